@@ -1,0 +1,1 @@
+"""All behaviour of Prefab Pool. Nothing here registers a class or draws."""

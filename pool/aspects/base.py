@@ -1,0 +1,117 @@
+"""What an aspect is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import bpy
+from bpy.types import ID
+from mathutils import Matrix
+
+from .. import rna
+
+Check = Callable[[Any], bool]
+
+# The check of an aspect that an object of this type cannot have. It is never run.
+ALWAYS: Check = lambda _obj: True  # noqa: E731
+
+
+class Aspect(ABC):
+    """One restorable side of an object. Subclass it and call `register_aspect`."""
+
+    name: str
+    """Unique, and stored in offline data beside the values."""
+
+    @abstractmethod
+    def capture(self, obj: Any) -> Any:
+        """The state of `obj`, as numbers, text, None and data-blocks in tuples, lists and dicts."""
+
+    def matches(self, obj: Any, value: Any) -> bool:
+        """Whether `obj` is in the captured state already."""
+        return bool(self.capture(obj) == value)
+
+    @abstractmethod
+    def restore(self, obj: Any, value: Any) -> None:
+        """Put `obj` into the captured state, or raise `CannotRestoreError`."""
+
+
+class Builtin(Aspect):
+    """What the add-on's own aspects can say besides."""
+
+    stored = True
+    """False where instances follow the prefab as it is now, rather than its offline data."""
+
+    def check(self, value: Any) -> Check:
+        """`matches` for one value, prepared once because it runs for each part of each spawn."""
+        return lambda obj: self.matches(obj, value)
+
+    def adapt(self, stored: Any, current: Any) -> Any:
+        """The stored value, fitted to a prefab whose structure may have changed since."""
+        return rna.adapt(stored, current)
+
+    def owns(self, obj: Any) -> Iterable[ID]:
+        """The data that this aspect restores, of which each instance needs a copy."""
+        return ()
+
+
+class Timed(Builtin):
+    """An aspect that depends on the frame."""
+
+    @abstractmethod
+    def first_frames(self, value: Any) -> Iterable[float]:
+        """The frames at which something in `value` begins."""
+
+    @abstractmethod
+    def shifted(self, value: Any, frames: float) -> Any:
+        """`value`, happening that many frames later."""
+
+    def restart(self, obj: Any, value: Any) -> None:
+        """Drop what Blender computed in an earlier life. Runs on each reuse."""
+
+
+class Fields(Builtin):
+    """An aspect that is a list of an object's own properties, in the order of writing."""
+
+    def __init__(self, name: str, fields: str) -> None:
+        self.name = name
+        self._schema = rna.Schema(bpy.types.Object.bl_rna, fields.split())  # type: ignore[attr-defined]
+
+    def capture(self, obj: Any) -> Any:
+        return rna.capture(obj, self._schema)
+
+    def restore(self, obj: Any, value: Any) -> None:
+        rna.restore(obj, value, self._schema)
+
+    def check(self, value: Any) -> Check:
+        schema = self._schema
+        if not value.keys() >= {*schema.scalars, *schema.arrays, *schema.matrices}:
+            return super().check(value)
+        read_scalars, read_arrays = schema.read_scalars, schema.read_arrays
+        scalars = tuple(value[name] for name in schema.scalars)
+        arrays = [value[name] for name in schema.arrays]
+        matrices = [(name, Matrix(value[name])) for name in schema.matrices]
+
+        def check(obj: Any) -> bool:
+            for name, matrix in matrices:
+                if getattr(obj, name) != matrix:
+                    return False
+            return read_scalars(obj) == scalars and [a[:] for a in read_arrays(obj)] == arrays
+
+        return check
+
+
+class Stack(Builtin):
+    """An aspect that is one of an object's lists, such as its constraints."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def capture(self, obj: Any) -> Any:
+        return rna.capture_list(getattr(obj, self.name, ()))
+
+    def restore(self, obj: Any, value: Any) -> None:
+        rna.restore_list(getattr(obj, self.name, ()), value)
+
+    def check(self, value: Any) -> Check:
+        name = self.name
+        return super().check(value) if value else lambda obj: not getattr(obj, name, ())

@@ -1,0 +1,330 @@
+"""The work that a batch shares between its calls, and what it leaves for its end.
+
+A plain call is a batch of one.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from . import children, events, hooks, ids, index, prefabs, staging, warm
+from .blueprint import Blueprint
+from .errors import PoolError
+from .instance import is_deleted
+from .state import IDLE, PoolState, Slot, State
+from .survey import Survey
+
+SETTLED = (State.HELD, State.WARM, State.CACHED)
+
+
+def require_object_mode(action: str) -> None:
+    # Linking or creating an object in another mode makes the next undo crash Blender.
+    if bpy.context.mode != "OBJECT":
+        mode = bpy.context.mode.replace("_", " ").title()
+        raise PoolError(f"Cannot {action} in {mode} Mode. Switch to Object Mode.")
+
+
+def _graph_is_untouched() -> bool:
+    """Whether nothing was linked, unlinked or parented since the last evaluation.
+
+    Each of those tags the scene in the dependency graph.
+    """
+    graph: Any = bpy.context.view_layer.depsgraph
+    return graph is not None and graph.scene_eval is not None and not graph.id_type_updated("SCENE")
+
+
+class Block:
+    def __init__(self) -> None:
+        self.depth = 0
+        self.finished = 0
+        """How many blocks have ended, by which a timer sees that a hook changed the scene."""
+        self.lingers = False
+        """Whether the block that ends next may leave its held instances for the one after."""
+        self._evaluating = False
+        self.reset()
+
+    def reset(self) -> None:
+        self._survey: Survey | None = None
+        self._blueprints: dict[PoolState, Blueprint] = {}
+        self._unsettled: dict[Slot, None] = {}
+        self._garbage: list[Any] = []
+        self._spare_data: list[Any] = []
+        self._stale_view_layers = False
+        self.touched: set[PoolState] = set()
+
+    def __enter__(self) -> None:
+        self.depth += 1
+
+    def __exit__(self, *_exception: object) -> None:
+        if self.depth > 1:
+            self.depth -= 1
+            return
+        try:
+            if not self.lingers:
+                self._trim()
+        finally:
+            try:
+                self.flush(hold=self.lingers)
+            finally:
+                self.lingers = False
+                self.depth = 0
+                self.finished += 1
+
+    def survey(self, *, exact: bool = True) -> Survey:
+        """A survey of the scenes. Unless `exact`, it may predate changes made inside the block."""
+        if self._survey is None or (exact and not _graph_is_untouched()):
+            self._survey = Survey(index.current().owners)
+        return self._survey
+
+    def blueprint(self, pool: PoolState, *, copying: bool = False) -> Blueprint:
+        """The pool's blueprint. The prefab is compared once a block."""
+        blueprint = self._blueprints.get(pool)
+        if blueprint is None or not all(map(ids.exists, blueprint.outside)):
+            blueprint = self._blueprints[pool] = prefabs.update(pool, self.survey)
+            self.touched.add(pool)
+        if copying and not blueprint.is_copyable():
+            pool.blueprints.clear()
+            blueprint = self._blueprints[pool] = prefabs.update(pool, self.survey)
+        return blueprint
+
+    def prefabs_changed(self) -> None:
+        self._blueprints.clear()
+
+    def hold(self, slot: Slot) -> None:
+        slot.move(State.HELD)
+        self._unsettled[slot] = None
+        self.touched.add(slot.pool)
+
+    def settle(self, slot: Slot | None = None) -> None:
+        """Deal with the extra children of all that was recycled, and of `slot`, in one survey."""
+        if slot is not None and slot.state is State.HIDDEN:
+            self._unsettled[slot] = None
+        if not self._unsettled or (slot is not None and slot not in self._unsettled):
+            return
+        slots = [item for item in self._unsettled if not item.dropped]
+        self._unsettled = {}
+        survey = self.survey()
+        doomed, spared = children.sort_out(slots, survey, index.current())
+        for owner, extras in doomed.items():
+            staging.withdraw(extras)
+            cache = staging.cache_of(owner.pool)
+            for obj in extras:
+                for home in survey.collections(obj):
+                    staging.unlink(obj, home)
+                cache.objects.link(obj)
+            owner.set_litter([*owner.litter(), *extras])
+        self.detach(spared)
+
+    def detach(self, objects: list[Object]) -> None:
+        if objects:
+            children.detach(objects, self._evaluate)
+
+    def _evaluate(self) -> None:
+        if not self._evaluating:
+            with self.unobserved():
+                bpy.context.view_layer.update()
+
+    @contextmanager
+    def unobserved(self) -> Iterator[None]:
+        """Let the pool's own code evaluate the scene without that moving held instances."""
+        before, self._evaluating = self._evaluating, True
+        try:
+            yield
+        finally:
+            self._evaluating = before
+            self._survey = None
+
+    def homes(self, obj: Any, users: int) -> tuple[Any, ...]:
+        """The collections of a part that is not in the cache, given its `users` outside any."""
+        homes = self.survey(exact=False).collections(obj)
+        if obj.users == users + len(homes) and all(map(ids.exists, homes)):
+            return homes
+        return self.survey().collections(obj)
+
+    def refresh_view_layers(self) -> None:
+        if self._stale_view_layers:
+            staging.sync_view_layers()
+            self._stale_view_layers = False
+
+    def put_away(self, slot: Slot, *, park: bool = False, home: Any = None) -> None:
+        """Take a settled instance out of sight. One that is in no collection comes with `home`."""
+        pool = slot.pool
+        objects = slot.present()
+        staging.withdraw(objects)
+        blueprint = pool.blueprints.get(False)
+        if pool.settings.warm and not park and (blueprint is None or blueprint.warm):
+            staging.clear_view_state(objects, bpy.context.scene)
+            for obj in objects:
+                if home is not None:
+                    home.objects.link(obj)
+                warm.switch(obj, warm.HIDDEN)
+            slot.move(State.WARM)
+            return
+        staging.cut_ties(slot, objects)
+        cache = staging.cache_of(pool)
+        for obj, users in zip(slot.objects, slot.users, strict=False):
+            if not ids.exists(obj):
+                continue
+            if home is None and not self._leave_scene(slot, obj, users):
+                # Deleted by the user: left out of the cache, it is replaced at the next spawn.
+                continue
+            cache.objects.link(obj)
+        self._stale_view_layers = True
+        slot.move(State.CACHED)
+
+    def _leave_scene(self, slot: Slot, obj: Any, users: int) -> bool:
+        if obj.users == users + 1 and ids.exists(slot.home) and staging.unlink(obj, slot.home):
+            return True
+        left = [staging.unlink(obj, home) for home in self.homes(obj, users)]
+        return any(left) or bool(obj.rigid_body)
+
+    def clear_litter(self, slot: Slot) -> None:
+        """Throw away what the last life left behind, but for what the user has since taken up."""
+        if not slot.has_litter:
+            return
+        litter = slot.litter()
+        slot.set_litter([])
+        self._spare_data += [block for block in litter if not isinstance(block, Object)]
+        extras = [block for block in litter if isinstance(block, Object)]
+        protection = children.Protection(index.current())
+        survey = self.survey(exact=False)
+        kept = [obj for obj in extras if protection.covers(obj) or survey.collections(obj)]
+        self.detach([obj for obj in kept if obj.parent is not None and obj.parent not in kept])
+        for obj in extras:
+            if obj not in kept:
+                obj.parent = None
+                self._garbage.append(obj)
+                continue
+            staging.unlink(obj, staging.cache_of(slot.pool))
+            if not obj.users_collection:
+                bpy.context.scene.collection.objects.link(obj)
+
+    def discard_if_unused(self, blocks: list[Any]) -> None:
+        self._spare_data += blocks
+
+    def destroy(self, slots: list[Slot]) -> None:
+        """Destroy instances, all of them even if a hook fails. The block's end deletes them."""
+        failure = None
+        for slot in slots:
+            if not slot.dropped and hooks.any_for(slot.pool.uid, "on_destroy"):
+                slot.move(State.BUSY, slot.life or index.new_life())
+        for slot in slots:
+            try:
+                hooks.run(slot, "on_destroy")
+            except PoolError as error:
+                failure = failure or error
+        self.erase([slot for slot in slots if not slot.dropped])
+        if failure:
+            raise failure
+
+    def erase(self, slots: list[Slot]) -> None:
+        """Forget instances and throw their members away. What hangs on a live one is detached."""
+        if not slots:
+            return
+        self.settle()
+        owners, going = index.current().owners, set(slots)
+        parents = [obj for slot in slots if slot.state not in SETTLED for obj in slot.present()]
+        if parents:
+            hanging = self.survey().children(parents)
+            self.detach([obj for obj in hanging if owners.get(id(obj)) not in going])
+        for slot in slots:
+            self.clear_litter(slot)
+            self._garbage += slot.objects
+            self._spare_data += [*slot.data(), *life_actions(slot.present())]
+            slot.pool.erase(slot)
+            self.touched.add(slot.pool)
+
+    def collect_garbage(self, also: Iterable[Any] = ()) -> None:
+        garbage, self._garbage = [*self._garbage, *also], []
+        spare, self._spare_data = self._spare_data, []
+        if garbage or spare:
+            self._survey = None
+            ids.delete(garbage, spare)
+
+    def _trim(self) -> None:
+        """Destroy the idle instances that a pool has beyond its size."""
+        for pool in list(self.touched):
+            if pool.settings.max_size is not None and ids.exists(pool.text):
+                self.destroy(surplus(pool, pool.settings.max_size - pool.in_use))
+
+    def flush(self, *, hold: bool = False, park: Collection[PoolState] = ()) -> None:
+        """Bring the file to the state that plain calls would have left."""
+        known = index.peek()
+        if known is not None and bpy.context.mode == "OBJECT":
+            leaving: list[Slot] = []
+            for pool in known.pools.values():
+                lost, pool.lost = pool.lost, []
+                self.erase(lost)
+                leaving += pool.slots[State.HELD].values()
+                leaving += pool.slots[State.HIDDEN].values()
+                if pool in park:
+                    leaving += pool.slots[State.WARM].values()
+                self._unsettled.update(dict.fromkeys(pool.slots[State.HIDDEN].values()))
+            self.settle()
+            for slot in leaving:
+                if hold:
+                    # Whatever reads the scene next must evaluate it, which calls the handler.
+                    for obj in slot.present()[:1]:
+                        obj.update_tag(refresh={"OBJECT"})
+                    self._unsettled[slot] = None
+                else:
+                    self.put_away(slot, park=slot.pool in park)
+            self.collect_garbage()
+        for pool in self.touched:
+            if ids.exists(pool.text):
+                pool.fields["counters"] = pool.counters
+        if not (hold or self._evaluating):
+            self.touched.clear()
+        self._survey = None
+        self._blueprints.clear()
+
+    def observe(self) -> None:
+        """Something is about to look at the scene, so held instances cannot stay."""
+        known = index.peek()
+        if self._evaluating or known is None:
+            return
+        if self.depth or any(pool.slots[State.HELD] for pool in known.pools.values()):
+            with self.unobserved():
+                self.flush()
+
+
+def surplus(pool: PoolState, keep: int) -> list[Slot]:
+    """The idle instances beyond `keep`, the dearest to reuse first."""
+    found: list[Slot] = []
+    excess = pool.idle - max(keep, 0)
+    for state in reversed(IDLE):
+        for slot in pool.slots[state].values():
+            if len(found) >= excess:
+                return found
+            found.append(slot)
+    return found
+
+
+def life_actions(objects: list[Any]) -> list[Any]:
+    """The actions that Blender made when these objects were keyed. Others are the user's."""
+    actions = [(obj, obj.animation_data.action) for obj in objects if obj.animation_data]
+    return [
+        action
+        for obj, action in actions
+        if action and not action.use_fake_user and action.name.startswith(f"{obj.name}Action"[:50])
+    ]
+
+
+def sweep(pool: PoolState) -> None:
+    """Stop counting the instances that the user has deleted. This writes nothing to the file."""
+    for slot in pool.all_slots():
+        if slot.state is not State.BUSY and is_deleted(slot):
+            pool.drop(slot)
+            pool.lost.append(slot)
+
+
+block = Block()
+events.listener("forgotten")(block.reset)
+
+
+@events.handler("depsgraph_update_pre", "frame_change_pre", "render_init", "save_pre")
+def _on_observation(*_args: object) -> None:
+    block.observe()

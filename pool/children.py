@@ -1,0 +1,76 @@
+"""Extra children: objects that were parented to an instance while it was live."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from . import hierarchy, ids
+from .copying import MARK
+from .index import Index
+from .prefabs import OFFLINE
+from .state import Slot
+from .survey import Survey
+
+
+class Protection:
+    """Which objects a pool never deletes."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    @cached_property
+    def _named(self) -> set[Any]:
+        prefabs = [pool.prefab for pool in self._index.pools.values()]
+        prefabs += [item for item in bpy.data.collections if OFFLINE in item or item.asset_data]
+        named = {scene.camera for scene in bpy.data.scenes}
+        named |= {marker.camera for scene in bpy.data.scenes for marker in scene.timeline_markers}
+        for prefab in prefabs:
+            named.update(getattr(prefab, "all_objects", [prefab]))
+        return named
+
+    def covers(self, obj: Object) -> bool:
+        # The mark is on other instances, and on the user's duplicates of any.
+        return (
+            MARK in obj
+            or OFFLINE in obj
+            or obj.asset_data is not None
+            or not ids.is_local(obj)
+            or obj in self._named
+        )
+
+
+def sort_out(
+    slots: Iterable[Slot], survey: Survey, index: Index
+) -> tuple[dict[Slot, list[Object]], list[Object]]:
+    """The extra children that go with each slot, and those to detach."""
+    protection = Protection(index)
+    doomed: dict[Slot, list[Object]] = {}
+    spared = []
+    generation = {obj: slot for slot in slots for obj in slot.present()}
+    while generation:
+        following = {}
+        for child in survey.children(generation):
+            slot = generation[child.parent]
+            if index.owners.get(id(child)) is slot:
+                continue
+            if slot.pool.settings.extra_children == "DETACH" or protection.covers(child):
+                spared.append(child)
+            else:
+                doomed.setdefault(slot, []).append(child)
+                following[child] = slot
+        generation = following
+    return doomed, spared
+
+
+def detach(objects: list[Any], evaluate: Callable[[], None]) -> None:
+    """Unparent objects where they stand."""
+    if any(map(hierarchy.needs_evaluation, objects)):
+        evaluate()
+    spaces = [hierarchy.parent_space(obj) for obj in objects]
+    for obj, space in zip(objects, spaces, strict=True):
+        matrix = space @ obj.matrix_basis
+        obj.parent = None
+        obj.matrix_world = matrix

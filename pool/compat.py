@@ -1,0 +1,66 @@
+"""The differences between Blender 4.2 and 5.3."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+from bpy.types import ID, Action, FCurve
+
+SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
+SEPARATE_ADDON_PROPERTIES = bpy.app.version >= (5, 0)
+_INPUTS_ARE_RNA = "properties" in bpy.types.NodesModifier.bl_rna.properties  # type: ignore[attr-defined]
+
+
+def fcurves(action: Any, slot_handle: int) -> Iterable[FCurve]:
+    """The curves of `action` that animate the user of a slot."""
+    if not SLOTTED_ACTIONS:
+        return action.fcurves  # type: ignore[no-any-return]
+    return [
+        curve
+        for layer in action.layers
+        for strip in layer.strips
+        for bag in strip.channelbags
+        if bag.slot_handle == slot_handle
+        for curve in bag.fcurves
+    ]
+
+
+def slot_handle(user: Any) -> int:
+    """Which slot of its action some animation data or an NLA strip plays."""
+    return int(user.action_slot_handle) if SLOTTED_ACTIONS else 0
+
+
+def assign_action(user: Any, action: Action | None, handle: int) -> None:
+    user.action = action
+    if SLOTTED_ACTIONS and action is not None:
+        user.action_slot_handle = handle
+
+
+def new_fcurve(action: Any, owner: ID, path: str, index: int) -> Any:
+    """Add a curve to the action that `owner` has assigned."""
+    if SLOTTED_ACTIONS:
+        return action.fcurve_ensure_for_datablock(owner, path, index=index)
+    return action.fcurves.new(path, index=index)
+
+
+def node_inputs(modifier: Any) -> dict[str, Any] | None:
+    """The structs that hold a Geometry Nodes modifier's inputs and outputs, by identifier.
+
+    None where Blender keeps them as custom properties of the modifier instead.
+    """
+    if not _INPUTS_ARE_RNA:
+        return None
+    interface = modifier.properties
+    sides = (getattr(interface, side, None) for side in ("inputs", "outputs"))
+    return {
+        prop.identifier: getattr(side, prop.identifier)
+        for side in sides
+        if side is not None
+        for prop in side.bl_rna.properties
+        if prop.type == "POINTER" and prop.identifier != "rna_type"
+    }
+
+
+def addon_properties(owner: Any) -> Any:
+    """The values of `bpy.props`, which stopped being custom properties in 5.0."""
+    return owner.bl_system_properties_get() if SEPARATE_ADDON_PROPERTIES else None

@@ -1,0 +1,62 @@
+"""Blender's handlers, installed from the first use of the API and only while they are needed."""
+
+import atexit
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import bpy
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_handlers: list[tuple[str, Any, bool]] = []
+_listeners: dict[str, list[Callable[..., None]]] = {}
+
+
+def handler(*names: str, always: bool = False) -> Callable[[Function], Function]:
+    """Declare a handler. Unless `always`, it is installed only while the file has pools."""
+
+    def declare(function: Function) -> Function:
+        _handlers.extend((name, bpy.app.handlers.persistent(function), always) for name in names)
+        return function
+
+    return declare
+
+
+def install(*, pools: bool) -> None:
+    for name, function, always in reversed(_handlers):
+        _switch(name, function, on=always or pools)
+    # Some builds of the bpy module crash at exit while a handler or timer is left.
+    atexit.unregister(shut_down)
+    atexit.register(shut_down)
+
+
+def shut_down() -> None:
+    emit("shut_down")
+    for name, function, _always in _handlers:
+        _switch(name, function, on=False)
+    atexit.unregister(shut_down)
+
+
+def _switch(name: str, function: Any, *, on: bool) -> None:
+    installed = getattr(bpy.app.handlers, name)
+    if on and function not in installed:
+        # First, so that the user's own handlers find the pools up to date.
+        installed.insert(0, function)
+    elif not on and function in installed:
+        installed.remove(function)
+
+
+def listener(*events: str) -> Callable[[Function], Function]:
+    """Declare a function for `emit` to call, which lets a module hear from those it imports."""
+
+    def declare(function: Function) -> Function:
+        for event in events:
+            _listeners.setdefault(event, []).append(function)
+        return function
+
+    return declare
+
+
+def emit(event: str) -> None:
+    for function in reversed(_listeners.get(event, ())):
+        function()

@@ -1,0 +1,206 @@
+"""Prefabs from files. Each file is loaded once, outside the scenes, and freed with its last pool."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import ID, Collection, Object, Text
+
+from . import codec, ids, index, records
+from .block import block
+from .copying import MARK
+from .errors import PoolError
+from .hierarchy import Prefab, lineage
+from .survey import PRIVATE
+
+_IMPORTERS = {
+    ".glb": "import_scene.gltf",
+    ".gltf": "import_scene.gltf",
+    ".fbx": "import_scene.fbx",
+    ".obj": "wm.obj_import",
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "wm.usd_import"),
+}
+EXTENSIONS = (".blend", *_IMPORTERS)
+_SUFFIX = re.compile(r"\.\d{3,}$")
+
+
+def resolve(path: Any) -> Path:
+    text = os.fsdecode(path)
+    if not text.strip() or "\0" in text:
+        raise PoolError(
+            f"{text!r} is not a path. Give the path of a file, an object or a collection."
+        )
+    return Path(os.path.realpath(bpy.path.abspath(os.path.expanduser(text))))
+
+
+def find_loaded(path: Path, *, link: bool) -> Text | None:
+    for text in records.find(records.FILE):
+        fields: Any = text[records.FILE]
+        if hasattr(fields, "get") and (fields.get("path"), fields.get("link")) == (str(path), link):
+            return text
+    return None
+
+
+def load(path: Path, *, link: bool) -> Text:
+    """The record of a file, which is read unless it has been."""
+    if text := find_loaded(path, link=link):
+        return text
+    _check_file(path, link=link)
+    # Data-blocks are numbered in the order of their making, so this one marks what is new.
+    text = records.create(records.FILE, path.name, {"path": str(path), "link": link})
+    taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
+    try:
+        if path.suffix.lower() == ".blend":
+            names = _append(path, link=link)
+        else:
+            _import(path)
+            names = _imported_names(_newer_than(text), taken)
+        names = {
+            item: name for item, name in names.items() if MARK not in item and PRIVATE not in item
+        }
+        if not any(isinstance(item, Object) for item in names):
+            raise PoolError(f'"{path}" holds no objects. Give a file with a model in it.')
+    except BaseException:
+        ids.delete([text, *_newer_than(text)])
+        raise
+    loaded = _newer_than(text)
+    for item in loaded:
+        if item.library is None and isinstance(item, Text):
+            # It would run when the user's own file is next opened.
+            item.use_module = False
+    fields: Any = text[records.FILE]
+    fields["named"] = codec.numbered(list(names))
+    fields["names"] = codec.numbered(list(names.values()))
+    fields["blocks"] = codec.numbered([item for item in loaded if item.id_type != "KEY"])
+    return text
+
+
+def _check_file(path: Path, *, link: bool) -> None:
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise PoolError(f'There is no file "{path}". Check the path.')
+    if suffix not in EXTENSIONS:
+        raise PoolError(f'"{path}" is of an unknown type. Give one of: {" ".join(EXTENSIONS)}.')
+    if path.stat().st_size == 0:
+        raise PoolError(f'"{path}" is empty. Export or download it again.')
+    if link and suffix != ".blend":
+        raise PoolError(f'"{path}" cannot be linked, as only a .blend can. Leave link out.')
+    if bpy.data.filepath and path == resolve(bpy.data.filepath):
+        raise PoolError(f'"{path}" is the open file. Give the object or collection itself.')
+
+
+def _newer_than(marker: ID) -> list[Any]:
+    return [item for item in ids.everything() if item.session_uid > marker.session_uid]
+
+
+def _unreadable(path: Path, error: object) -> PoolError:
+    lines = [line for line in str(error).splitlines() if line.strip() and "Location:" not in line]
+    cause = lines[-1].strip() if lines else "the importer gave up"
+    return PoolError(f'"{path}" cannot be read ({cause}). Export or download it again.')
+
+
+def _append(path: Path, *, link: bool) -> dict[Any, str]:
+    libraries: Any = bpy.data.libraries
+    try:
+        with libraries.load(str(path), link=link) as (source, target):
+            names = [*source.objects, *source.collections]
+            target.objects, target.collections = list(source.objects), list(source.collections)
+    except (OSError, RuntimeError) as error:
+        raise _unreadable(path, error) from error
+    pairs = zip([*target.objects, *target.collections], names, strict=True)
+    return {item: name for item, name in pairs if item is not None}
+
+
+@contextmanager
+def _scratch_scene() -> Iterator[None]:
+    """A scene to import into, so that the user's selection and settings stay as they are."""
+    context: Any = bpy.context
+    home, window = context.scene, context.window
+    layer = context.view_layer
+    scene: Any = bpy.data.scenes.new("Import")
+    scene.render.fps, scene.render.fps_base = home.render.fps, home.render.fps_base
+    scene.unit_settings.scale_length = home.unit_settings.scale_length
+    try:
+        # Some importers go by the window's scene, whatever the context says.
+        if window:
+            window.scene = scene
+        with (
+            block.unobserved(),
+            context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
+        ):
+            yield
+    finally:
+        if window:
+            window.scene, window.view_layer = home, layer
+        bpy.data.batch_remove([s for s in bpy.data.scenes if s.session_uid >= scene.session_uid])
+
+
+def _import(path: Path) -> None:
+    module, name = _IMPORTERS[path.suffix.lower()].split(".")
+    importer = getattr(getattr(bpy.ops, module), name)
+    with _scratch_scene():
+        try:
+            result = importer(filepath=str(path))
+        except AttributeError as error:
+            raise PoolError(
+                f'This Blender has no importer for "{path.name}". Enable it in the Preferences.'
+            ) from error
+        except RuntimeError as error:
+            raise _unreadable(path, error) from error
+    if "FINISHED" not in result:
+        raise _unreadable(path, "")
+
+
+def _imported_names(loaded: list[Any], taken: set[str]) -> dict[Any, str]:
+    """The objects with the names that they have in the file, before Blender made those unique."""
+    objects = [item for item in loaded if isinstance(item, Object)]
+    shapes = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
+    names: dict[Any, str] = {}
+    used: set[str] = set()
+    for obj in sorted(set(objects) - shapes, key=lambda item: item.name):
+        stem = _SUFFIX.sub("", obj.name)
+        names[obj] = stem if stem in taken and stem not in used else obj.name
+        used.add(names[obj])
+    return names
+
+
+def pick(text: Text, name: str | None) -> Prefab:
+    """The prefab called `name` in a loaded file. Without a name, all that the file holds."""
+    fields: Any = text[records.FILE]
+    names = records.names_in(text)
+    if name is not None:
+        # A collection before an object of the same name, which it usually contains.
+        found = sorted((i for i in names if names[i] == name), key=lambda i: isinstance(i, Object))
+        if not found:
+            raise PoolError(
+                f'"{fields["path"]}" has no object or collection "{name}". '
+                f"Use one of: {', '.join(sorted(set(names.values())))}."
+            )
+        return found[0]  # type: ignore[no-any-return]
+    objects = [item for item in names if isinstance(item, Object)]
+    roots = {list(lineage(obj))[-1] for obj in objects}
+    if len(roots) == 1:
+        return roots.pop()
+    if fields.get("whole") is None:
+        whole: Any = bpy.data.collections.new(Path(fields["path"]).stem)
+        for obj in objects:
+            whole.objects.link(obj)
+        fields["whole"] = whole
+    prefab: Collection = fields["whole"]
+    return prefab
+
+
+def release(text: Text | None) -> None:
+    """Free a file's data if no pool uses it, but for what the user has put to use."""
+    if text is None or any(p.fields.get("file") == text for p in index.current().pools.values()):
+        return
+    fields: Any = text.get(records.FILE, {})
+    loaded = [*fields.get("blocks", {}).values(), fields.get("whole")]
+    libraries = [item for item in loaded if item is not None and item.id_type == "LIBRARY"]
+    ids.delete([text], [item for item in loaded if item not in libraries], assets=True)
+    # Deleting a library deletes all that is linked from it.
+    ids.delete(set(libraries) - {item.library for item in ids.everything()} if libraries else ())

@@ -1,0 +1,168 @@
+"""Keeping a pool's snapshot and blueprint up with its prefab."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bpy.types import Collection, Object
+
+from . import codec, hierarchy, ids, records, snapshot
+from .aspects import KINDS, guess_kind
+from .blueprint import Blueprint
+from .errors import PoolError
+from .ids import PREFIX
+from .snapshot import Snapshot
+from .state import PoolState
+from .survey import Survey
+
+OFFLINE = f"{PREFIX}_offline"
+
+
+def read_offline(holder: Any) -> Snapshot | None:
+    if OFFLINE not in holder:
+        return None
+    what = f'The offline data of "{holder.name}"'
+    return codec.decode(holder[OFFLINE], what, "Generate it again, or remove it.", holder)
+
+
+def read_stored(pool: PoolState) -> Snapshot:
+    what = f'The snapshot of the pool "{pool.key}"'
+    return codec.decode(pool.fields.get("snapshot"), what, "Run Check with Repair.")
+
+
+def check_prefab(prefab: Any, owners: dict[int, Any]) -> None:
+    if not isinstance(prefab, (Object, Collection)):
+        raise PoolError(
+            f"{prefab!r} is not a prefab. Give an object, a collection or a file's path."
+        )
+    if not ids.exists(prefab):
+        raise PoolError("The prefab has been deleted. Give an object that is in the file.")
+    if prefab.is_evaluated:
+        raise PoolError(f'"{prefab.name}" is an evaluated copy. Give its .original.')
+    if prefab.is_embedded_data:
+        raise PoolError("A scene's own collection cannot be a prefab. Put the parts in a new one.")
+    if slot := owners.get(id(prefab)):
+        raise PoolError(
+            f'"{prefab.name}" is part of an instance of the pool "{slot.pool.key}". Use its prefab.'
+        )
+
+
+def require_parts(prefab: Any, survey: Survey, owners: Any, known: Any = None) -> list[Object]:
+    parts = hierarchy.parts_of(prefab, survey, owners, known)
+    if not parts:
+        raise PoolError(
+            f'The collection "{prefab.name}" is empty. Put the prefab\'s objects in it.'
+        )
+    return parts
+
+
+def update(pool: PoolState, survey: Callable[[], Survey], *, for_bake: bool = False) -> Blueprint:
+    """The pool's blueprint, made anew if the prefab or its offline data has changed."""
+    blueprint = pool.blueprints.get(for_bake)
+    if blueprint is None or not blueprint.is_current():
+        blueprint = pool.blueprints[for_bake] = _build(pool, survey, for_bake=for_bake)
+    elif not blueprint.data:
+        blueprint.data_checked = False
+    return blueprint
+
+
+def _build(pool: PoolState, survey: Callable[[], Survey], *, for_bake: bool) -> Blueprint:
+    prefab = pool.prefab
+    if prefab is None:
+        merged, unchanged = read_stored(pool), lambda: pool.prefab is None
+    else:
+        merged, unchanged = _observe(pool, prefab, survey)
+    if prefab is None and pool.fields.get("collection"):
+        raise missing_prefab(pool)
+    restarts = merged.kind == "EFFECT"
+    blueprint = Blueprint(merged, prefab, pool.settings, restarts=restarts or for_bake)
+    if for_bake:
+        plain = update(pool, survey)
+        # With more data of their own than the others, baked instances suit no other spawn.
+        blueprint.revision = plain.revision if plain.data == blueprint.data else -plain.revision
+    else:
+        blueprint.revision = _revision(pool, blueprint)
+    settings = pool.settings
+    blueprint.is_current = lambda: (
+        unchanged()
+        and pool.settings == settings
+        and KINDS[merged.kind] is blueprint.aspects
+        and all(map(ids.exists, blueprint.outside))
+        and (not blueprint.data or _data_unchanged(blueprint))
+    )
+    return blueprint
+
+
+def missing_prefab(pool: PoolState) -> PoolError:
+    return PoolError(
+        f'The prefab of the pool "{pool.key}" has been deleted, so no instance can be made. '
+        "Give get_pool a new prefab, or clear the pool."
+    )
+
+
+def _data_unchanged(blueprint: Blueprint) -> bool:
+    def captured(states: list[list[tuple[Any, Any]]]) -> list[list[Any]]:
+        return [[value for _aspect, value in state] for state in states]
+
+    return blueprint.find_data() == blueprint.data and captured(
+        blueprint.capture_data()
+    ) == captured(blueprint.data_states)
+
+
+def _observe(
+    pool: PoolState, prefab: Any, survey: Callable[[], Survey]
+) -> tuple[Snapshot, Callable[[], bool]]:
+    """Merge the prefab as it is into the pool's snapshot. Also return a test for later changes."""
+    offline = read_offline(prefab)
+    source = prefab[OFFLINE]["checksum"] if offline else -1
+    follows = pool.fields.get("source") == source and "snapshot" in pool.fields
+    stored = read_stored(pool) if follows else offline
+    known = list(filter(None, stored.objects)) if stored else None
+    parts = require_parts(prefab, survey(), pool.owners, known)
+    if stored:
+        parts = snapshot.in_stored_order(parts, stored)
+    kind = stored.kind if stored else guess_kind(parts)
+    states = snapshot.capture_states(parts, kind)
+    merged = snapshot.take(parts, kind, states)
+    if stored:
+        merged = snapshot.merge(stored, merged)
+    if file := pool.fields.get("file"):
+        merged = snapshot.renamed(merged, records.names_in(file))
+
+    encoded = codec.encode(merged)
+    if not follows or codec.stamp(pool.fields["snapshot"]) != encoded:
+        pool.fields["snapshot"] = encoded
+        pool.fields["source"] = source
+        pool.fields["collection"] = isinstance(prefab, Collection)
+
+    stamp = codec.stamp(prefab.get(OFFLINE))
+    offset = prefab.instance_offset[:] if isinstance(prefab, Collection) else None
+    checks = [
+        (part, aspect.check(state[aspect.name]))
+        for part, state in zip(parts, states, strict=True)
+        for aspect in KINDS[kind]
+    ]
+
+    def unchanged() -> bool:
+        return (
+            pool.prefab == prefab
+            and all(map(ids.exists, parts))
+            and codec.stamp(prefab.get(OFFLINE)) == stamp
+            and (offset is None or prefab.instance_offset[:] == offset)
+            and set(hierarchy.parts_of(prefab, survey(), pool.owners, parts)) == set(parts)
+            and all(check(part) for part, check in checks)
+        )
+
+    return merged, unchanged
+
+
+def _revision(pool: PoolState, blueprint: Blueprint) -> int:
+    """A number that grows when instances must be made of other members than before."""
+    fields = pool.fields
+    members = codec.numbered(
+        [*blueprint.objects, *(s.block for s in blueprint.data if not s.owner)]
+    )
+    members["inner"] = sum(1 for source in blueprint.data if source.owner)
+    if codec.stamp(fields.get("members")) != members:
+        fields["members"] = members
+        fields["revision"] += 1
+    return int(fields["revision"])

@@ -1,0 +1,47 @@
+"""The settings and counters of a pool."""
+
+from dataclasses import dataclass
+
+from . import checks
+
+OVERFLOW_RULES = ("GROW", "RECYCLE_OLDEST", "ERROR")
+CHILD_RULES = ("DELETE", "DETACH")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a pool behaves. Saved in the file; `get_pool` changes them."""
+
+    max_size: int | None = None
+    overflow: str = "GROW"
+    extra_children: str = "DELETE"
+    copy_data: bool = False
+    warm: bool = False
+    persistent: bool = False
+
+    def __post_init__(self) -> None:
+        if self.max_size is not None:
+            object.__setattr__(self, "max_size", checks.integer(self.max_size, "max_size", low=1))
+        checks.choice(self.overflow, "overflow", OVERFLOW_RULES)
+        checks.choice(self.extra_children, "extra_children", CHILD_RULES)
+        for name in ("copy_data", "warm", "persistent"):
+            object.__setattr__(self, name, checks.flag(getattr(self, name), name))
+
+
+@dataclass(frozen=True)
+class Stats:
+    """The counts of a pool at one moment."""
+
+    live: int
+    idle: int
+    created: int
+    reused: int
+    peak: int
+    pending: int
+    baked: int
+    spawned: int
+
+    @property
+    def reuse_rate(self) -> float:
+        """The share of spawns that an idle instance served, from 0 to 1."""
+        return self.reused / self.spawned if self.spawned else 0.0

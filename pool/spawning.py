@@ -1,0 +1,364 @@
+"""Starting lives."""
+
+from collections.abc import Sized
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+from bpy.types import Collection, Material, Object
+
+from . import (
+    checks,
+    copying,
+    delays,
+    hierarchy,
+    hooks,
+    ids,
+    index,
+    naming,
+    recycling,
+    rigid,
+    staging,
+)
+from .aspects import materials
+from .block import block, life_actions, require_object_mode, sweep
+from .blueprint import Blueprint
+from .errors import CannotRestoreError, PoolError
+from .instance import Instance
+from .placement import Placement
+from .state import IDLE, PoolState, Slot, State
+from .survey import PRIVATE
+
+
+@dataclass(slots=True)
+class Options:
+    """The checked arguments of a spawn, but for its placement."""
+
+    parent: Any = None
+    collection: Any = None
+    delay: delays.Delay | None = None
+    color: tuple[float, ...] | None = None
+    material: Any = None
+    pass_index: int | None = None
+
+    @classmethod
+    def parse(
+        cls,
+        parent: Any = None,
+        collection: Any = None,
+        lifetime: Any = None,
+        frames: Any = None,
+        color: Any = None,
+        material: Any = None,
+        pass_index: Any = None,
+        **unknown: Any,
+    ) -> "Options":
+        if unknown:
+            raise PoolError(
+                f"A spawn takes no {', '.join(unknown)}. See Pool.spawn for what it does."
+            )
+        if color is not None:
+            opaque = isinstance(color, Sized) and len(color) == 3
+            color = checks.floats((*color, 1.0) if opaque else color, "color", 4)
+        if pass_index is not None:
+            pass_index = checks.integer(pass_index, "pass_index", high=32767)
+        delay = delays.Delay.parse(lifetime, frames, "lifetime")
+        options = cls(parent, collection, delay, color, material, pass_index)
+        if not (parent is None and collection is None and material is None):
+            options.check_blocks()
+        return options
+
+    def check_blocks(self) -> None:
+        for name, kind in (("parent", Object), ("collection", Collection), ("material", Material)):
+            value = getattr(self, name)
+            if value is None:
+                continue
+            if not isinstance(value, kind) or not ids.exists(value) or value.is_evaluated:
+                raise PoolError(f"{name} is {value!r}. Give a {kind.__name__} that is in the file.")
+        if self.collection and (PRIVATE in self.collection or not ids.is_local(self.collection)):
+            raise PoolError(
+                f'The collection "{self.collection.name}" is linked, or belongs to a pool. '
+                "Spawn into one of the scene's."
+            )
+        owner = self.parent and index.current().owner(self.parent)
+        if owner and owner.state in IDLE:
+            raise PoolError(f'The parent "{self.parent.name}" has been recycled. Give a live one.')
+
+
+@dataclass
+class Roll:
+    """The spawns of an episode, in order, with their numbers within each pool."""
+
+    instances: list[Instance] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+roll: Roll | None = None
+
+
+def spawn(pool: PoolState, placements: list[Placement], options: Options) -> list[Instance]:
+    """Spawn at each placement. If one fails, those before it are recycled."""
+    require_object_mode("spawn")
+    _check_room(pool, len(placements))
+    prefab = options.collection and pool.prefab
+    if isinstance(prefab, Collection) and options.collection in (
+        prefab,
+        *prefab.children_recursive,
+    ):
+        raise PoolError(
+            f'The collection "{options.collection.name}" is part of the prefab of "{pool.key}". '
+            "Spawn into another."
+        )
+    spawned: list[Instance] = []
+    with block:
+        try:
+            for placement in placements:
+                spawned.append(_spawn_one(pool, placement, options))
+        except BaseException:
+            for instance in spawned:
+                if instance.alive:
+                    recycling.end_life(instance._slot())
+            raise
+    return spawned
+
+
+def _full(pool: PoolState) -> PoolError:
+    return PoolError(
+        f'The pool "{pool.key}" is full: {pool.in_use} of its max_size of '
+        f"{pool.settings.max_size} are in use. Recycle some, or raise max_size."
+    )
+
+
+def _check_room(pool: PoolState, count: int) -> None:
+    size = pool.settings.max_size
+    if size is not None and pool.settings.overflow == "ERROR" and pool.in_use + count > size:
+        sweep(pool)
+        if pool.in_use + count > size:
+            raise _full(pool)
+
+
+def _make_room(pool: PoolState, parent: Object | None) -> None:
+    size = pool.settings.max_size
+    if size is None or pool.in_use < size or pool.settings.overflow == "GROW":
+        return
+    if pool.settings.overflow == "RECYCLE_OLDEST":
+        needed = {pool.owners.get(id(obj)) for obj in hierarchy.lineage(parent)}
+        # A fixed number of turns, because a hook may fill the room again.
+        for _turn in range(pool.in_use - size + 1):
+            live = pool.slots[State.LIVE].values()
+            if oldest := next((slot for slot in live if slot not in needed), None):
+                recycling.end_life(oldest)
+    if pool.in_use >= size:
+        raise _full(pool)
+
+
+def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> Instance:
+    block.blueprint(pool)
+    _make_room(pool, options.parent)
+    label = roll.counts.get(pool.uid, 0) + 1 if roll else 0
+    slot, reused = take_out(pool, options.parent, options.collection, label)
+    try:
+        assert slot.binding is not None
+        placement.apply(slot.objects[0], slot.binding.blueprint.rest)
+        _dress(slot, options)
+        if label or slot.label:
+            naming.label(slot, label, block.collect_garbage)
+    except BaseException:
+        block.hold(slot)
+        raise
+    slot.move(State.LIVE, index.new_life())
+    instance, life = Instance(slot), slot.life
+    if options.delay:
+        delays.schedule(slot, options.delay)
+    if roll:
+        roll.counts[pool.uid] = label
+        roll.instances.append(instance)
+    try:
+        hooks.run(slot, "on_spawn")
+    except BaseException:
+        if pool.lives.get(life) is slot:
+            recycling.end_life(slot, with_hooks=False)
+        raise
+    counters = pool.counters
+    counters["spawned"] += 1
+    counters["reused"] += reused
+    counters["peak"] = max(counters["peak"], len(pool.slots[State.LIVE]))
+    return instance
+
+
+def take_out(
+    pool: PoolState,
+    parent: Object | None = None,
+    collection: Collection | None = None,
+    label: int = 0,
+    blueprint: Blueprint | None = None,
+) -> tuple[Slot, bool]:
+    """A restored instance in the scene, and whether it is a reused one. It is left busy."""
+    scene = bpy.context.scene
+    target = collection or scene.collection
+    while slot := _next_idle(pool, label):
+        block.settle(slot)
+        try:
+            _bring_in(slot, blueprint or block.blueprint(pool), parent, target, scene)
+        except CannotRestoreError:
+            block.destroy([slot])
+        else:
+            return slot, True
+    blueprint = blueprint or block.blueprint(pool, copying=True)
+    slot = create(pool, blueprint)
+    try:
+        _bring_in(slot, blueprint, parent, target, scene)
+    except BaseException:
+        block.erase([slot])
+        raise
+    return slot, False
+
+
+def _next_idle(pool: PoolState, label: int) -> Slot | None:
+    if label and (named := pool.labels.get(label)) and named.state in IDLE:
+        return named
+    for state in IDLE:
+        if slots := pool.slots[state]:
+            return next(reversed(slots.values()))
+    return None
+
+
+def create(pool: PoolState, blueprint: Blueprint) -> Slot:
+    """A new instance, in no collection."""
+    slot = copying.create(pool, blueprint)
+    if hooks.any_for(pool.uid, "on_create"):
+        slot.move(State.BUSY, index.new_life())
+        try:
+            hooks.run(slot, "on_create")
+        except BaseException:
+            if not slot.dropped:
+                pool.counters["created"] -= 1
+                block.erase([slot])
+            raise
+        if slot.dropped:
+            raise PoolError(
+                f'The pool "{pool.key}" was cleared by its on_create hook. Mend the hook.'
+            )
+    return slot
+
+
+def _bring_in(slot: Slot, blueprint: Blueprint, parent: Any, target: Any, scene: Any) -> None:
+    objects, state = slot.objects, slot.state
+    if not all(map(ids.exists, objects)):
+        raise CannotRestoreError("a part was deleted")
+    if state is not State.BUSY:
+        _clean(slot)
+    copying.restore(slot, blueprint, parent, scene.frame_current)
+    if state is State.BUSY:
+        for obj in objects:
+            target.objects.link(obj)
+    elif state is State.CACHED:
+        _leave_cache(slot, target)
+    else:
+        _stay(slot, target, scene, physical=blueprint.physical)
+    if blueprint.physical:
+        with block.unobserved():
+            rigid.join(objects, scene)
+    for position in blueprint.hidden:
+        if objects[position].visible_get():
+            objects[position].hide_set(True)
+    slot.home, slot.used = target, True
+    slot.move(State.BUSY)
+
+
+def _clean(slot: Slot) -> None:
+    """Rid an idle instance of what is no part of it."""
+    block.clear_litter(slot)
+    block.discard_if_unused(life_actions(slot.objects))
+    if slot.state is not State.HELD:
+        # What the user has parented to it since it was recycled.
+        table = block.survey(exact=False).strangers_by_parent
+        hanging = [child for obj in slot.objects for child in table.get(obj, ())]
+        block.detach([obj for obj in hanging if ids.exists(obj) and obj.parent in slot.objects])
+
+
+def _leave_cache(slot: Slot, target: Any) -> None:
+    block.refresh_view_layers()
+    cache = staging.cache_of(slot.pool)
+    for obj, users in zip(slot.objects, slot.users, strict=False):
+        if not staging.unlink(obj, cache):
+            raise CannotRestoreError("a part was taken out of the cache")
+        staging.relink(obj, block.survey().collections(obj) if obj.users != users else (), target)
+
+
+def _stay(slot: Slot, target: Any, scene: Any, *, physical: bool) -> None:
+    staging.withdraw(slot.objects, physical=physical)
+    worlds = rigid.collections() if physical else ()
+    for obj, users in zip(slot.objects, slot.users, strict=False):
+        homes = block.homes(obj, users)
+        if not homes and not worlds:
+            raise CannotRestoreError("a part was deleted")
+        if homes != (target,):
+            staging.relink(obj, homes, target)
+    staging.clear_view_state(slot.objects, scene)
+
+
+def _dress(slot: Slot, options: Options) -> None:
+    if options.color is None and options.pass_index is None and options.material is None:
+        return
+    for obj in slot.objects:
+        if options.color is not None:
+            obj.color = options.color
+        if options.pass_index is not None:
+            obj.pass_index = options.pass_index
+        if options.material is not None and hasattr(obj.data, "materials"):
+            if not obj.material_slots:
+                # Slots belong to the data, so adding one needs a copy for this life.
+                obj.data = obj.data.copy()
+                obj.data.materials.append(None)
+                slot.set_litter([*slot.litter(), obj.data])
+            for material_slot in obj.material_slots:
+                materials.override(material_slot, options.material)
+
+
+def prewarm(pool: PoolState, count: int) -> int:
+    """Make instances until `count` are idle or the pool is at its size. Return how many."""
+    require_object_mode("prewarm")
+    made = 0
+    with block:
+        block.blueprint(pool)
+        while made < count and shortfall(pool, count):
+            slot = create(pool, block.blueprint(pool, copying=True))
+            block.put_away(slot, home=bpy.context.scene.collection)
+            made += 1
+    return made
+
+
+def shortfall(pool: PoolState, count: int) -> int:
+    size = pool.settings.max_size
+    return max((count if size is None else min(count, size - pool.in_use)) - pool.idle, 0)
+
+
+def restore_live(slot: Slot) -> None:
+    """Put a live instance back to its snapshot where it stands, replacing it if need be."""
+    pool, root = slot.pool, slot.objects[0]
+    blueprint = block.blueprint(pool)
+    standing = ids.exists(root)
+    parent = root.parent if standing and root.parent not in slot.objects else None
+    inverse = root.matrix_parent_inverse.copy() if parent else None
+    matrix = root.matrix_basis.copy() if standing else None
+    unchanged_mode = standing and root.rotation_mode == blueprint.rest["rotation_mode"]
+    homes = [obj.users_collection for obj in slot.present()]
+    try:
+        if not all(homes):
+            raise CannotRestoreError("a part was deleted")
+        copying.restore(slot, blueprint, parent, bpy.context.scene.frame_current)
+    except CannotRestoreError:
+        home = next((c for found in homes for c in found if c not in rigid.collections()), None)
+        old, (slot, _reused) = slot, take_out(pool, parent, home)
+        life = old.life
+        if life in pool.delayed:
+            slot.row["delay"] = old.row["delay"].to_dict()
+        old.move(State.BUSY)
+        slot.move(State.LIVE, life)
+        block.destroy([old])
+        unchanged_mode = False
+    if inverse:
+        slot.objects[0].matrix_parent_inverse = inverse
+    if matrix and not unchanged_mode:
+        slot.objects[0].matrix_basis = matrix

@@ -1,0 +1,94 @@
+"""Moving objects between the scene and the cache."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+
+from . import index, rigid, warm
+from .state import PoolState, Slot
+from .survey import PRIVATE
+
+CACHE_NAME = "Prefab Pool Cache"
+
+
+def cache_of(pool: PoolState) -> Any:
+    """The file's one cache, made anew if the user has deleted it."""
+    cache = pool.fields.get("cache")
+    if cache is None:
+        others = (other.fields.get("cache") for other in index.current().pools.values())
+        cache = next(filter(None, others), None)
+        if cache is None:
+            cache = bpy.data.collections.new(CACHE_NAME)
+            cache[PRIVATE] = True
+            cache.use_fake_user = True
+        pool.fields["cache"] = cache
+    return cache
+
+
+def relink(obj: Any, homes: Iterable[Any], target: Any) -> None:
+    """Make `target` the only collection of `obj`. A second one would reveal it."""
+    if target not in homes:
+        target.objects.link(obj)
+    for home in homes:
+        if home != target:
+            unlink(obj, home)
+
+
+def unlink(obj: Any, collection: Any) -> bool:
+    """Unlink `obj`, and say whether it was there. Asking first would walk the collection."""
+    try:
+        collection.objects.unlink(obj)
+    except RuntimeError:
+        return False
+    return True
+
+
+def withdraw(objects: list[Any], *, physical: bool = True) -> None:
+    """End the roles that objects have in the scenes besides being seen."""
+    if physical:
+        rigid.leave(objects)
+    for scene in bpy.data.scenes:
+        if scene.camera is not None and scene.camera in objects:
+            scene.camera = None
+
+
+def cut_ties(slot: Slot, objects: list[Any]) -> None:
+    """Exporters follow a live parent down to its children, even into the cache."""
+    for obj in objects:
+        if obj.parent is not None and slot.pool.owners.get(id(obj.parent)) is not slot:
+            obj.parent = None
+
+
+def clear_view_state(objects: list[Any], scene: Any) -> None:
+    """Deselect and unhide objects that stay in the scene, as they would be on entering it."""
+    for layer in scene.view_layers:
+        for obj in objects:
+            if obj.hide_get(view_layer=layer):
+                obj.hide_set(False, view_layer=layer)
+            if obj.select_get(view_layer=layer):
+                obj.select_set(False, view_layer=layer)
+        if layer.objects.active in objects:
+            layer.objects.active = None
+
+
+def sync_view_layers() -> None:
+    """Make view layers forget the selection of unlinked objects, which they do only when asked."""
+    for scene in bpy.data.scenes:
+        for layer in scene.view_layers:
+            _ = layer.objects.active
+
+
+def hide_in_place(objects: Iterable[Any]) -> None:
+    """Hide objects with writes that are safe in a timer: none links, creates or removes one."""
+    for obj in objects:
+        if warm.has_drivers(obj):
+            warm.switch(obj, warm.HIDDEN)
+            continue
+        # Keys and drivers would show the object again. A restore brings the prefab's back.
+        if data := obj.animation_data:
+            data.use_nla = False
+            data.action_influence = 0.0
+            for curve in data.drivers:
+                curve.mute = curve.mute or curve.data_path.startswith("hide_")
+        obj.hide_viewport = obj.hide_render = True

@@ -1,0 +1,70 @@
+"""Captured state: nested dicts, lists and tuples of plain values and data-blocks."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.types import ID
+
+
+@dataclass(frozen=True)
+class Member:
+    """A reference to the prefab's or instance's own member at `index`."""
+
+    index: int
+
+
+@dataclass(frozen=True)
+class Current:
+    """A reference that the snapshot leaves open: whatever the prefab points at now."""
+
+
+_REFERENCES = (ID, Member, Current)
+
+
+def references(value: Any) -> Iterator[Any]:
+    """Every data-block and placeholder inside `value`."""
+    if isinstance(value, _REFERENCES):
+        yield value
+    elif isinstance(value, (dict, list, tuple)):
+        for item in value.values() if isinstance(value, dict) else value:
+            if not isinstance(item, (float, int, str)):
+                yield from references(item)
+
+
+def substitute(value: Any, replace: Callable[[Any], Any]) -> Any:
+    """A copy of `value` with each data-block and placeholder passed through `replace`."""
+    if isinstance(value, (float, int, str)):
+        return value
+    if isinstance(value, dict):
+        return {key: substitute(item, replace) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return type(value)([substitute(item, replace) for item in value])
+    return replace(value) if isinstance(value, _REFERENCES) else value
+
+
+def fill(value: Any, current: Any) -> Any:
+    """Replace each `Current` in `value` by what stands in its place in `current`."""
+    if isinstance(value, Current):
+        return current if isinstance(current, (ID, Member)) else None
+    if isinstance(value, dict):
+        known = current if isinstance(current, dict) else {}
+        return {key: fill(item, known.get(key)) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        aligned = isinstance(current, (list, tuple)) and len(current) == len(value)
+        return type(value)(map(fill, value, current if aligned else [None] * len(value)))
+    return value
+
+
+def differences(first: Any, second: Any, name: str = "") -> Iterator[str]:
+    """The innermost names under which two values differ."""
+    if first == second:
+        return
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first.keys() | second.keys():
+            yield from differences(first.get(key), second.get(key), key)
+    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        for pair in zip(first, second, strict=True):
+            yield from differences(*pair, name)
+    else:
+        yield name

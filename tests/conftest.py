@@ -1,0 +1,52 @@
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+import bpy
+import pytest
+
+import prefab_pool as pp
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+from helpers import PREFABS, ROOT, Route, make_ship
+
+
+@pytest.fixture(autouse=True)
+def empty_file():
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+@pytest.fixture
+def ship():
+    return make_ship()
+
+
+@pytest.fixture
+def prefabs():
+    if not PREFABS.is_dir():
+        pytest.skip(f"the public sample files are not in {PREFABS}")
+    return PREFABS
+
+
+@pytest.fixture(params=["plain", "batch", "warm"])
+def route(request):
+    """Each of the three ways by which an instance goes idle and comes back."""
+    name = request.param
+    return Route(name, name == "warm", pp.batch if name == "batch" else contextlib.nullcontext)
+
+
+@pytest.fixture
+def addon():
+    pp.register()
+    yield bpy.ops.prefab_pool
+    pp.unregister()
+
+
+@pytest.fixture(scope="session")
+def blender():
+    path = os.environ.get("BLENDER")
+    if not path:
+        pytest.skip("set BLENDER to a Blender executable to run this")
+    return str((ROOT / path).resolve()) if os.sep in path else path
