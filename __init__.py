@@ -1,10 +1,14 @@
 """Prefab Pool reuses object hierarchies instead of creating and deleting them.
 
-The names here are the API, which works without `register()`. That adds the interface.
+The names in `__all__` are the API. It works without `register()`, which adds the interface.
 """
 
-import bpy  # noqa: F401 (outside Blender, this is what provides mathutils)
+import atexit as _atexit
 
+# First, because outside Blender it is what provides mathutils.
+import bpy as _bpy
+
+from .pool import events as _events
 from .pool.aspects import register_aspect, unregister_aspect
 from .pool.aspects.base import Aspect
 from .pool.audit import audit
@@ -26,3 +30,65 @@ from .pool.pools import (
     spawn_async,
 )
 from .pool.recycling import recycle
+from .pool.takes import Take, all_takes
+
+__all__ = [
+    "Aspect",
+    "CannotRestoreError",
+    "Instance",
+    "Pool",
+    "PoolError",
+    "StaleInstanceError",
+    "Take",
+    "all_pools",
+    "all_takes",
+    "audit",
+    "batch",
+    "clear",
+    "clear_all",
+    "episode",
+    "find_instance",
+    "find_offline_data",
+    "generate_offline_data",
+    "get_pool",
+    "park",
+    "recycle",
+    "register",
+    "register_aspect",
+    "remove_offline_data",
+    "restore",
+    "spawn",
+    "spawn_async",
+    "tick",
+    "unregister",
+    "unregister_aspect",
+]
+
+_registered = False
+
+
+def register() -> None:
+    """Add the operators, panels, menus and the command line."""
+    global _registered
+    from . import operators, ui
+
+    if not _registered:
+        operators.register()
+        ui.register()
+        _registered = True
+        # Some builds of the bpy module crash at exit while a class is registered.
+        if not _bpy.app.binary_path:
+            _atexit.register(unregister)
+
+
+def unregister() -> None:
+    """Remove all that `register` and the API installed. Pools and delays stay in the file."""
+    global _registered
+    from . import operators, ui
+
+    if _registered:
+        _atexit.unregister(unregister)
+        ui.unregister()
+        operators.unregister()
+        _registered = False
+    _events.shut_down()

@@ -8,10 +8,11 @@ from typing import Any
 
 import bpy
 
-from . import files, ids, index, prefabs, records, registry, spawning, staging
-from .block import block, require_object_mode, sweep
+from . import baking, files, ids, index, prefabs, records, registry, spawning, staging
+from .block import block, sweep
 from .codec import DamagedError
 from .errors import PoolError
+from .lookout import require_object_mode
 from .state import IDLE, PoolState, Slot, State
 from .survey import Survey
 
@@ -71,6 +72,7 @@ def _problems() -> Iterator[_Problem]:
     for pool in known.pools.values():
         yield from _instance_problems(pool, survey, cached)
         yield from _prefab_problems(pool)
+    yield from _take_problems()
     used = {pool.fields.get("file") for pool in known.pools.values()}
     for text in records.find(records.FILE):
         if text not in used and not known.unreadable:
@@ -127,6 +129,16 @@ def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
         yield Finding(pool.key, str(error)), mend
 
 
+def _take_problems() -> Iterator[_Problem]:
+    groups = [text[records.TAKE] for text in records.find(records.TAKE)]
+    uids = [group.get("uid") for group in groups if hasattr(group, "to_dict")]
+    for pool in index.current().pools.values():
+        for uid in {slot.row.get("take") for slot in pool.slots[State.BAKED].values()}:
+            if uid not in uids:
+                message = f'The take that "{pool.key}" is baked for is gone. Repair frees the bake.'
+                yield Finding(pool.key, message), partial(baking.unbake, uid)
+
+
 def _replace(slot: Slot) -> None:
     if slot.state in IDLE:
         block.destroy([slot])
@@ -145,6 +157,6 @@ def _hide_again(slot: Slot, survey: Survey) -> None:
 
 def _snapshot_again(pool: PoolState) -> None:
     pool.fields.pop("source", None)
-    pool.blueprints.clear()
+    pool.blueprint = None
     block.prefabs_changed()
     block.blueprint(pool)

@@ -10,30 +10,14 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from . import children, events, hooks, ids, index, prefabs, staging, warm
+from . import children, events, hooks, ids, index, prefabs, selection, staging, warm
 from .blueprint import Blueprint
 from .errors import PoolError
 from .instance import is_deleted
+from .lookout import lookout
 from .state import IDLE, PoolState, Slot, State
-from .survey import Survey
 
 SETTLED = (State.HELD, State.WARM, State.CACHED)
-
-
-def require_object_mode(action: str) -> None:
-    # Linking or creating an object in another mode makes the next undo crash Blender.
-    if bpy.context.mode != "OBJECT":
-        mode = bpy.context.mode.replace("_", " ").title()
-        raise PoolError(f"Cannot {action} in {mode} Mode. Switch to Object Mode.")
-
-
-def _graph_is_untouched() -> bool:
-    """Whether nothing was linked, unlinked or parented since the last evaluation.
-
-    Each of those tags the scene in the dependency graph.
-    """
-    graph: Any = bpy.context.view_layer.depsgraph
-    return graph is not None and graph.scene_eval is not None and not graph.id_type_updated("SCENE")
 
 
 class Block:
@@ -47,12 +31,11 @@ class Block:
         self.reset()
 
     def reset(self) -> None:
-        self._survey: Survey | None = None
         self._blueprints: dict[PoolState, Blueprint] = {}
         self._unsettled: dict[Slot, None] = {}
+        self._unconfirmed: dict[Slot, None] = {}
         self._garbage: list[Any] = []
         self._spare_data: list[Any] = []
-        self._stale_view_layers = False
         self.touched: set[PoolState] = set()
 
     def __enter__(self) -> None:
@@ -73,21 +56,15 @@ class Block:
                 self.depth = 0
                 self.finished += 1
 
-    def survey(self, *, exact: bool = True) -> Survey:
-        """A survey of the scenes. Unless `exact`, it may predate changes made inside the block."""
-        if self._survey is None or (exact and not _graph_is_untouched()):
-            self._survey = Survey(index.current().owners)
-        return self._survey
-
     def blueprint(self, pool: PoolState, *, copying: bool = False) -> Blueprint:
         """The pool's blueprint. The prefab is compared once a block."""
         blueprint = self._blueprints.get(pool)
         if blueprint is None or not all(map(ids.exists, blueprint.outside)):
-            blueprint = self._blueprints[pool] = prefabs.update(pool, self.survey)
+            blueprint = self._blueprints[pool] = prefabs.update(pool, lookout.survey)
             self.touched.add(pool)
         if copying and not blueprint.is_copyable():
-            pool.blueprints.clear()
-            blueprint = self._blueprints[pool] = prefabs.update(pool, self.survey)
+            pool.blueprint = None
+            blueprint = self._blueprints[pool] = prefabs.update(pool, lookout.survey)
         return blueprint
 
     def prefabs_changed(self) -> None:
@@ -98,23 +75,34 @@ class Block:
         self._unsettled[slot] = None
         self.touched.add(slot.pool)
 
-    def settle(self, slot: Slot | None = None) -> None:
-        """Deal with the extra children of all that was recycled, and of `slot`, in one survey."""
+    def settle(self, slot: Slot | None = None, *, quickly: bool = False) -> None:
+        """Deal with the extra children of all that was recycled, if `slot` is among that.
+
+        With `quickly` only the likely ones are found, and the next reuse or evaluation confirms.
+        """
         if slot is not None and slot.state is State.HIDDEN:
             self._unsettled[slot] = None
-        if not self._unsettled or (slot is not None and slot not in self._unsettled):
+        waiting = self._unsettled
+        if slot is not None and slot not in waiting and slot not in self._unconfirmed:
             return
-        slots = [item for item in self._unsettled if not item.dropped]
         self._unsettled = {}
-        survey = self.survey()
-        doomed, spared = children.sort_out(slots, survey, index.current())
+        if quickly:
+            self._unconfirmed |= waiting
+        else:
+            waiting, self._unconfirmed = waiting | self._unconfirmed, {}
+        slots = [item for item in waiting if not item.dropped]
+        if not slots:
+            return
+        find = lookout.likely_children() if quickly else lookout.full_survey().children
+        doomed, spared = children.sort_out(slots, find, index.current())
+        survey = lookout.survey(exact=False)
         for owner, extras in doomed.items():
-            staging.withdraw(extras)
             cache = staging.cache_of(owner.pool)
             for obj in extras:
                 for home in survey.collections(obj):
                     staging.unlink(obj, home)
                 cache.objects.link(obj)
+            staging.withdraw(extras)
             owner.set_litter([*owner.litter(), *extras])
         self.detach(spared)
 
@@ -135,32 +123,20 @@ class Block:
             yield
         finally:
             self._evaluating = before
-            self._survey = None
-
-    def homes(self, obj: Any, users: int) -> tuple[Any, ...]:
-        """The collections of a part that is not in the cache, given its `users` outside any."""
-        homes = self.survey(exact=False).collections(obj)
-        if obj.users == users + len(homes) and all(map(ids.exists, homes)):
-            return homes
-        return self.survey().collections(obj)
-
-    def refresh_view_layers(self) -> None:
-        if self._stale_view_layers:
-            staging.sync_view_layers()
-            self._stale_view_layers = False
+            lookout.forget()
 
     def put_away(self, slot: Slot, *, park: bool = False, home: Any = None) -> None:
         """Take a settled instance out of sight. One that is in no collection comes with `home`."""
         pool = slot.pool
         objects = slot.present()
         staging.withdraw(objects)
-        blueprint = pool.blueprints.get(False)
+        blueprint = pool.blueprint
         if pool.settings.warm and not park and (blueprint is None or blueprint.warm):
-            staging.clear_view_state(objects, bpy.context.scene)
             for obj in objects:
                 if home is not None:
                     home.objects.link(obj)
                 warm.switch(obj, warm.HIDDEN)
+            slot.home = home or slot.home
             slot.move(State.WARM)
             return
         staging.cut_ties(slot, objects)
@@ -172,13 +148,12 @@ class Block:
                 # Deleted by the user: left out of the cache, it is replaced at the next spawn.
                 continue
             cache.objects.link(obj)
-        self._stale_view_layers = True
         slot.move(State.CACHED)
 
     def _leave_scene(self, slot: Slot, obj: Any, users: int) -> bool:
         if obj.users == users + 1 and ids.exists(slot.home) and staging.unlink(obj, slot.home):
             return True
-        left = [staging.unlink(obj, home) for home in self.homes(obj, users)]
+        left = [staging.unlink(obj, home) for home in lookout.homes(obj, users, slot.home)]
         return any(left) or bool(obj.rigid_body)
 
     def clear_litter(self, slot: Slot) -> None:
@@ -190,7 +165,7 @@ class Block:
         self._spare_data += [block for block in litter if not isinstance(block, Object)]
         extras = [block for block in litter if isinstance(block, Object)]
         protection = children.Protection(index.current())
-        survey = self.survey(exact=False)
+        survey = lookout.survey(exact=False)
         kept = [obj for obj in extras if protection.covers(obj) or survey.collections(obj)]
         self.detach([obj for obj in kept if obj.parent is not None and obj.parent not in kept])
         for obj in extras:
@@ -228,7 +203,7 @@ class Block:
         owners, going = index.current().owners, set(slots)
         parents = [obj for slot in slots if slot.state not in SETTLED for obj in slot.present()]
         if parents:
-            hanging = self.survey().children(parents)
+            hanging = lookout.full_survey().children(parents)
             self.detach([obj for obj in hanging if owners.get(id(obj)) not in going])
         for slot in slots:
             self.clear_litter(slot)
@@ -241,7 +216,7 @@ class Block:
         garbage, self._garbage = [*self._garbage, *also], []
         spare, self._spare_data = self._spare_data, []
         if garbage or spare:
-            self._survey = None
+            lookout.end_block()
             ids.delete(garbage, spare)
 
     def _trim(self) -> None:
@@ -253,7 +228,7 @@ class Block:
     def flush(self, *, hold: bool = False, park: Collection[PoolState] = ()) -> None:
         """Bring the file to the state that plain calls would have left."""
         known = index.peek()
-        if known is not None and bpy.context.mode == "OBJECT":
+        if known is not None and lookout.in_object_mode():
             leaving: list[Slot] = []
             for pool in known.pools.values():
                 lost, pool.lost = pool.lost, []
@@ -263,13 +238,16 @@ class Block:
                 if pool in park:
                     leaving += pool.slots[State.WARM].values()
                 self._unsettled.update(dict.fromkeys(pool.slots[State.HIDDEN].values()))
-            self.settle()
+            # In the interface no handler may move what a later look would find.
+            self.settle(quickly=bpy.app.background and not self._evaluating)
+            for slot in () if hold else leaving:
+                selection.clear(slot.present(), bpy.context.scene)
             for slot in leaving:
                 if hold:
+                    self._unconfirmed[slot] = None
                     # Whatever reads the scene next must evaluate it, which calls the handler.
                     for obj in slot.present()[:1]:
                         obj.update_tag(refresh={"OBJECT"})
-                    self._unsettled[slot] = None
                 else:
                     self.put_away(slot, park=slot.pool in park)
             self.collect_garbage()
@@ -278,17 +256,19 @@ class Block:
                 pool.fields["counters"] = pool.counters
         if not (hold or self._evaluating):
             self.touched.clear()
-        self._survey = None
+        lookout.end_block()
         self._blueprints.clear()
 
     def observe(self) -> None:
         """Something is about to look at the scene, so held instances cannot stay."""
         known = index.peek()
+        lookout.forget()
         if self._evaluating or known is None:
             return
-        if self.depth or any(pool.slots[State.HELD] for pool in known.pools.values()):
+        if self.depth or self._unconfirmed:
             with self.unobserved():
                 self.flush()
+        lookout.forget()
 
 
 def surplus(pool: PoolState, keep: int) -> list[Slot]:

@@ -44,13 +44,18 @@ class Binding:
 class Blueprint:
     """The members of an instance are its objects, the root first, and then the data it owns."""
 
-    def __init__(self, snapshot: Snapshot, prefab: Any, settings: Settings, *, restarts: bool):
+    def __init__(self, snapshot: Snapshot, prefab: Any, settings: Settings, *, baked: bool):
         self.snapshot = snapshot
         self.aspects = KINDS[snapshot.kind]
-        self.restarts = restarts
+        self.restarts = snapshot.kind == "EFFECT"
+        # Keyed data can only start again for one instance if that has its own copy.
+        self._copy_keyed = self.restarts or baked
         self.revision = 0
         self.is_current: Callable[[], bool] = lambda: True
         self.data_checked = True
+        self.selected: list[Any] | None = None
+        """The prefab's selected parts, looked up once a block."""
+        self.was_copied = False
         self._copy_data = settings.copy_data
 
         parts = snapshot.parts
@@ -104,7 +109,9 @@ class Blueprint:
         states = [part.state for part in self.snapshot.parts]
         self._covered = [block for obj in parts for a in self.aspects for block in a.owns(obj)]
         wanted = [state["data"] for state in states if self._copy_data and state["data"]]
-        return ownership.sources(parts, states, [*self._covered, *wanted], animated=self.restarts)
+        return ownership.sources(
+            parts, states, [*self._covered, *wanted], animated=self._copy_keyed
+        )
 
     def is_copyable(self) -> bool:
         """False if a copy would need other data than when the blueprint was made."""

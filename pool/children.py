@@ -12,7 +12,6 @@ from .copying import MARK
 from .index import Index
 from .prefabs import OFFLINE
 from .state import Slot
-from .survey import Survey
 
 
 class Protection:
@@ -43,7 +42,7 @@ class Protection:
 
 
 def sort_out(
-    slots: Iterable[Slot], survey: Survey, index: Index
+    slots: Iterable[Slot], children: Callable[[Any], list[Any]], index: Index
 ) -> tuple[dict[Slot, list[Object]], list[Object]]:
     """The extra children that go with each slot, and those to detach."""
     protection = Protection(index)
@@ -52,7 +51,7 @@ def sort_out(
     generation = {obj: slot for slot in slots for obj in slot.present()}
     while generation:
         following = {}
-        for child in survey.children(generation):
+        for child in children(generation):
             slot = generation[child.parent]
             if index.owners.get(id(child)) is slot:
                 continue

@@ -64,3 +64,8 @@ def node_inputs(modifier: Any) -> dict[str, Any] | None:
 def addon_properties(owner: Any) -> Any:
     """The values of `bpy.props`, which stopped being custom properties in 5.0."""
     return owner.bl_system_properties_get() if SEPARATE_ADDON_PROPERTIES else None
+
+
+def is_deprecated(prop: Any) -> bool:
+    """Reading such a property warns, since 5.0."""
+    return bool(getattr(prop, "is_deprecated", False))

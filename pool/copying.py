@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Collection, Object
 
-from . import ids, prefabs, rigid, warm
+from . import ids, prefabs, rigid, selection, warm
 from .aspects.base import Timed
 from .blueprint import Binding, Blueprint, Step
 from .errors import CannotRestoreError
@@ -22,7 +22,7 @@ def create(pool: PoolState, blueprint: Blueprint) -> Slot:
     """Copy the prefab. The copy is in no collection and refers to its own members."""
     if not all(map(ids.exists, blueprint.snapshot.objects)):
         raise prefabs.missing_prefab(pool)
-    objects = [_copy(part) for part in blueprint.snapshot.objects]
+    objects = _copy_parts(blueprint)
     for obj, name in zip(objects, blueprint.names, strict=True):
         obj.pop(prefabs.OFFLINE, None)
         obj[MARK] = {"name": name}
@@ -51,6 +51,17 @@ def create(pool: PoolState, blueprint: Blueprint) -> Slot:
     slot.binding = binding
     pool.counters["created"] += 1
     return slot
+
+
+def _copy_parts(blueprint: Blueprint) -> list[Any]:
+    parts: list[Any] = blueprint.snapshot.objects
+    if not blueprint.was_copied:
+        selection.forget(parts)
+        blueprint.was_copied = True
+    if blueprint.selected is None:
+        blueprint.selected = [part for part in parts if part.select_get()]
+    with selection.suspended(blueprint.selected):
+        return [_copy(part) for part in parts]
 
 
 def _copy(block: Any) -> Any:

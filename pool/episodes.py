@@ -9,9 +9,10 @@ import bpy
 import numpy as np
 
 from . import checks, index, recycling, rigid, spawning
-from .block import block, require_object_mode
+from .block import block
 from .errors import PoolError
 from .instance import Instance
+from .lookout import require_object_mode
 
 _GEOMETRY = frozenset(
     {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD", "VOLUME"}

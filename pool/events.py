@@ -9,6 +9,7 @@ import bpy
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _handlers: list[tuple[str, Any, bool]] = []
+_watching_pools = False
 _listeners: dict[str, list[Callable[..., None]]] = {}
 
 
@@ -22,7 +23,15 @@ def handler(*names: str, always: bool = False) -> Callable[[Function], Function]
     return declare
 
 
+def watching_pools() -> bool:
+    return _watching_pools
+
+
 def install(*, pools: bool) -> None:
+    global _watching_pools
+    if pools != _watching_pools:
+        emit("watching")
+    _watching_pools = pools
     for name, function, always in reversed(_handlers):
         _switch(name, function, on=always or pools)
     # Some builds of the bpy module crash at exit while a handler or timer is left.
@@ -32,6 +41,7 @@ def install(*, pools: bool) -> None:
 
 def shut_down() -> None:
     emit("shut_down")
+    install(pools=False)
     for name, function, _always in _handlers:
         _switch(name, function, on=False)
     atexit.unregister(shut_down)

@@ -5,6 +5,8 @@ Blender. These only hide in place, and the next call moves the instance.
 """
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -18,8 +20,20 @@ from .survey import Survey
 _POLL_SECONDS = 0.05
 
 _log = logging.getLogger(__name__)
-paused = False
-"""While the pool's own code visits frames, which must not end frame delays."""
+_paused = False
+
+
+@contextmanager
+def visiting_frames(scene: Any) -> Iterator[None]:
+    """Let the pool's own code change the frame without ending delays, and come back."""
+    global _paused
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    _paused = True
+    try:
+        yield
+    finally:
+        scene.frame_set(frame, subframe=subframe)
+        _paused = False
 
 
 def tick(seconds: float | None = None, *, budget: float = requests.BUDGET) -> None:
@@ -82,7 +96,7 @@ def _hide(slots: list[Slot]) -> None:
             _log.exception("A hook failed when a delay ended")
     known = index.current()
     hidden = [slot for slot in lives if slot.state is State.HIDDEN and not slot.dropped]
-    doomed, _spared = children.sort_out(hidden, Survey(known.owners), known)
+    doomed, _spared = children.sort_out(hidden, Survey(known.owners).children, known)
     for extras in doomed.values():
         staging.hide_in_place(obj for obj in extras if obj.mode == "OBJECT")
     if not bpy.app.background:
@@ -123,7 +137,7 @@ def _stop_timers() -> None:
 
 @events.handler("frame_change_pre")
 def _on_frame(scene: Any, *_args: object) -> None:
-    if delays.frame_deadlines and not paused and not _is_rendering():
+    if delays.frame_deadlines and not _paused and not _is_rendering():
         _hide(_due_by_frame(scene))
 
 

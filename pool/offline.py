@@ -11,11 +11,12 @@ from bpy.types import ID, Collection, Object
 
 from . import checks, codec, hierarchy, ids, index, prefabs, snapshot, spawning, values
 from .aspects import KINDS, animation, guess_kind
-from .block import block, require_object_mode
+from .block import block
 from .copying import MARK
 from .errors import CannotRestoreError, PoolError
 from .hierarchy import Prefab
 from .instance import Instance
+from .lookout import require_object_mode
 from .prefabs import OFFLINE
 from .snapshot import Snapshot
 from .state import State
@@ -82,7 +83,7 @@ def remove_offline_data(prefab: Prefab) -> None:
 def _renew(changed: list[Prefab]) -> None:
     for pool in index.current().pools.values():
         if pool.prefab in changed:
-            pool.blueprints.clear()
+            pool.blueprint = None
             pool.fields.pop("source", None)
     block.prefabs_changed()
 
@@ -124,7 +125,7 @@ def find_offline_data(target: Prefab | Instance) -> OfflineData | None:
         shot = None if holder is None else prefabs.read_offline(holder)
         return shot and _describe(holder, shot, shot.objects)
     pool = slot.pool
-    blueprint = pool.blueprints.get(False)
+    blueprint = pool.blueprint
     shot = blueprint.snapshot if blueprint else prefabs.read_stored(pool)
     own = {obj[MARK].get("name"): obj for obj in slot.present() if MARK in obj}
     return _describe(pool.prefab, shot, [own.get(part.name) for part in shot.parts])

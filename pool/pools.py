@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 from bpy.types import Collection, Material, Object
 
 from . import checks, hooks, ids, index, placement, recycling, registry, requests, spawning
-from .block import block, require_object_mode, surplus, sweep
+from .block import block, surplus, sweep
 from .errors import PoolError
 from .hierarchy import Prefab
 from .instance import Instance, is_deleted
+from .lookout import require_object_mode
 from .requests import Request
 from .settings import Settings, Stats
 from .state import PoolState, State

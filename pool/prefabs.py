@@ -55,32 +55,27 @@ def require_parts(prefab: Any, survey: Survey, owners: Any, known: Any = None) -
     return parts
 
 
-def update(pool: PoolState, survey: Callable[[], Survey], *, for_bake: bool = False) -> Blueprint:
+def update(pool: PoolState, survey: Callable[[], Survey]) -> Blueprint:
     """The pool's blueprint, made anew if the prefab or its offline data has changed."""
-    blueprint = pool.blueprints.get(for_bake)
+    blueprint = pool.blueprint
     if blueprint is None or not blueprint.is_current():
-        blueprint = pool.blueprints[for_bake] = _build(pool, survey, for_bake=for_bake)
+        blueprint = pool.blueprint = _build(pool, survey)
     elif not blueprint.data:
         blueprint.data_checked = False
+    blueprint.selected = None
     return blueprint
 
 
-def _build(pool: PoolState, survey: Callable[[], Survey], *, for_bake: bool) -> Blueprint:
+def _build(pool: PoolState, survey: Callable[[], Survey]) -> Blueprint:
     prefab = pool.prefab
-    if prefab is None:
-        merged, unchanged = read_stored(pool), lambda: pool.prefab is None
-    else:
+    if prefab is not None:
         merged, unchanged = _observe(pool, prefab, survey)
-    if prefab is None and pool.fields.get("collection"):
+    elif pool.fields.get("collection"):
         raise missing_prefab(pool)
-    restarts = merged.kind == "EFFECT"
-    blueprint = Blueprint(merged, prefab, pool.settings, restarts=restarts or for_bake)
-    if for_bake:
-        plain = update(pool, survey)
-        # With more data of their own than the others, baked instances suit no other spawn.
-        blueprint.revision = plain.revision if plain.data == blueprint.data else -plain.revision
     else:
-        blueprint.revision = _revision(pool, blueprint)
+        merged, unchanged = read_stored(pool), lambda: pool.prefab is None
+    blueprint = Blueprint(merged, prefab, pool.settings, baked=bool(pool.fields.get("was_baked")))
+    blueprint.revision = _revision(pool, blueprint)
     settings = pool.settings
     blueprint.is_current = lambda: (
         unchanged()

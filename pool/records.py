@@ -38,7 +38,7 @@ def row(table: Any, number: int) -> Any:
     return table[str(number // _PAGE_SIZE)][str(number)]
 
 
-def add_row(table: Any, number: int, fields: dict[str, Any]) -> None:
+def add_row(table: Any, number: int, fields: Any) -> None:
     page = str(number // _PAGE_SIZE)
     if page not in table:
         table[page] = {}

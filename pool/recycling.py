@@ -5,9 +5,10 @@ from typing import Any
 from bpy.types import Object
 
 from . import delays, hooks, ids, index, staging
-from .block import block, require_object_mode
+from .block import block
 from .errors import PoolError
 from .instance import Instance
+from .lookout import require_object_mode
 from .state import Slot, State
 
 

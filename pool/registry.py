@@ -7,8 +7,9 @@ from typing import Any
 from bpy.types import Text
 
 from . import checks, events, files, hooks, ids, index, prefabs
-from .block import block, require_object_mode
+from .block import block
 from .errors import PoolError
+from .lookout import require_object_mode
 from .settings import Settings
 from .state import PoolState
 
@@ -66,7 +67,7 @@ def _attach(
             known.add(pool)
         pool.fields.pop("source", None)
         pool.fields.update({"prefab": prefab, "file": file, "name": name})
-        pool.blueprints.clear()
+        pool.blueprint = None
         block.prefabs_changed()
         with block:
             block.blueprint(pool)

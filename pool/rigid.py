@@ -1,7 +1,6 @@
 """Membership of the rigid-body world. A body collides however it is hidden, until it leaves."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -23,8 +22,7 @@ def leave(objects: Iterable[Any]) -> None:
         return
     for collection in collections():
         for obj in bodies:
-            # Asking first would walk the collection.
-            with suppress(RuntimeError):
+            if collection.objects.get(obj.name) == obj:
                 collection.objects.unlink(obj)
     for world in _worlds():
         reset(world)
@@ -48,7 +46,7 @@ def _link(world: Any, attribute: str, name: str, obj: Object) -> None:
     if getattr(world, attribute) is None:
         setattr(world, attribute, bpy.data.collections.new(name))
     # It is there already where the world uses the collection that the spawn goes to.
-    with suppress(RuntimeError):
+    if getattr(world, attribute).objects.get(obj.name) != obj:
         getattr(world, attribute).objects.link(obj)
 
 

@@ -36,6 +36,7 @@ _SKIPPED_IN = {
     "ClothModifier": {"solver_result"},
     "FCurve": {"color", "color_mode", "hide", "lock"},
     "NodesModifier": {"properties"},
+    "ParticleSettings": {"trail_count"},
     "ParticleSystem": {"point_cache", "cloth"},
     "PoseBone": {"parent", "color"},
 }
@@ -85,6 +86,7 @@ class Schema:
         name = prop.identifier
         return not (
             prop.is_runtime
+            or compat.is_deprecated(prop)
             or name in _SKIPPED
             or name.startswith(_SKIPPED_PREFIXES)
             or name in _SKIPPED_IN.get(self.name, ())

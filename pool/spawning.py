@@ -18,13 +18,15 @@ from . import (
     naming,
     recycling,
     rigid,
+    selection,
     staging,
 )
 from .aspects import materials
-from .block import block, life_actions, require_object_mode, sweep
+from .block import block, life_actions, sweep
 from .blueprint import Blueprint
 from .errors import CannotRestoreError, PoolError
 from .instance import Instance
+from .lookout import lookout, require_object_mode
 from .placement import Placement
 from .state import IDLE, PoolState, Slot, State
 from .survey import PRIVATE
@@ -191,7 +193,6 @@ def take_out(
     parent: Object | None = None,
     collection: Collection | None = None,
     label: int = 0,
-    blueprint: Blueprint | None = None,
 ) -> tuple[Slot, bool]:
     """A restored instance in the scene, and whether it is a reused one. It is left busy."""
     scene = bpy.context.scene
@@ -199,12 +200,12 @@ def take_out(
     while slot := _next_idle(pool, label):
         block.settle(slot)
         try:
-            _bring_in(slot, blueprint or block.blueprint(pool), parent, target, scene)
+            _bring_in(slot, block.blueprint(pool), parent, target, scene)
         except CannotRestoreError:
             block.destroy([slot])
         else:
             return slot, True
-    blueprint = blueprint or block.blueprint(pool, copying=True)
+    blueprint = block.blueprint(pool, copying=True)
     slot = create(pool, blueprint)
     try:
         _bring_in(slot, blueprint, parent, target, scene)
@@ -272,30 +273,33 @@ def _clean(slot: Slot) -> None:
     block.discard_if_unused(life_actions(slot.objects))
     if slot.state is not State.HELD:
         # What the user has parented to it since it was recycled.
-        table = block.survey(exact=False).strangers_by_parent
+        table = lookout.survey(exact=False).strangers_by_parent
         hanging = [child for obj in slot.objects for child in table.get(obj, ())]
         block.detach([obj for obj in hanging if ids.exists(obj) and obj.parent in slot.objects])
 
 
 def _leave_cache(slot: Slot, target: Any) -> None:
-    block.refresh_view_layers()
     cache = staging.cache_of(slot.pool)
     for obj, users in zip(slot.objects, slot.users, strict=False):
         if not staging.unlink(obj, cache):
             raise CannotRestoreError("a part was taken out of the cache")
-        staging.relink(obj, block.survey().collections(obj) if obj.users != users else (), target)
+        staging.relink(
+            obj, lookout.full_survey().collections(obj) if obj.users != users else (), target
+        )
 
 
 def _stay(slot: Slot, target: Any, scene: Any, *, physical: bool) -> None:
-    staging.withdraw(slot.objects, physical=physical)
-    worlds = rigid.collections() if physical else ()
-    for obj, users in zip(slot.objects, slot.users, strict=False):
-        homes = block.homes(obj, users)
-        if not homes and not worlds:
+    found = [
+        lookout.homes(obj, users, slot.home)
+        for obj, users in zip(slot.objects, slot.users, strict=False)
+    ]
+    for obj, homes in zip(slot.objects, found, strict=True):
+        if not homes:
             raise CannotRestoreError("a part was deleted")
         if homes != (target,):
             staging.relink(obj, homes, target)
-    staging.clear_view_state(slot.objects, scene)
+    staging.withdraw(slot.objects, physical=physical)
+    selection.clear(slot.objects, scene)
 
 
 def _dress(slot: Slot, options: Options) -> None:

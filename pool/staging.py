@@ -60,25 +60,6 @@ def cut_ties(slot: Slot, objects: list[Any]) -> None:
             obj.parent = None
 
 
-def clear_view_state(objects: list[Any], scene: Any) -> None:
-    """Deselect and unhide objects that stay in the scene, as they would be on entering it."""
-    for layer in scene.view_layers:
-        for obj in objects:
-            if obj.hide_get(view_layer=layer):
-                obj.hide_set(False, view_layer=layer)
-            if obj.select_get(view_layer=layer):
-                obj.select_set(False, view_layer=layer)
-        if layer.objects.active in objects:
-            layer.objects.active = None
-
-
-def sync_view_layers() -> None:
-    """Make view layers forget the selection of unlinked objects, which they do only when asked."""
-    for scene in bpy.data.scenes:
-        for layer in scene.view_layers:
-            _ = layer.objects.active
-
-
 def hide_in_place(objects: Iterable[Any]) -> None:
     """Hide objects with writes that are safe in a timer: none links, creates or removes one."""
     for obj in objects:

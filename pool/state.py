@@ -88,8 +88,7 @@ class Slot:
 
     def move(self, state: State, life: int = 0) -> None:
         pool = self.pool
-        del pool.slots[self.state][self.number]
-        pool.lives.pop(self.life, None)
+        pool.unfile(self)
         self.state, self.life = state, life
         pool.file(self)
         self.row["status"] = (state.value, life)
@@ -114,7 +113,9 @@ class PoolState:
     lost: list[Slot] = field(default_factory=list)
     """Instances that the user deleted, whose remains the next call clears away."""
     next_number: int = 0
-    blueprints: dict[bool, "Blueprint"] = field(default_factory=dict)
+    staged: int = 0
+    """How many of its objects are outside the cache."""
+    blueprint: "Blueprint | None" = None
 
     @classmethod
     def create(cls, key: str, settings: Settings, owners: dict[int, Slot]) -> "PoolState":
@@ -233,14 +234,21 @@ class PoolState:
         self.slots[slot.state][slot.number] = slot
         if slot.life:
             self.lives[slot.life] = slot
+        if slot.state is not State.CACHED:
+            self.staged += len(slot.objects)
+
+    def unfile(self, slot: Slot) -> None:
+        del self.slots[slot.state][slot.number]
+        self.lives.pop(slot.life, None)
+        if slot.state is not State.CACHED:
+            self.staged -= len(slot.objects)
 
     def drop(self, slot: Slot) -> None:
         """Stop counting an instance. Its row stays until `erase`."""
         if slot.dropped:
             return
         slot.dropped = True
-        del self.slots[slot.state][slot.number]
-        self.lives.pop(slot.life, None)
+        self.unfile(slot)
         self.delayed.discard(slot.life)
         self.labels.pop(slot.label, None)
 

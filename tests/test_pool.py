@@ -3,7 +3,17 @@ import math
 import bpy
 import numpy as np
 import pytest
-from helpers import add, census, counts, material, new_collection, reopen, select, visible
+from helpers import (
+    add,
+    census,
+    counts,
+    material,
+    new_collection,
+    put_aside,
+    reopen,
+    select,
+    visible,
+)
 from mathutils import Euler, Matrix, Quaternion
 
 import prefab_pool as pp
@@ -264,3 +274,13 @@ def test_edit_mode_is_refused(ship):
         with pytest.raises(pp.PoolError, match="Object Mode"):
             call()
     assert counts(pool) == (1, 0)
+
+
+@pytest.mark.parametrize("in_scene", [True, False])
+def test_copy_of_a_selected_prefab_is_not_selected(ship, route, in_scene):
+    select(ship)
+    if not in_scene:
+        put_aside(ship)
+    pool = route.pool(ship, prewarm=1)
+    assert not any(obj.select_get() for _ in range(2) for obj in pool.spawn().objects)
+    assert ship.select_get() == in_scene

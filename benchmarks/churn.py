@@ -1,0 +1,200 @@
+"""Ways to replace part of a population in each step, and a stopwatch for them."""
+
+import statistics
+import time
+from collections import deque
+from contextlib import nullcontext
+
+import bpy
+
+import prefab_pool as pp
+
+
+def new_file():
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def five_parts():
+    """A cube with four cubes on it, outside the scene."""
+    bpy.ops.mesh.primitive_cube_add(size=0.4)
+    cube = bpy.context.object
+    mesh = cube.data
+    bpy.data.objects.remove(cube)
+    parts = [bpy.data.objects.new(f"Part {letter}", mesh) for letter in "ABCDE"]
+    for number, part in enumerate(parts[1:]):
+        part.parent, part.location = parts[0], (number / 4, 0, 0.4)
+    return parts
+
+
+def shelve(parts):
+    """Take objects out of the scene."""
+    for part in parts:
+        for collection in part.users_collection:
+            collection.objects.unlink(part)
+    return parts
+
+
+def copy_hierarchy(parts):
+    """What a careful script without a pool does."""
+    twins = {part: part.copy() for part in parts}
+    link = bpy.context.scene.collection.objects.link
+    for part, twin in twins.items():
+        if part.parent:
+            twin.parent = twins[part.parent]
+            twin.matrix_parent_inverse = part.matrix_parent_inverse
+        for modifier in twin.modifiers:
+            if modifier.type == "ARMATURE":
+                modifier.object = twins[modifier.object]
+        link(twin)
+    return list(twins.values())
+
+
+class Method:
+    def __init__(self, parts):
+        self.parts = parts
+        self.live = deque()
+        self.serial = 0
+
+    def place(self):
+        self.serial += 1
+        return self.serial % 37 - 18.0, self.serial // 37 % 41 - 20.0, self.serial % 3
+
+    def oldest(self, count):
+        return [self.live.popleft() for _ in range(count)]
+
+    def fill(self, count):
+        self.step(0, count)
+
+
+class Baseline(Method):
+    """copy() and batch_remove."""
+
+    def remove(self, objects):
+        bpy.data.batch_remove(objects)
+
+    def add(self):
+        return copy_hierarchy(self.parts)
+
+    def step(self, leaving, arriving):
+        if leaving:
+            self.remove([obj for objects in self.oldest(leaving) for obj in objects])
+        for _ in range(arriving):
+            self.live.append(self.add())
+            self.live[-1][0].location = self.place()
+
+
+class RemoveEach(Baseline):
+    def remove(self, objects):
+        for obj in objects:
+            bpy.data.objects.remove(obj)
+
+
+class Operators(Baseline):
+    def select(self, objects):
+        bpy.ops.object.select_all(action="DESELECT")
+        for obj in objects:
+            obj.select_set(True)
+
+    def remove(self, objects):
+        self.select(objects)
+        bpy.ops.object.delete()
+
+    def add(self):
+        if not self.live:
+            return super().add()
+        self.select(self.live[-1])
+        bpy.ops.object.duplicate()
+        return sorted(bpy.context.selected_objects, key=lambda obj: obj.parent is not None)
+
+
+class Limit(Baseline):
+    """Only moves the roots."""
+
+    def fill(self, count):
+        super().step(0, count)
+
+    def step(self, leaving, arriving):
+        for objects in self.oldest(leaving):
+            objects[0].location = self.place()
+            self.live.append(objects)
+
+
+class Plain(Method):
+    block = nullcontext
+    warm = False
+
+    def __init__(self, parts):
+        super().__init__(parts)
+        self.pool = pp.get_pool("benchmark", parts[0], warm=self.warm)
+
+    def fill(self, count):
+        with pp.batch():
+            self.step(0, count)
+
+    def step(self, leaving, arriving):
+        with self.block():
+            for instance in self.oldest(leaving):
+                pp.recycle(instance)
+            for _ in range(arriving):
+                self.live.append(self.pool.spawn(location=self.place()))
+
+
+class Batch(Plain):
+    block = staticmethod(pp.batch)
+
+
+class Interleaved(Batch):
+    def step(self, leaving, arriving):
+        with pp.batch():
+            for number in range(arriving):
+                if number < leaving:
+                    pp.recycle(self.live.popleft())
+                self.live.append(self.pool.spawn(location=self.place()))
+
+
+class Warm(Batch):
+    warm = True
+
+    def fill(self, count):
+        self.pool.prewarm(count + count // 10)
+        super().fill(count)
+
+
+def cpu_time(work):
+    start = time.process_time()
+    work()
+    return (time.process_time() - start) * 1000
+
+
+def visible_parts(parts):
+    types = {part.type for part in parts} - {"EMPTY"}
+    graph = bpy.context.evaluated_depsgraph_get()
+    return sum(item.object.type in types for item in graph.object_instances)
+
+
+def step_times(method_type, live, arrivals, prefab=five_parts, after=None):
+    """CPU ms of each step but the first two. Where arrivals vary, a tenth of `live` leaves."""
+    new_file()
+    parts = prefab()
+    method = method_type(parts)
+    method.fill(live)
+    update = bpy.context.view_layer.update
+    update()
+    usual = live // 10 if len(set(arrivals)) > 1 else arrivals[0]
+    size = sum(part.type != "EMPTY" for part in parts)
+    times = []
+    for arriving in arrivals:
+
+        def step(arriving=arriving):
+            method.step(usual, arriving)
+            update()
+            if after:
+                after()
+
+        times.append(cpu_time(step))
+        assert visible_parts(parts) == len(method.live) * size, "the population is wrong"
+    return times[2:]
+
+
+def median_step(*args, **options):
+    return statistics.median(step_times(*args, **options))
