@@ -69,6 +69,14 @@ def bake(obj: Object, emitter: Emitter, progress: baking.Progress | None = None)
     return take
 
 
+def free(take: Take) -> None:
+    """Free a bake. An emitter's take goes with it, as the emitter can work it out again."""
+    if "settings" in take._text()[records.TAKE]:
+        take.clear()
+    else:
+        take.unbake()
+
+
 def _free_name(name: str) -> str:
     taken = {take.name for take in all_takes()}
     numbered = (f"{name} {number}" for number in range(2, len(taken) + 3))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def generate_all(
     owners = index.current().owners
     for prefab in chosen:
         prefabs.check_prefab(prefab, owners)
-        _require_writable(prefab, "store", "Generate")
+        _require_writable(prefab)
     survey = Survey(owners)
     taken = []
     for done, prefab in enumerate(chosen):
@@ -72,12 +73,18 @@ def generate_all(
 
 def remove_offline_data(prefab: Prefab) -> None:
     """Take the snapshot off `prefab`. Its pools take one of their own at their next spawn."""
-    prefabs.check_prefab(prefab, index.current().owners)
-    if OFFLINE not in prefab:
-        raise PoolError(f'"{prefab.name}" has no offline data to remove. Give a prefab that has.')
-    _require_writable(prefab, "lose its", "Remove")
-    del prefab[OFFLINE]
-    _renew([prefab])
+    remove_all([prefab])
+
+
+def remove_all(chosen: list[Prefab]) -> None:
+    for prefab in chosen:
+        prefabs.check_prefab(prefab, index.current().owners)
+        if OFFLINE not in prefab:
+            raise PoolError(f'"{prefab.name}" has no offline data. Generate it first.')
+        _require_writable(prefab)
+    for prefab in chosen:
+        del prefab[OFFLINE]
+    _renew(chosen)
 
 
 def _renew(changed: list[Prefab]) -> None:
@@ -88,26 +95,45 @@ def _renew(changed: list[Prefab]) -> None:
     block.prefabs_changed()
 
 
-def _require_writable(prefab: Any, verb: str, mend: str) -> None:
+def _require_writable(prefab: Any) -> None:
     if not ids.is_local(prefab):
         library = prefab.library or getattr(prefab.override_library.reference, "library", None)
         name = Path(library.filepath).name if library else "another file"
         raise PoolError(
-            f'"{prefab.name}" is linked from {name} and cannot {verb} offline data. '
-            f"{mend} it in that file."
+            f'"{prefab.name}" is linked from {name} and cannot store offline data. '
+            "Generate it in that file."
         )
+
+
+def _nearest(obj: Object, is_prefab: Callable[[Any], bool]) -> Prefab | None:
+    collections = (
+        c for c in bpy.data.collections if is_prefab(c) and obj in c.all_objects.values()
+    )
+    return next(chain(filter(is_prefab, hierarchy.lineage(obj)), collections), None)
 
 
 def holder_of(obj: Object) -> Prefab | None:
     """The nearest prefab with offline data that `obj` is a part of."""
-    for link in hierarchy.lineage(obj):
-        if OFFLINE in link:
-            return link
-    return next((item for item in _collections() if obj.name in item.all_objects), None)
+    return _nearest(obj, lambda item: OFFLINE in item)
 
 
-def _collections() -> list[Any]:
-    return [item for item in bpy.data.collections if OFFLINE in item]
+def prefab_of(obj: Object) -> Prefab | None:
+    """The nearest prefab with offline data or a pool that `obj` is a part of."""
+    pooled = {pool.prefab for pool in index.current().pools.values()}
+    return _nearest(obj, lambda item: OFFLINE in item or item in pooled)
+
+
+def snapshot_of(prefab: Prefab) -> Snapshot | None:
+    """The offline data of a prefab, or else the snapshot that its pool took."""
+    pool = next((p for p in index.current().pools.values() if p.prefab == prefab), None)
+    return prefabs.read_offline(prefab) or (pool and prefabs.read_stored(pool))
+
+
+def kind_of(prefab: Prefab) -> str | None:
+    """The kind that a prefab has now, if that can be read."""
+    with suppress(PoolError):
+        return getattr(snapshot_of(prefab), "kind", None)
+    return None
 
 
 def find_offline_data(target: Prefab | Instance) -> OfflineData | None:
@@ -175,11 +201,14 @@ def _restore_prefab(prefab: Prefab) -> None:
     prefabs.check_prefab(prefab, index.current().owners)
     stored = prefabs.read_offline(prefab)
     if stored is None:
-        raise PoolError(f'"{prefab.name}" has no offline data to restore from. Generate it first.')
+        raise PoolError(f'"{prefab.name}" has no offline data. Generate it first.')
     # A duplicate of the root alone still lists the parts of the original.
     parts = [obj for obj in stored.objects if obj and not _belongs_elsewhere(obj, prefab, stored)]
     for part in parts:
-        _require_writable(part, "be restored from", "Restore")
+        if not ids.is_local(part):
+            raise PoolError(
+                f'"{part.name}" is linked and cannot change. Restore it in its own file.'
+            )
     merged = snapshot.merge(stored, snapshot.take(parts, stored.kind))
 
     def resolve(reference: Any) -> Any:
@@ -203,11 +232,8 @@ def _belongs_elsewhere(obj: Object, prefab: Prefab, stored: Snapshot) -> bool:
     )
 
 
-def has_changed(prefab: Prefab) -> bool:
-    """Whether the prefab differs from its offline data in more than what is animated."""
-    stored = prefabs.read_offline(prefab)
-    if stored is None:
-        return False
+def has_changed(prefab: Prefab, stored: Snapshot) -> bool:
+    """Whether the prefab differs from a snapshot in more than what is animated."""
     owners = index.current().owners
     known = list(filter(None, stored.objects))
     parts = hierarchy.parts_of(prefab, Survey(owners), owners, known)

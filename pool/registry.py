@@ -33,7 +33,7 @@ def obtain(
     is_new = pool is None
     if pool is None or (prefab is not None and pool.prefab is None):
         pool = _attach(pool, key, prefab, name, checks.flag(link, "link"), settings)
-    elif prefab is not None and not _is_prefab_of(pool, prefab, name, link):
+    elif prefab is not None and not is_prefab_of(pool, prefab, name, link):
         raise PoolError(
             f'The key "{key}" is in use for the prefab "{pool.prefab.name}". '
             "Choose another key, or clear that pool first."
@@ -43,7 +43,7 @@ def obtain(
     return pool, is_new
 
 
-def _is_prefab_of(pool: PoolState, prefab: Any, name: str | None, link: bool) -> bool:
+def is_prefab_of(pool: PoolState, prefab: Any, name: str | None = None, link: bool = False) -> bool:
     if not isinstance(prefab, (str, os.PathLike)):
         return bool(pool.prefab == prefab)
     file = files.find_loaded(files.resolve(prefab), link=bool(link))

@@ -167,7 +167,7 @@ def make_shell(shift=0):
     rig = make_rig()
     skin = rig.children[0]
     first, last = 1 + shift, 7 + shift
-    key(rig.pose.bones["Bone1"], "location", (last, (1, 0, 0)), (first, (0, 0, 0)))
+    key(rig.pose.bones["Bone1"], "location", (last, (-1, 0, 0)), (first, (0, 0, 0)))
     key(skin, "scale", (last, (1, 1, 2)), (first, (1, 1, 1)))
     skin.shape_key_add()
     morph = skin.shape_key_add()

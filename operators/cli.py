@@ -1,0 +1,203 @@
+"""`blender file.blend -c prefab_pool ...`, and `prefab-pool file.blend ...` from a pip install."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+import bpy
+
+from ..pool import emitters, ids, offline, pools
+from ..pool.aspects import KINDS
+from ..pool.audit import audit
+from ..pool.errors import PoolError
+from ..pool.prefabs import OFFLINE
+from ..pool.takes import Take, all_takes
+from .properties import emitter_of
+
+# What a command found or did: a row for --json, and the same as a line of text.
+Rows = list[tuple[dict[str, Any], str]]
+
+_handles: list[Any] = []
+
+
+def _prefab(name: str) -> Any:
+    found = bpy.data.objects.get(name) or bpy.data.collections.get(name)
+    if found is None:
+        raise PoolError(f'The file has no object or collection "{name}". Check the name.')
+    return found
+
+
+def _generate(args: argparse.Namespace) -> Rows:
+    chosen = list(map(_prefab, args.prefabs))
+    if not chosen:
+        marked = [item for item in (*bpy.data.objects, *bpy.data.collections) if OFFLINE in item]
+        known = dict.fromkeys([*marked, *filter(None, (pool.prefab for pool in pools.all_pools()))])
+        chosen = list(filter(ids.is_local, known))
+    if not chosen:
+        raise PoolError("The file has no prefabs yet. Name the objects or collections.")
+    rows = []
+    for prefab in chosen:
+        kind = args.kind or (None if args.prefabs else offline.kind_of(prefab))
+        data = offline.generate_offline_data(prefab, kind)
+        row = {"prefab": prefab.name, "kind": data.kind, "parts": len(data.parts)}
+        rows.append((row, "{prefab}: {kind}, {parts} parts".format(**row)))
+    return rows
+
+
+def _describe(pool: pools.Pool) -> tuple[dict[str, Any], str]:
+    prefab = pool.prefab
+    row = {"key": pool.key, "prefab": prefab and prefab.name}
+    row |= asdict(pool.stats) | asdict(pool.settings)
+    line = "{key}: {live} live, {idle} idle, {baked} baked, {created} created, {reused} reused"
+    return row, line.format(**row)
+
+
+def _stats(args: argparse.Namespace) -> Rows:
+    return list(map(_describe, map(pools.get_pool, args.keys) if args.keys else pools.all_pools()))
+
+
+def _prewarm(args: argparse.Namespace) -> Rows:
+    is_name = args.prefab and not os.path.exists(args.prefab)
+    pool = pools.get_pool(args.key, _prefab(args.prefab) if is_name else args.prefab)
+    pool.prewarm(args.count)
+    return [_describe(pool)]
+
+
+def _audit(args: argparse.Namespace) -> Rows:
+    return [(asdict(f), f"Repaired: {f}" if f.repaired else str(f)) for f in audit(args.repair)]
+
+
+def _clear(args: argparse.Namespace) -> Rows:
+    if bool(args.keys) == args.all:
+        raise PoolError("It is not clear which pools to clear. Give either their keys or --all.")
+    keys = list(dict.fromkeys(args.keys)) or [pool.key for pool in pools.all_pools()]
+    for key in keys:
+        pools.clear(key)
+    return [({"key": key}, f"{key}: cleared") for key in keys]
+
+
+def _bake(args: argparse.Namespace) -> Rows:
+    sources = {obj.name: obj for obj in bpy.context.scene.objects if obj.prefab_pool_emitter.pool}
+    sources = {name: obj for name, obj in sources.items() if not pools.find_instance(obj)}
+    generated = set(map(emitters.take_of, sources.values()))
+    names = args.names or [*sources, *(t.name for t in all_takes() if t not in generated)]
+    if not names:
+        raise PoolError("The file has no emitters or takes. Set one up before baking.")
+    rows = []
+    for name in names:
+        if name in sources:
+            take = emitters.bake(sources[name], emitter_of(sources[name]))
+        else:
+            take = Take(name)
+            take.bake()
+        rows.append(({"take": take.name, "lives": take.lives}, f"{take.name}: {take.lives} lives"))
+    return rows
+
+
+def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="prefab-pool" if takes_file else "blender FILE -c prefab_pool",
+        description="Work on the pools of a .blend file.",
+        epilog="Exit status: 0 done, 1 refused or problems remain, 2 wrong usage.",
+    )
+    if takes_file:
+        parser.add_argument("file", help="the .blend file")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, function: Any, text: str) -> Any:
+        sub = commands.add_parser(name, help=text, description=text)
+        sub.set_defaults(function=function, output=None, in_place=False)
+        sub.add_argument("--json", action="store_true", help="print the report as JSON")
+        if function is not _stats:
+            target = sub.add_mutually_exclusive_group(required=function is not _audit)
+            target.add_argument("-o", "--output", help="save the result to this .blend")
+            target.add_argument("--in-place", action="store_true", help="save over the file")
+        return sub.add_argument
+
+    add = command("generate", _generate, "store offline data on prefabs")
+    add("prefabs", nargs="*", help="objects or collections (default: the file's prefabs)")
+    add("--kind", choices=list(KINDS), type=str.upper, help="default: chosen from the parts")
+    add = command("prewarm", _prewarm, "make idle instances")
+    add("key", help="the pool")
+    add("count", type=int, help="how many should be idle")
+    add("--prefab", help="for a new pool: an object, a collection or a file")
+    add = command("stats", _stats, "print the counts and settings of pools")
+    add("keys", nargs="*", help="default: all pools")
+    add = command("audit", _audit, "name what is wrong")
+    add("--repair", action="store_true", help="mend it; needs --output or --in-place")
+    add = command("clear", _clear, "destroy pools with their instances")
+    add("keys", nargs="*", help="the pools")
+    add("--all", action="store_true", help="every pool")
+    add = command("bake", _bake, "bake emitters and takes to keyframes")
+    add("names", nargs="*", help="emitter objects or takes (default: all)")
+    return parser
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Send what Blender prints to standard error, so that standard output is only the report."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def _file_operation(operator: Any, path: str, **options: Any) -> None:
+    try:
+        operator(filepath=os.path.abspath(os.path.expanduser(path)), **options)
+    except RuntimeError as error:
+        raise PoolError(f"{str(error).removeprefix('Error: ').strip()}. Check the path.") from error
+
+
+def _execute(args: argparse.Namespace) -> Rows:
+    if "file" in args:
+        _file_operation(bpy.ops.wm.open_mainfile, args.file, use_scripts=False)
+    if not bpy.data.filepath:
+        raise PoolError("No .blend file is open. Name one before -c.")
+    saves = args.output or args.in_place
+    if saves and bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    rows: Rows = args.function(args)
+    if saves:
+        _file_operation(bpy.ops.wm.save_as_mainfile, args.output or bpy.data.filepath)
+    return rows
+
+
+def main(argv: list[str], *, takes_file: bool = False) -> int:
+    parser = _parser(takes_file=takes_file)
+    try:
+        args = parser.parse_args(argv)
+        if args.command == "audit" and args.repair != bool(args.output or args.in_place):
+            parser.error("--repair goes with --output or --in-place")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    try:
+        with _quiet():
+            rows = _execute(args)
+    except PoolError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    if args.json:
+        print(json.dumps([row for row, _line in rows], indent=2))
+    else:
+        nothing = "All is well." if args.command == "audit" else "The file has no pools."
+        print("\n".join(line for _row, line in rows) or nothing)
+    return int(any(row.get("repaired") is False for row, _line in rows))
+
+
+def register() -> None:
+    _handles.append(bpy.utils.register_cli_command("prefab_pool", main))
+
+
+def unregister() -> None:
+    bpy.utils.unregister_cli_command(_handles.pop())

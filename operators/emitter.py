@@ -1,0 +1,60 @@
+"""Baking emitters."""
+# mypy: disable-error-code="valid-type"
+
+from typing import Any
+
+from bpy.props import StringProperty
+
+from ..pool import emitters
+from ..pool.errors import PoolError
+from ..pool.takes import Take, all_takes
+from .base import PoolOperator, progress
+from .properties import emitter_of
+
+
+class PREFAB_POOL_OT_bake(PoolOperator):
+    bl_idname = "prefab_pool.bake"
+    bl_label = "Bake Emitter"
+    bl_description = "Write this emitter's spawns as keyframes, which play without the add-on"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str | None:
+        obj = context.view_layer.objects.active
+        if obj is None:
+            return "Select an object first"
+        return None if obj.prefab_pool_emitter.pool else "Choose the emitter's pool first"
+
+    def run(self, context: Any) -> str:
+        obj = context.view_layer.objects.active
+        with progress(context, 1) as advance:
+            take = emitters.bake(obj, emitter_of(obj), advance)
+        return f"Baked {take.lives} spawn(s)"
+
+
+class PREFAB_POOL_OT_free_bake(PoolOperator):
+    bl_idname = "prefab_pool.free_bake"
+    bl_label = "Free Emitter Bake"
+    bl_description = "Return the baked instances to their pools"
+    bl_options = {"UNDO"}
+
+    take: StringProperty(
+        name="Take",
+        description="Name of the take. Empty for that of the active object",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str | None:
+        return None if all_takes() else "Nothing is baked"
+
+    def run(self, context: Any) -> str:
+        obj = context.view_layer.objects.active
+        take = Take(self.take) if self.take else obj and emitters.take_of(obj)
+        if take not in all_takes():
+            raise PoolError("Nothing is baked")
+        emitters.free(take)
+        return f'Freed the bake of "{take.name}"'
+
+
+classes = (PREFAB_POOL_OT_bake, PREFAB_POOL_OT_free_bake)

@@ -1,0 +1,107 @@
+"""Generate, Remove and Restore."""
+# mypy: disable-error-code="valid-type"
+
+from typing import Any
+
+from bpy.props import BoolProperty, EnumProperty
+
+from ..pool import index, offline, pools
+from ..pool.errors import PoolError
+from ..pool.prefabs import OFFLINE
+from .base import PoolOperator, nothing_selected, progress, selected, selected_prefabs
+
+KIND_ITEMS = (
+    ("AUTO", "Automatic", "Choose the kind from the parts"),
+    ("NORMAL", "Normal", "Transforms, visibility, materials, properties, modifiers and pose"),
+    ("UI", "UI", "Also text and its layout, of which each instance gets its own"),
+    ("EFFECT", "Effect", "Also lights, with animation and particles that start at each spawn"),
+)
+
+
+def _holders(context: Any) -> list[Any]:
+    """The prefabs with offline data that the selected objects are parts of."""
+    known = index.current()
+    found = (offline.holder_of(obj) for obj in selected(context) if not known.owner(obj))
+    return list(filter(None, dict.fromkeys(found)))
+
+
+class PREFAB_POOL_OT_generate_offline_data(PoolOperator):
+    bl_idname = "prefab_pool.generate_offline_data"
+    bl_label = "Generate Offline Data"
+    bl_description = "Store the snapshot from which instances of the selected prefabs are restored"
+
+    kind: EnumProperty(
+        name="Kind",
+        description="What the snapshot restores",
+        items=KIND_ITEMS,
+        options={"SKIP_SAVE"},
+    )
+    update: BoolProperty(
+        name="Update",
+        description="Renew the snapshot of the prefab that the active object is a part of",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str | None:
+        return None if context.view_layer.objects.active else nothing_selected(context)
+
+    def run(self, context: Any) -> str:
+        active = context.view_layer.objects.active
+        if self.update and active and (prefab := offline.prefab_of(active)):
+            chosen = [prefab]
+        elif selected(context):
+            chosen = selected_prefabs(context)
+        else:
+            raise PoolError("Select an object first")
+        with progress(context, len(chosen)) as advance:
+            made = offline.generate_all(chosen, None if self.kind == "AUTO" else self.kind, advance)
+        parts = sum(len(data.parts) for data in made)
+        return f"Generated offline data for {len(made)} prefab(s) with {parts} part(s)"
+
+
+class PREFAB_POOL_OT_remove_offline_data(PoolOperator):
+    bl_idname = "prefab_pool.remove_offline_data"
+    bl_label = "Remove Offline Data"
+    bl_description = "Take the snapshot off the selected prefabs"
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str | None:
+        return nothing_selected(context)
+
+    def run(self, context: Any) -> str:
+        chosen = [item for item in _holders(context) if OFFLINE in item]
+        if not chosen:
+            raise PoolError("Nothing selected has offline data. Select a prefab that has.")
+        offline.remove_all(chosen)
+        return f"Removed offline data from {len(chosen)} prefab(s)"
+
+
+class PREFAB_POOL_OT_restore(PoolOperator):
+    bl_idname = "prefab_pool.restore"
+    bl_label = "Restore from Offline Data"
+    bl_description = "Put the selected prefabs and instances back to their snapshot"
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str | None:
+        return nothing_selected(context)
+
+    def run(self, context: Any) -> str:
+        instances = filter(None, dict.fromkeys(map(pools.find_instance, selected(context))))
+        prefabs = _holders(context)
+        chosen = [*prefabs, *instances]
+        if not chosen:
+            raise PoolError("Nothing selected has offline data. Select a prefab that has.")
+        for prefab in prefabs:
+            offline.find_offline_data(prefab)
+        with pools.batch():
+            for target in chosen:
+                offline.restore(target)
+        return f"Restored {len(prefabs)} prefab(s) and {len(chosen) - len(prefabs)} instance(s)"
+
+
+classes = (
+    PREFAB_POOL_OT_generate_offline_data,
+    PREFAB_POOL_OT_remove_offline_data,
+    PREFAB_POOL_OT_restore,
+)

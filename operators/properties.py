@@ -1,0 +1,239 @@
+"""The properties that the interface edits: the active pool, its settings, and emitters."""
+# mypy: disable-error-code="valid-type"
+
+import logging
+import math
+from dataclasses import fields
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import PropertyGroup
+
+from ..pool import checks, index, pools
+from ..pool.emitters import Emitter
+from ..pool.errors import PoolError
+from ..pool.settings import CHILD_RULES, OVERFLOW_RULES, Settings
+from ..pool.state import PoolState
+
+_log = logging.getLogger(__name__)
+
+
+def search_keys(_self: Any, _context: Any, _text: str) -> list[str]:
+    return sorted(index.current().pools)
+
+
+def active_key(context: Any) -> str:
+    """The key that is chosen in the list, or else the first. Empty without pools."""
+    known = index.current().pools
+    chosen: str = context.window_manager.prefab_pool.key
+    return chosen if chosen in known else min(known, default="")
+
+
+def active_pool(context: Any) -> PoolState | None:
+    return index.current().pools.get(active_key(context))
+
+
+def _get_row(_self: Any) -> int:
+    pool = active_pool(bpy.context)
+    return bpy.data.texts.find(pool.text.name) if pool else -1
+
+
+def _set_row(self: Any, row: int) -> None:
+    for pool in index.current().pools.values():
+        if bpy.data.texts.find(pool.text.name) == row:
+            self.key = pool.key
+
+
+class PREFAB_POOL_PG_list(PropertyGroup):
+    key: StringProperty(name="Pool", description="Key of the pool that the panel shows")
+    delay: FloatProperty(
+        name="Delay",
+        description="Seconds to wait. Zero to recycle at once",
+        min=0,
+        subtype="TIME_ABSOLUTE",
+    )
+    findings: StringProperty(name="Findings", description="What the last check left unrepaired")
+    # The list shows the pools' records among the file's texts, so it needs no copy of them.
+    row: IntProperty(
+        name="Pool", description="The pool that the buttons act on", get=_get_row, set=_set_row
+    )
+
+
+def _setting(name: str, options: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The arguments for a property that reads and writes a setting of the active pool."""
+
+    def read(_self: Any) -> Any:
+        pool = active_pool(bpy.context)
+        value = getattr(pool.settings if pool else Settings(), name)
+        return options.index(value) if options else value or False
+
+    def write(_self: Any, value: Any) -> None:
+        if options:
+            value = options[value]
+        elif name == "max_size":
+            value = value or None
+        try:
+            pools.get_pool(active_key(bpy.context), **{name: value})
+        except PoolError:
+            # A property has no way to report.
+            _log.exception("The setting was not changed")
+
+    return {"get": read, "set": write, "options": set()}
+
+
+class PREFAB_POOL_PG_settings(PropertyGroup):
+    max_size: IntProperty(
+        name="Max Size",
+        description="How many instances the pool keeps. Zero for no limit",
+        min=0,
+        **_setting("max_size"),
+    )
+    overflow: EnumProperty(
+        name="When Full",
+        description="What a spawn does when Max Size instances are live",
+        items=(
+            ("GROW", "Grow", "Make another, and destroy the surplus when it is recycled"),
+            ("RECYCLE_OLDEST", "Recycle Oldest", "Recycle the instance that was spawned first"),
+            ("ERROR", "Refuse", "Report an error and spawn nothing"),
+        ),
+        **_setting("overflow", OVERFLOW_RULES),
+    )
+    extra_children: EnumProperty(
+        name="Extra Children",
+        description="What happens to objects that were parented to an instance while it was live",
+        items=(
+            ("DELETE", "Delete", "Hide them with the instance, and delete them when it is reused"),
+            ("DETACH", "Detach", "Unparent them and leave them in their place"),
+        ),
+        **_setting("extra_children", CHILD_RULES),
+    )
+    copy_data: BoolProperty(
+        name="Copy Data",
+        description="Give each instance its own meshes and other object data",
+        **_setting("copy_data"),
+    )
+    warm: BoolProperty(
+        name="Keep Warm",
+        description="Hide idle instances in the scene, which is faster. "
+        "They appear in glTF and FBX exports until they are parked",
+        **_setting("warm"),
+    )
+    persistent: BoolProperty(
+        name="Persistent",
+        description="Spare this pool when scripts clear the others between scenes",
+        **_setting("persistent"),
+    )
+
+
+_FRAMES: dict[str, Any] = {"min": -checks.MAX_FRAME // 2, "max": checks.MAX_FRAME // 2}
+_FIXED: dict[str, Any] = {"options": set()}
+
+
+class PREFAB_POOL_PG_emitter(PropertyGroup):
+    pool: StringProperty(name="Pool", description="The pool to spawn from", search=search_keys)
+    frame_start: IntProperty(
+        name="Start", description="First frame with a spawn", default=1, **_FRAMES, **_FIXED
+    )
+    frame_end: IntProperty(
+        name="End", description="Last frame with a spawn", default=100, **_FRAMES, **_FIXED
+    )
+    mode: EnumProperty(
+        name="Mode",
+        description="How the spawns are spread over time",
+        items=(
+            ("RATE", "Rate", "Spawn steadily from Start to End"),
+            ("BURST", "Burst", "Spawn all at once on the Start frame"),
+        ),
+        **_FIXED,
+    )
+    rate: FloatProperty(
+        name="Per Second", description="Spawns each second", default=6, min=0, **_FIXED
+    )
+    count: IntProperty(name="Count", description="Spawns in the burst", default=10, min=0, **_FIXED)
+    life: IntProperty(
+        name="Life", description="Frames that each spawn is seen", default=24, min=0, **_FIXED
+    )
+    axis: EnumProperty(
+        name="Axis",
+        description="The axis of this object along which spawns fly",
+        items=(
+            ("X", "X", "Along the axis"),
+            ("Y", "Y", "Along the axis"),
+            ("Z", "Z", "Along the axis"),
+            ("NEG_X", "-X", "Against the axis"),
+            ("NEG_Y", "-Y", "Against the axis"),
+            ("NEG_Z", "-Z", "Against the axis"),
+        ),
+        default="Z",
+        **_FIXED,
+    )
+    speed: FloatProperty(
+        name="Speed",
+        description="Speed at the start of a life",
+        default=10,
+        unit="VELOCITY",
+        **_FIXED,
+    )
+    spread: FloatProperty(
+        name="Spread",
+        description="Largest angle between the axis and a spawn's direction",
+        default=math.radians(10),
+        min=0,
+        max=math.pi,
+        subtype="ANGLE",
+        **_FIXED,
+    )
+    gravity: FloatProperty(
+        name="Gravity",
+        description="How much of the scene's gravity acts on the spawns",
+        default=1,
+        soft_min=0,
+        soft_max=1,
+        **_FIXED,
+    )
+    seed: IntProperty(
+        name="Seed", description="Another number gives another scatter", min=0, **_FIXED
+    )
+    end_pool: StringProperty(
+        name="At End", description="A second pool, spawned where each life ends", search=search_keys
+    )
+    end_life: IntProperty(
+        name="Its Life",
+        description="Frames that each spawn of the second pool is seen",
+        default=8,
+        min=0,
+        **_FIXED,
+    )
+
+
+def emitter_of(obj: Any) -> Emitter:
+    group = obj.prefab_pool_emitter
+    return Emitter(**{field.name: getattr(group, field.name) for field in fields(Emitter)})
+
+
+classes = (PREFAB_POOL_PG_list, PREFAB_POOL_PG_settings, PREFAB_POOL_PG_emitter)
+
+# The settings hang on the scene, because only there does an edit make an undo step.
+_POINTERS = (
+    (bpy.types.WindowManager, "prefab_pool", PREFAB_POOL_PG_list),
+    (bpy.types.Scene, "prefab_pool_settings", PREFAB_POOL_PG_settings),
+    (bpy.types.Object, "prefab_pool_emitter", PREFAB_POOL_PG_emitter),
+)
+
+
+def register() -> None:
+    for owner, name, group in _POINTERS:
+        setattr(owner, name, PointerProperty(type=group))  # type: ignore[func-returns-value]
+
+
+def unregister() -> None:
+    for owner, name, _group in _POINTERS:
+        delattr(owner, name)

@@ -1,0 +1,133 @@
+"""Filling, emptying and checking pools."""
+# mypy: disable-error-code="valid-type"
+
+from typing import Any
+
+from bpy.props import BoolProperty, IntProperty
+
+from ..pool import index, pools
+from ..pool.audit import audit
+from . import messages
+from .base import KeyedOperator, PoolOperator, no_pools
+from .properties import active_key
+
+
+class PREFAB_POOL_OT_prewarm(KeyedOperator):
+    bl_idname = "prefab_pool.prewarm"
+    bl_label = "Prewarm Pool"
+    bl_description = "Make idle instances ahead of time"
+
+    count: IntProperty(
+        name="Count",
+        description="How many instances should be idle",
+        default=10,
+        min=0,
+        soft_max=1000,
+    )
+
+    def run(self, context: Any) -> str:
+        return f"Made {self.pool(context).prewarm(self.count)} idle instance(s)"
+
+
+class PREFAB_POOL_OT_trim(KeyedOperator):
+    bl_idname = "prefab_pool.trim"
+    bl_label = "Trim Pool"
+    bl_description = "Destroy idle instances"
+
+    keep: IntProperty(name="Keep", description="How many idle instances to keep", min=0)
+
+    def run(self, context: Any) -> str:
+        return f"Destroyed {self.pool(context).trim(self.keep)} idle instance(s)"
+
+
+def _confirm(operator: Any, context: Any, event: Any, in_use: int) -> Any:
+    if not in_use:
+        return operator.execute(context)
+    return context.window_manager.invoke_confirm(
+        operator,
+        event,
+        message=messages.label(f"This destroys {in_use} instance(s) in the scene"),
+        confirm_text="Clear",
+        icon="WARNING",
+    )
+
+
+class PREFAB_POOL_OT_clear(KeyedOperator):
+    bl_idname = "prefab_pool.clear"
+    bl_label = "Clear Pool"
+    bl_description = "Destroy the pool with its live and idle instances. The prefab stays"
+    bl_options = {"UNDO"}
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        pool = index.current().pools.get(self.key or active_key(context))
+        return _confirm(self, context, event, pool.in_use if pool else 0)
+
+    def run(self, context: Any) -> str:
+        pools.clear(self.pool(context).key)
+        return f'Cleared "{self.key}"'
+
+
+class PREFAB_POOL_OT_clear_all(PoolOperator):
+    bl_idname = "prefab_pool.clear_all"
+    bl_label = "Clear All Pools"
+    bl_description = "Destroy every pool with its live and idle instances. The prefabs stay"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str | None:
+        return no_pools()
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        in_use = sum(pool.in_use for pool in index.current().pools.values())
+        return _confirm(self, context, event, in_use)
+
+    def run(self, context: Any) -> str:
+        count = len(pools.all_pools())
+        pools.clear_all()
+        return f"Cleared {count} pool(s)"
+
+
+class PREFAB_POOL_OT_park(PoolOperator):
+    bl_idname = "prefab_pool.park"
+    bl_label = "Park Idle Instances"
+    bl_description = (
+        "Move idle instances out of the scene, so that exports and collisions miss them"
+    )
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str | None:
+        return no_pools()
+
+    def run(self, context: Any) -> str:
+        pools.park()
+        return "Idle instances are in the cache"
+
+
+class PREFAB_POOL_OT_check(PoolOperator):
+    bl_idname = "prefab_pool.check"
+    bl_label = "Check Pools"
+    bl_description = "Look for pools and offline data that edits have broken"
+
+    repair: BoolProperty(
+        name="Repair", description="Mend what can be mended", options={"SKIP_SAVE"}
+    )
+
+    def run(self, context: Any) -> str:
+        findings = audit(repair=self.repair)
+        left = [finding for finding in findings if not finding.repaired]
+        context.window_manager.prefab_pool.findings = "\n".join(map(str, left))
+        for finding in left:
+            self.say("WARNING", finding.message)
+        if not findings:
+            return "All is well"
+        return f"Found {len(findings)} problem(s), repaired {len(findings) - len(left)}"
+
+
+classes = (
+    PREFAB_POOL_OT_prewarm,
+    PREFAB_POOL_OT_trim,
+    PREFAB_POOL_OT_clear,
+    PREFAB_POOL_OT_clear_all,
+    PREFAB_POOL_OT_park,
+    PREFAB_POOL_OT_check,
+)

@@ -1,0 +1,123 @@
+"""The Assets menu of the top bar, and our entries in Blender's menus."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Menu
+
+from ..pool import index
+
+
+class PREFAB_POOL_MT_offline_data(Menu):
+    bl_label = "Offline Data"
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        generate = "prefab_pool.generate_offline_data"
+        layout.operator(generate, text="Generate")
+        layout.operator(generate, text="Generate as Normal").kind = "NORMAL"
+        layout.operator(generate, text="Generate as UI").kind = "UI"
+        layout.operator(generate, text="Generate as Effect").kind = "EFFECT"
+        layout.separator()
+        layout.operator("prefab_pool.restore", text="Restore")
+        layout.operator("prefab_pool.remove_offline_data", text="Remove")
+
+
+class PREFAB_POOL_MT_new(Menu):
+    bl_label = "New Pool"
+    bl_description = "Make a pool from a collection, a file or assets"
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
+        layout.operator("prefab_pool.new_pool", icon="OBJECT_DATA")
+        layout.operator("prefab_pool.new_pool_from_collection", icon="OUTLINER_COLLECTION")
+        layout.operator("prefab_pool.new_pool_from_file", icon="FILE")
+        layout.operator("prefab_pool.new_pool_from_assets", icon="ASSET_MANAGER")
+
+
+class PREFAB_POOL_MT_pools(Menu):
+    bl_label = "Prefab Pool"
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        layout.menu_contents("PREFAB_POOL_MT_new")
+        layout.operator_context = "INVOKE_DEFAULT"
+        for group in (
+            ("spawn", "recycle", "recycle_all"),
+            ("select_instances", "select_prefab"),
+            ("bake", "free_bake"),
+            ("prewarm", "trim", "park", "check"),
+            ("clear", "clear_all"),
+        ):
+            layout.separator()
+            for name in group:
+                layout.operator(f"prefab_pool.{name}")
+
+
+# F3 finds a menu from every editor only if it is in the top bar.
+class PREFAB_POOL_MT_assets(Menu):
+    bl_label = "Assets"
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        layout.menu("PREFAB_POOL_MT_offline_data")
+        layout.menu("PREFAB_POOL_MT_pools")
+
+
+class PREFAB_POOL_MT_spawn(Menu):
+    bl_label = "Spawn from Pool"
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        keys = sorted(index.current().pools)
+        for key in keys:
+            layout.operator("prefab_pool.spawn", text=key, translate=False).key = key
+        if not keys:
+            layout.operator("prefab_pool.new_pool")
+
+
+def _draw_top_bar(self: Any, _context: Any) -> None:
+    self.layout.menu("PREFAB_POOL_MT_assets")
+
+
+def _draw_add(self: Any, _context: Any) -> None:
+    self.layout.separator()
+    self.layout.menu("PREFAB_POOL_MT_spawn", icon="DUPLICATE")
+
+
+def _draw_object_context(self: Any, _context: Any) -> None:
+    if index.current().pools:
+        self.layout.separator()
+        self.layout.operator("prefab_pool.recycle")
+
+
+def _draw_asset_context(self: Any, _context: Any) -> None:
+    self.layout.separator()
+    self.layout.operator("prefab_pool.new_pool_from_assets")
+
+
+classes = (
+    PREFAB_POOL_MT_offline_data,
+    PREFAB_POOL_MT_new,
+    PREFAB_POOL_MT_pools,
+    PREFAB_POOL_MT_assets,
+    PREFAB_POOL_MT_spawn,
+)
+
+_ENTRIES = {
+    "TOPBAR_MT_editor_menus": _draw_top_bar,
+    "VIEW3D_MT_add": _draw_add,
+    "VIEW3D_MT_object_context_menu": _draw_object_context,
+    "ASSETBROWSER_MT_context_menu": _draw_asset_context,
+}
+
+
+def register() -> None:
+    for menu, draw in _ENTRIES.items():
+        getattr(bpy.types, menu).append(draw)
+
+
+def unregister() -> None:
+    for menu, draw in _ENTRIES.items():
+        getattr(bpy.types, menu).remove(draw)
