@@ -12,6 +12,9 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 from helpers import PREFABS, ROOT, Route, make_ship
 
+# Importing bpy sets this, and another Blender that a test starts must use its own.
+os.unsetenv("OCIO")
+
 
 @pytest.fixture(autouse=True)
 def empty_file():

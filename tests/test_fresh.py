@@ -1,6 +1,7 @@
 """A reused instance equals a fresh one, on every route."""
 
 import math
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -79,18 +80,30 @@ IN_PLACE = {
     "constraint": assign('constraints["Limit Scale"].influence', 0.3),
     "data": (lambda s: setattr(fin(s), "data", cube_mesh()), lambda s: fin(s).data),
     "material": (override_material, lambda s: s.root.active_material),
-    "parents swapped": (swap_parents, lambda s: [o.parent and s.objects.index(o.parent) for o in s.objects]),
+    "parents swapped": (
+        swap_parents,
+        lambda s: [o.parent and s.objects.index(o.parent) for o in s.objects],
+    ),
     "property changed": (lambda s: s.root.__setitem__("health", 1), properties),
     "property retyped": (lambda s: s.root.__setitem__("health", 100.0), properties),
     "property added": (lambda s: s.root.__setitem__("bag", {"a": [1, 2]}), properties),
     "property deleted": (lambda s: s.root.pop("health"), properties),
     "keyed": (lambda s: key(fin(s), "location", (1, (5, 5, 5))), lambda s: action_of(s) or None),
-    "driven": (lambda s: drive(fin(s), "scale", s.root, "location.x", 0), lambda s: bool(fin(s).animation_data and fin(s).animation_data.drivers.find("scale"))),
+    "driven": (
+        lambda s: drive(fin(s), "scale", s.root, "location.x", 0),
+        lambda s: bool(fin(s).animation_data and fin(s).animation_data.drivers.find("scale")),
+    ),
     "eye": (lambda s: fin(s).hide_set(True), lambda s: fin(s).hide_get()),
-    "selected": (lambda s: select(fin(s)), lambda s: (fin(s).select_get(), bpy.context.view_layer.objects.active)),
-    "second collection": (lambda s: new_collection("More").objects.link(fin(s)), lambda s: fin(s).users_collection),
+    "selected": (
+        lambda s: select(fin(s)),
+        lambda s: (fin(s).select_get(), bpy.context.view_layer.objects.active),
+    ),
+    "second collection": (
+        lambda s: new_collection("More").objects.link(fin(s)),
+        lambda s: fin(s).users_collection,
+    ),
     "add-on property": assign("cycles.use_motion_blur", False),
-}  # fmt: skip
+}
 
 REPLACED = {
     "part removed": lambda s: bpy.data.objects.remove(s.parts["Tip"]),
@@ -356,11 +369,11 @@ def test_simulation_zone_starts_again(route):
     tree = bpy.data.node_groups.new("Drift", "GeometryNodeTree")
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    kinds = "NodeGroupInput GeometryNodeSimulationInput GeometryNodeTransform GeometryNodeSimulationOutput NodeGroupOutput"
-    nodes = [tree.nodes.new(kind) for kind in kinds.split()]
+    inner = [f"GeometryNode{name}" for name in ("SimulationInput", "Transform", "SimulationOutput")]
+    nodes = [tree.nodes.new(kind) for kind in ("NodeGroupInput", *inner, "NodeGroupOutput")]
     nodes[1].pair_with_output(nodes[3])
     nodes[2].inputs["Translation"].default_value = (1, 0, 0)
-    for before, after in zip(nodes, nodes[1:], strict=False):
+    for before, after in pairwise(nodes):
         tree.links.new(before.outputs["Geometry"], after.inputs["Geometry"])
     blob.modifiers.new("Drift", "NODES").node_group = tree
     pool = route.pool(blob)

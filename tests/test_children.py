@@ -1,0 +1,147 @@
+import bpy
+import numpy as np
+import pytest
+from helpers import add, make_rig, reopen, select, visible
+
+import prefab_pool as pp
+
+
+def test_extra_children_are_hidden_and_then_deleted(ship, route):
+    pool = route.pool(ship)
+    shot = pool.spawn()
+    child = add("Sticker", parent=shot.parts["Tip"])
+    grandchild = add("Glue", parent=child)
+    shot.recycle()
+    assert visible().isdisjoint([child, grandchild])
+    assert "Sticker" in bpy.data.objects
+    assert not pool.spawn().parts["Tip"].children
+    assert {"Sticker", "Glue"}.isdisjoint(bpy.data.objects.keys())
+
+
+def test_extra_children_are_deleted_after_reopening(ship, route, tmp_path):
+    shot = route.pool(ship).spawn()
+    add("Sticker", parent=shot.root)
+    shot.recycle()
+    reopen(tmp_path)
+    pp.spawn("pool")
+    assert "Sticker" not in bpy.data.objects
+
+
+def test_detached_child_keeps_its_place(ship, route):
+    pool = route.pool(ship, extra_children="DETACH")
+    shot = pool.spawn(location=(5, 0, 0), scale=2)
+    child = add("Sticker", parent=shot.parts["Fin"], location=(0, 1, 0))
+    route.again(pool, shot, location=(-9, 0, 0))
+    assert child in visible()
+    assert child.parent is None
+    assert child.matrix_world.translation[:] == (5, 2, 2)
+
+
+def test_child_of_a_bone_keeps_its_place(route):
+    pool = route.pool(make_rig(), extra_children="DETACH")
+    shot = pool.spawn(location=(5, 0, 0))
+    child = add("Hat", parent=shot.root)
+    child.parent_type, child.parent_bone = "BONE", "Bone1"
+    route.again(pool, shot)
+    bpy.context.view_layer.update()
+    np.testing.assert_allclose(child.matrix_world.translation, (5, 0, 2), atol=1e-5)
+
+
+def as_camera():
+    bpy.context.scene.camera = add("Camera", bpy.data.cameras.new("Camera"))
+    return bpy.context.scene.camera
+
+
+def marked(mark):
+    obj = add("Precious")
+    mark(obj)
+    return obj
+
+
+PRECIOUS = {
+    "instance": lambda: pp.spawn("pool").root,
+    "part of an instance": lambda: pp.spawn("pool").parts["Fin"],
+    "offline data": lambda: marked(pp.generate_offline_data),
+    "prefab": lambda: marked(lambda obj: pp.get_pool("other", obj)),
+    "asset": lambda: marked(lambda obj: obj.asset_mark()),
+    "camera": as_camera,
+}
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize("name", PRECIOUS)
+def test_some_children_are_always_detached(ship, route, name, nested):
+    pool = route.pool(ship)
+    shot = pool.spawn()
+    precious = PRECIOUS[name]()
+    precious.parent = add("Holder", parent=shot.root) if nested else shot.root
+    route.again(pool, shot)
+    assert precious.parent is None
+    assert precious in visible()
+
+
+def test_hidden_child_that_the_user_took_up_is_rescued(ship, route):
+    pool = route.pool(ship)
+    shot = pool.spawn()
+    child = add("Sticker", parent=shot.root)
+    shot.recycle()
+    bpy.context.scene.collection.objects.link(child)
+    pool.spawn()
+    assert child in visible()
+    assert child.parent is None
+
+
+def test_object_parented_to_an_idle_instance_is_kept(ship, route):
+    pool = route.pool(ship)
+    shot = pool.spawn()
+    root = shot.root
+    shot.recycle()
+    bpy.context.view_layer.update()
+    child = add("Mine", parent=root)
+    pool.spawn()
+    assert child in visible()
+    assert child.parent is None
+
+
+def test_clear_leaves_the_children_of_live_instances(ship):
+    child = add("Mine", parent=pp.spawn("ship", ship, location=(3, 0, 0)).root)
+    pp.clear_all()
+    assert child in visible()
+    assert child.matrix_world.translation.x == 3
+
+
+def test_child_is_found_when_another_object_went_at_the_same_time(ship):
+    pool = pp.get_pool("ship", ship)
+    first, second = pool.spawn(), pool.spawn()
+    bpy.data.objects.remove(first.parts["Tip"])
+    child = add("Sticker", parent=second.root)
+    second.recycle()
+    assert child not in visible()
+
+
+@pytest.mark.parametrize("reload", [False, True])
+@pytest.mark.parametrize("how", ["part", "whole", "linked", "separate"])
+def test_duplicate_of_an_instance_is_the_users(ship, route, how, reload, tmp_path):
+    shot = route.pool(ship, copy_data=True).spawn()
+    select(*(shot.objects if how == "whole" else [shot.parts["Fin"]]))
+    before = set(bpy.data.objects)
+    if how == "separate":
+        bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.mesh.select_all(action="SELECT")
+        bpy.ops.mesh.separate()
+        bpy.ops.object.mode_set(mode="OBJECT")
+    else:
+        bpy.ops.object.duplicate(linked=how == "linked")
+    names = [obj.name for obj in set(bpy.data.objects) - before]
+    assert names
+    if reload:
+        reopen(tmp_path)
+    pool = pp.get_pool("pool")
+    assert pool.stats.live == 1
+    assert not any(pp.find_instance(bpy.data.objects[name]) for name in names)
+    shot = route.again(pool, pool.instances[0])
+    assert len(shot.parts["Fin"].data.vertices) == 8
+    shot.recycle()
+    assert {bpy.data.objects[name] for name in names} <= visible()
+    pp.clear_all()
+    assert all(len(bpy.data.objects[name].data.vertices) == 8 for name in names)

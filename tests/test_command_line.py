@@ -1,0 +1,85 @@
+import json
+import sys
+
+import bpy
+import pytest
+from helpers import add, run
+
+import prefab_pool as pp
+from prefab_pool.operators import cli
+
+
+@pytest.fixture
+def file(addon, ship, tmp_path):
+    pp.get_pool("ship", ship, prewarm=1)
+    add("Gun", None).prefab_pool_emitter.pool = "ship"
+    pp.Take("volley").spawn("ship", 1, 5)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    return tmp_path / "shot.blend"
+
+
+@pytest.fixture
+def command(capfd):
+    def call(*words):
+        capfd.readouterr()
+        return cli.main(list(map(str, words)), takes_file=True), *capfd.readouterr()
+
+    return call
+
+
+def test_changes_go_only_where_they_are_told(file, command, tmp_path):
+    original, output = file.read_bytes(), tmp_path / "out.blend"
+    assert command(file, "prewarm", "ship", 3)[0] == 2
+    assert command(file, "prewarm", "ship", 3, "--output", output)[0] == 0
+    assert file.read_bytes() == original
+    assert json.loads(command(output, "stats", "--json")[1])[0]["idle"] == 3
+    assert command(output, "generate", "--kind", "ui", "--in-place")[1] == "Hull: UI, 3 parts\n"
+    assert command(output, "bake", "--in-place")[1] == "Gun: 25 lives\nvolley: 1 lives\n"
+    assert command(output, "clear", "--all", "--in-place")[0] == 0
+    assert command(output, "stats")[1] == "The file has no pools.\n"
+
+
+def test_audit_fails_until_it_is_repaired(file, command):
+    bpy.data.objects.remove(bpy.data.objects["Tip.001"])
+    bpy.ops.wm.save_mainfile()
+    status, out, _err = command(file, "audit", "--json")
+    assert (status, json.loads(out)[0]["key"]) == (1, "ship")
+    assert command(file, "audit", "--repair")[0] == 2
+    assert command(file, "audit", "--repair", "--in-place")[0] == 0
+    assert command(file, "audit")[:2] == (0, "All is well.\n")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("stats", "nope"),
+        ("clear", "--in-place"),
+        ("generate", "Nope", "--in-place"),
+        ("prewarm", "ship", -1, "--in-place"),
+        ("bake", "-o", "/no/such/folder/x.blend"),
+    ],
+)
+def test_refusal_is_status_1_and_writes_nothing(file, command, words):
+    original = file.read_bytes()
+    status, out, err = command(file, *words)
+    assert (status, out) == (1, "")
+    assert "Error: " in err
+    assert file.read_bytes() == original
+
+
+def test_as_a_module(file):
+    result = run(sys.executable, "-m", "prefab_pool", file, "stats", "--json", cwd=file.parent)
+    assert json.loads(result.stdout)[0]["key"] == "ship"
+    assert (
+        run(
+            sys.executable,
+            "-m",
+            "prefab_pool",
+            "missing.blend",
+            "stats",
+            check=False,
+            cwd=file.parent,
+        ).returncode
+        == 1
+    )
+    assert "prewarm" in run(sys.executable, "-m", "prefab_pool", "--help", cwd=file.parent).stdout

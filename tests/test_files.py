@@ -1,0 +1,146 @@
+import bpy
+import pytest
+from helpers import (
+    add,
+    census,
+    drive,
+    make_ship,
+    new_collection,
+    reopen,
+    select,
+    shape,
+    visible,
+)
+
+import prefab_pool as pp
+
+WRITERS = {
+    "blend": lambda path: bpy.ops.wm.save_as_mainfile(filepath=path, copy=True),
+    "glb": lambda path: bpy.ops.export_scene.gltf(filepath=path),
+    "fbx": lambda path: bpy.ops.export_scene.fbx(filepath=path),
+    "obj": lambda path: bpy.ops.wm.obj_export(filepath=path),
+    "usdc": lambda path: bpy.ops.wm.usd_export(filepath=path),
+}
+
+
+def write(path):
+    WRITERS[path.suffix[1:]](str(path))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return path
+
+
+def surroundings():
+    context, scene = bpy.context, bpy.context.scene
+    frames = scene.frame_start, scene.frame_end, scene.frame_current, scene.render.fps
+    return context.selected_objects, context.object, scene, scene.objects[:], frames
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_file_loads_once_stays_out_of_the_scene_and_is_freed(ship, suffix, tmp_path):
+    path = write(tmp_path / f"ship.{suffix}")
+    path = path.rename(tmp_path / f"飞 船.{suffix.upper()}")
+    select(add("Fin"))
+    bpy.context.scene.render.fps = 30
+    before, around = census(), surroundings()
+    first = pp.get_pool("first", path)
+    assert surroundings() == around
+    meshes = len(bpy.data.meshes)
+    second = pp.get_pool("second", str(path))
+    assert (len(bpy.data.meshes), pp.get_pool("first", path)) == (meshes, first)
+    shot = first.spawn(location=(0, 5, 0))
+    assert {"Hull", "Fin", "Tip"} <= set(shot.parts)
+    assert shape(shot).max(axis=0) == pytest.approx((1.5, 5.5, 1.5), abs=1e-4)
+    assert surroundings()[:2] == around[:2]
+    pp.clear("first")
+    assert second.spawn().alive
+    pp.clear("second")
+    assert census() == before
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["alien.glb", "Fox.glb", "Cameras.gltf", "AnimatedMorphCube.glb", "physics_constraints.blend"],
+)
+def test_sample_files_as_paths(prefabs, name, tmp_path):
+    before = census()
+    pool = pp.get_pool("sample", prefabs / name)
+    assert not visible()
+    parts = set(pool.spawn().parts)
+    assert parts
+    assert "Icosphere" not in parts
+    bpy.data.orphans_purge(do_recursive=True)
+    reopen(tmp_path)
+    assert set(pp.spawn("sample", prefabs / name).parts) == parts
+    pp.clear_all()
+    assert set(census() - before) <= {"collections"}
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_name_picks_inside_a_blend_and_offline_data_is_used(ship, link, tmp_path):
+    add("Crate", collection=new_collection("Props"))
+    pp.generate_offline_data(ship, "UI")
+    bpy.data.objects["Fin"].location.z = 9
+    pp.spawn("ship", ship)
+    path = write(tmp_path / "props.blend")
+    before = census()
+    with pytest.raises(pp.PoolError, match="Use one of: Crate, Fin, Hull, Props, Tip"):
+        pp.get_pool("x", path, name="Nope", link=link)
+    assert census() == before
+    shot = pp.spawn("hull", path, name="Hull", link=link)
+    assert (shot.parts["Fin"].location.z, pp.find_offline_data(shot).kind) == (1, "UI")
+    assert bool(shot.root.data.library) == link
+    assert list(pp.spawn("props", path, name="Props", link=link).parts) == ["Crate"]
+    with pytest.raises(pp.PoolError, match="in use"):
+        pp.get_pool("hull", path, name="Crate", link=link)
+    pp.clear_all()
+    assert census() == before
+
+
+def test_relative_and_home_paths(ship, tmp_path, monkeypatch):
+    write(tmp_path / "ship.glb")
+    reopen(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert pp.get_pool("a", "//ship.glb").prefab == pp.get_pool("b", "~/ship.glb").prefab
+
+
+@pytest.mark.parametrize("damage", ["missing", "empty", "truncated", "noise"])
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_bad_file_is_refused_and_leaves_nothing(ship, suffix, damage, tmp_path):
+    path = write(tmp_path / f"ship.{suffix}")
+    content = path.read_bytes()
+    path.unlink()
+    if damage != "missing":
+        cut = content[: 60 if suffix == "obj" else len(content) // 2]
+        path.write_bytes({"empty": b"", "truncated": cut, "noise": b"not a model\n" * 9}[damage])
+    before, around = census(), surroundings()
+    with pytest.raises(pp.PoolError, match=path.name) as caught:
+        pp.get_pool("ship", path)
+    assert "Traceback" not in str(caught.value)
+    assert (census(), surroundings()) == (before, around)
+
+
+def test_unknown_type_lists_the_known_ones(tmp_path):
+    (tmp_path / "ship.max").write_text("x")
+    with pytest.raises(pp.PoolError, match=r"\.blend \.glb"):
+        pp.get_pool("ship", tmp_path / "ship.max")
+
+
+def test_loading_runs_no_script(ship, tmp_path):
+    flag = tmp_path / "ran"
+    script = bpy.data.texts.new("script.py")
+    script.write(f"open({str(flag)!r}, 'w')")
+    script.use_module, ship["script"] = True, script
+    drive(ship, "pass_index", ship, "location.x")
+    pp.spawn("ship", write(tmp_path / "ship.blend"))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "mine.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "mine.blend"), use_scripts=True)
+    assert not flag.exists()
+
+
+def test_loaded_data_that_the_user_uses_is_kept(tmp_path):
+    make_ship()
+    mine = add("Mine", pp.spawn("ship", write(tmp_path / "ship.glb")).root.data)
+    pp.clear_all()
+    assert mine.data.materials[0].name == "Paint"
+    assert (len(bpy.data.objects), len(bpy.data.meshes)) == (1, 1)
