@@ -5,13 +5,13 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from typing import Any
 
 import bpy
 
-from ..pool import emitters, ids, offline, pools
+from ..pool import active, emitters, ids, offline, pools
 from ..pool.aspects import KINDS
 from ..pool.audit import audit
 from ..pool.errors import PoolError
@@ -82,7 +82,7 @@ def _clear(args: argparse.Namespace) -> Rows:
 
 
 def _bake(args: argparse.Namespace) -> Rows:
-    sources = {obj.name: obj for obj in bpy.context.scene.objects if obj.prefab_pool_emitter.pool}
+    sources = {obj.name: obj for obj in active.scene().objects if obj.prefab_pool_emitter.pool}
     sources = {name: obj for name, obj in sources.items() if not pools.find_instance(obj)}
     generated = set(map(emitters.take_of, sources.values()))
     names = args.names or [*sources, *(t.name for t in all_takes() if t not in generated)]
@@ -145,9 +145,9 @@ def _quiet() -> Iterator[None]:
     saved = os.dup(1)
     os.dup2(2, 1)
     try:
-        yield
+        with redirect_stdout(sys.stderr):
+            yield
     finally:
-        sys.stdout.flush()
         os.dup2(saved, 1)
         os.close(saved)
 
@@ -196,7 +196,7 @@ def main(argv: list[str], *, takes_file: bool = False) -> int:
 
 
 def register() -> None:
-    _handles.append(bpy.utils.register_cli_command("prefab_pool", main))
+    _handles.append(bpy.utils.register_cli_command("prefab_pool", main))  # type: ignore[func-returns-value]
 
 
 def unregister() -> None:

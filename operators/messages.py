@@ -7,6 +7,7 @@ templates, in which `{}` stands for each value.
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import Any
 
 from bpy.app import translations
 
@@ -31,9 +32,9 @@ def _match(text: str) -> tuple[str, tuple[str, ...]]:
     return text, ()
 
 
-def _translate(text: str, lookup: Callable[[str], str]) -> str:
+def _translate(text: str, lookup: Callable[[str], Any]) -> str:
     template, values = _match(text)
-    translated = lookup(template)
+    translated: str = lookup(template)
     if not values or translated == template:
         return translated if not values else text
     # What stands in quotes is the user's name for something. The rest may be a phrase of ours.

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ..pool import files, index, registry
+from ..pool import files, ids, index, registry
 from ..pool.errors import PoolError
 from ..pool.state import PoolState
 from ..pool.survey import PRIVATE
@@ -64,7 +64,7 @@ class PREFAB_POOL_OT_new_pool(NewPoolOperator):
 
 
 def _search_collections(_self: Any, _context: Any, _text: str) -> list[str]:
-    return [item.name for item in bpy.data.collections if PRIVATE not in item]
+    return [item.name for item in bpy.data.collections if not ids.has(item, PRIVATE)]
 
 
 class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):

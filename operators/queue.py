@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Operator
 
-from ..pool import events, index, requests
+from ..pool import active, events, index, requests
 from . import messages
 from .base import redraw
 
@@ -31,7 +31,7 @@ class PREFAB_POOL_OT_work_queue(Operator):
     def modal(self, context: Any, event: Any) -> set[Any]:
         if event.type == "ESC":
             requests.cancel_all()
-        elif event.type == "TIMER" and not bpy.app.is_job_running("RENDER"):
+        elif event.type == "TIMER" and not active.is_rendering():
             requests.work(requests.BUDGET)
             redraw()
         if not requests.queue or context.mode != "OBJECT":
@@ -64,7 +64,7 @@ def _start() -> float | None:
 
 @events.listener("queued")
 def _start_soon() -> None:
-    registered = PREFAB_POOL_OT_work_queue.is_registered  # type: ignore[attr-defined]
+    registered = PREFAB_POOL_OT_work_queue.is_registered
     if registered and not bpy.app.background and not bpy.app.timers.is_registered(_start):
         bpy.app.timers.register(_start)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from . import baking, files, ids, index, prefabs, records, registry, spawning, staging
+from . import active, baking, files, ids, index, prefabs, records, registry, spawning, staging
 from .block import block, sweep
 from .codec import DamagedError
 from .errors import PoolError
@@ -90,7 +90,7 @@ def _cache_problems(cache: Any, pool: PoolState) -> Iterator[_Problem]:
     for obj in cache.objects:
         if id(obj) not in pool.owners and obj not in litter and not index.current().unreadable:
             message = f'Your object "{obj.name}" is in the cache. Repair moves it to the scene.'
-            home = bpy.context.scene.collection
+            home = active.scene().collection
             yield Finding(None, message), partial(staging.relink, obj, obj.users_collection, home)
 
 

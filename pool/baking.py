@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from . import copying, expiry, ids, index, keying, prefabs, spawning
+from . import active, copying, expiry, ids, index, keying, prefabs, spawning
 from .aspects import ANIMATION, animation
 from .aspects.modifiers import emitters, simulates
 from .aspects.objects import HIDE_FLAGS
@@ -22,8 +22,8 @@ Plan = list[tuple[PoolState, list[Life]]]
 
 
 def scene_fps() -> float:
-    render = bpy.context.scene.render
-    return render.fps / render.fps_base
+    render = active.scene().render
+    return float(render.fps / render.fps_base)
 
 
 def slots_of(uid: str) -> list[Slot]:
@@ -53,8 +53,8 @@ def plan(uid: str, lives: list[Life]) -> Plan:
         size, busy = pool.settings.max_size, pool.in_use - freed.count(pool)
         if size is not None and len(own) + busy > size:
             raise PoolError(
-                f'The bake needs {len(own)} instances of "{pool.key}" at once, beside {busy} in use, '
-                f"but its max_size is {size}. Raise max_size, or shorten the lives."
+                f'The bake needs {len(own)} instances of "{pool.key}" at once, beside {busy} '
+                f"in use, but its max_size is {size}. Raise max_size, or shorten the lives."
             )
     return lanes
 
@@ -89,7 +89,7 @@ def _obstacles(blueprint: Blueprint, *, has_text: bool) -> Iterator[str]:
     parts = [obj for obj in blueprint.objects if obj]
     kind = blueprint.snapshot.kind
     if has_text and (kind != "UI" or not any(obj.type == "FONT" for obj in parts)):
-        yield "it has no text of its own. Give it a text object, and generate its offline data as UI."
+        yield "it has no text of its own. Give it a text object, and generate it as UI."
     for obj in parts:
         if obj.rigid_body or obj.rigid_body_constraint or any(map(simulates, obj.modifiers)):
             yield f'"{obj.name}" is simulated, and keys cannot restart that. Bake it to keyframes.'
@@ -103,7 +103,7 @@ def _obstacles(blueprint: Blueprint, *, has_text: bool) -> Iterator[str]:
     for member, state in zip(members, blueprint.states, strict=True):
         value = next((value for aspect, value in state if aspect is ANIMATION), None)
         if value and (value["action"] or not all(map(_is_plain, animation.playing(value)))):
-            yield f'the NLA of "{member.name}" is too intricate to restart. Bake it into one action.'
+            yield f'the NLA of "{member.name}" is too intricate to restart. Bake it to one action.'
 
 
 def _is_plain(track: dict[str, Any]) -> bool:
@@ -178,7 +178,7 @@ def unbake(uid: str) -> int:
 
 def _restore(slot: Slot) -> None:
     try:
-        copying.restore(slot, block.blueprint(slot.pool), None, bpy.context.scene.frame_current)
+        copying.restore(slot, block.blueprint(slot.pool), None, active.scene().frame_current)
     except CannotRestoreError:
         block.destroy([slot])
 

@@ -10,12 +10,13 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from . import children, events, hooks, ids, index, prefabs, selection, staging, warm
+from . import active, children, events, hooks, ids, index, prefabs, selection, staging, warm
 from .blueprint import Blueprint
 from .errors import PoolError
 from .instance import is_deleted
 from .lookout import lookout
 from .state import IDLE, PoolState, Slot, State
+from .survey import PRIVATE
 
 SETTLED = (State.HELD, State.WARM, State.CACHED)
 
@@ -113,7 +114,7 @@ class Block:
     def _evaluate(self) -> None:
         if not self._evaluating:
             with self.unobserved():
-                bpy.context.view_layer.update()
+                active.view_layer().update()
 
     @contextmanager
     def unobserved(self) -> Iterator[None]:
@@ -165,8 +166,7 @@ class Block:
         self._spare_data += [block for block in litter if not isinstance(block, Object)]
         extras = [block for block in litter if isinstance(block, Object)]
         protection = children.Protection(index.current())
-        survey = lookout.survey(exact=False)
-        kept = [obj for obj in extras if protection.covers(obj) or survey.collections(obj)]
+        kept = [obj for obj in extras if protection.covers(obj) or _is_in_a_scene(obj)]
         self.detach([obj for obj in kept if obj.parent is not None and obj.parent not in kept])
         for obj in extras:
             if obj not in kept:
@@ -175,7 +175,7 @@ class Block:
                 continue
             staging.unlink(obj, staging.cache_of(slot.pool))
             if not obj.users_collection:
-                bpy.context.scene.collection.objects.link(obj)
+                active.scene().collection.objects.link(obj)
 
     def discard_if_unused(self, blocks: list[Any]) -> None:
         self._spare_data += blocks
@@ -183,7 +183,10 @@ class Block:
     def destroy(self, slots: list[Slot]) -> None:
         """Destroy instances, all of them even if a hook fails. The block's end deletes them."""
         failure = None
+        # A hook may clear the pool, and with it the instances that are on their way out.
+        slots = [slot for slot in slots if not slot.doomed]
         for slot in slots:
+            slot.doomed = True
             if not slot.dropped and hooks.any_for(slot.pool.uid, "on_destroy"):
                 slot.move(State.BUSY, slot.life or index.new_life())
         for slot in slots:
@@ -241,7 +244,7 @@ class Block:
             # In the interface no handler may move what a later look would find.
             self.settle(quickly=bpy.app.background and not self._evaluating)
             for slot in () if hold else leaving:
-                selection.clear(slot.present(), bpy.context.scene)
+                selection.clear(slot.present(), active.scene())
             for slot in leaving:
                 if hold:
                     self._unconfirmed[slot] = None
@@ -269,6 +272,11 @@ class Block:
             with self.unobserved():
                 self.flush()
         lookout.forget()
+
+
+def _is_in_a_scene(extra: Any) -> bool:
+    # With one user it is only in the cache.
+    return extra.users > 1 and any(PRIVATE not in home for home in extra.users_collection)
 
 
 def surplus(pool: PoolState, keep: int) -> list[Slot]:

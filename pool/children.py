@@ -23,14 +23,14 @@ class Protection:
     @cached_property
     def _named(self) -> set[Any]:
         prefabs = [pool.prefab for pool in self._index.pools.values()]
-        prefabs += [item for item in bpy.data.collections if OFFLINE in item or item.asset_data]
+        prefabs += [c for c in bpy.data.collections if ids.has(c, OFFLINE) or c.asset_data]
         named = {scene.camera for scene in bpy.data.scenes}
         named |= {marker.camera for scene in bpy.data.scenes for marker in scene.timeline_markers}
         for prefab in prefabs:
             named.update(getattr(prefab, "all_objects", [prefab]))
         return named
 
-    def covers(self, obj: Object) -> bool:
+    def covers(self, obj: Any) -> bool:
         # The mark is on other instances, and on the user's duplicates of any.
         return (
             MARK in obj
@@ -53,7 +53,7 @@ def sort_out(
         following = {}
         for child in children(generation):
             slot = generation[child.parent]
-            if index.owners.get(id(child)) is slot:
+            if index.owners.get(id(child)) is slot or child in slot.litter():
                 continue
             if slot.pool.settings.extra_children == "DETACH" or protection.covers(child):
                 spared.append(child)

@@ -8,7 +8,7 @@ from bpy.types import ID, Action, FCurve
 
 SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
 SEPARATE_ADDON_PROPERTIES = bpy.app.version >= (5, 0)
-_INPUTS_ARE_RNA = "properties" in bpy.types.NodesModifier.bl_rna.properties  # type: ignore[attr-defined]
+_INPUTS_ARE_RNA = "properties" in bpy.types.NodesModifier.bl_rna.properties
 
 
 def fcurves(action: Any, slot_handle: int) -> Iterable[FCurve]:
@@ -64,6 +64,15 @@ def node_inputs(modifier: Any) -> dict[str, Any] | None:
 def addon_properties(owner: Any) -> Any:
     """The values of `bpy.props`, which stopped being custom properties in 5.0."""
     return owner.bl_system_properties_get() if SEPARATE_ADDON_PROPERTIES else None
+
+
+def drop_twin(owner: Any, key: str) -> None:
+    """Blender 5 copies each custom property of an older file among the values of `bpy.props`.
+
+    The pointers in that copy would count as users, and keep deleted objects alive.
+    """
+    if group := addon_properties(owner):
+        group.pop(key, None)
 
 
 def is_deprecated(prop: Any) -> bool:

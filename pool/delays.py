@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import bpy
-
-from . import checks, events, index
+from . import active, checks, events, index
 from .countdowns import Countdowns
 from .state import Slot
 
@@ -47,7 +45,7 @@ def schedule(slot: Slot, delay: Delay) -> None:
             row["delay"]["seconds"] = _stored[key] = delay.seconds
             events.emit("scheduled")
     if delay.frames is not None:
-        scene = bpy.context.scene
+        scene = active.scene()
         frame = scene.frame_current + delay.frames
         if key not in frame_deadlines or frame < frame_deadlines[key][0]:
             frame_deadlines[key] = frame, scene.session_uid

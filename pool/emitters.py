@@ -4,13 +4,11 @@ import json
 import math
 import random
 from dataclasses import asdict, dataclass
-from typing import Any
 
-import bpy
 from bpy.types import Object
 from mathutils import Matrix, Quaternion, Vector
 
-from . import baking, checks, expiry, index, lives, placement, records
+from . import active, baking, checks, expiry, index, lives, placement, records
 from .block import block
 from .errors import PoolError
 from .lives import Life
@@ -101,7 +99,7 @@ def _frames(obj: Object, emitter: Emitter, fps: float) -> list[int]:
 
 
 def _lives(obj: Object, emitter: Emitter) -> list[Life]:
-    scene: Any = bpy.context.scene
+    scene = active.scene()
     known = index.current()
     rest = placement.to_matrix(block.blueprint(known.require(emitter.pool)).rest).to_quaternion()
     if emitter.end_pool:

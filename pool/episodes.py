@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from . import checks, index, recycling, rigid, spawning
+from . import active, checks, index, recycling, rigid, rna, spawning
 from .block import block
 from .errors import PoolError
 from .instance import Instance
@@ -26,7 +26,7 @@ class Episode:
         self.seed = seed
         self.random = random.Random(seed)
         self._roll = spawning.Roll()
-        self._scene: Any = bpy.context.scene
+        self._scene = active.scene()
         self._frame: int | None = None
         self._cache_end: int | None = None
 
@@ -73,7 +73,9 @@ class Episode:
                     "key": instance.key,
                     "id": number,
                     "name": root.name,
-                    "matrix_world": [list(row) for row in root.evaluated_get(graph).matrix_world],
+                    "matrix_world": list(
+                        map(list, rna.rows(root.evaluated_get(graph).matrix_world))
+                    ),
                     "bounding_box": None
                     if corners is None
                     else [corners.min(axis=0).tolist(), corners.max(axis=0).tolist()],
@@ -98,7 +100,7 @@ class Episode:
 
 
 def _points_by_root(instances: list[Instance], graph: Any) -> dict[Instance, list[Any]]:
-    """The extremes, in the world, of all that each instance renders, instanced geometry included."""
+    """The extremes, in the world, of what each instance renders, instanced geometry included."""
     owners = {obj: instance for instance in instances for obj in instance.objects}
     found: dict[Instance, list[Any]] = {}
     for item in graph.object_instances:

@@ -11,7 +11,19 @@ from typing import Any
 
 import bpy
 
-from . import checks, children, delays, events, hooks, ids, index, recycling, requests, staging
+from . import (
+    active,
+    checks,
+    children,
+    delays,
+    events,
+    hooks,
+    ids,
+    index,
+    recycling,
+    requests,
+    staging,
+)
 from .block import block, sweep
 from .errors import PoolError
 from .state import Slot, State
@@ -45,7 +57,7 @@ def tick(seconds: float | None = None, *, budget: float = requests.BUDGET) -> No
         seconds = checks.amount(seconds, "seconds")
     budget = checks.amount(budget, "budget")
     index.current()
-    due = _slots(delays.countdowns.advance(seconds)) + _due_by_frame(bpy.context.scene)
+    due = _slots(delays.countdowns.advance(seconds)) + _due_by_frame(active.scene())
     if bpy.app.background and bpy.context.mode == "OBJECT":
         recycling.recycle_slots(due)
     else:
@@ -110,12 +122,8 @@ def _push_undo() -> None:
     bpy.ops.ed.undo_push(message="Recycle")
 
 
-def _is_rendering() -> bool:
-    return not bpy.app.background and bpy.app.is_job_running("RENDER")
-
-
 def _on_timer() -> float | None:
-    if not _is_rendering():
+    if not active.is_rendering():
         index.current()
         _hide(_slots(delays.countdowns.advance()))
     return _POLL_SECONDS if len(delays.countdowns) else None
@@ -137,14 +145,14 @@ def _stop_timers() -> None:
 
 @events.handler("frame_change_pre")
 def _on_frame(scene: Any, *_args: object) -> None:
-    if delays.frame_deadlines and not _paused and not _is_rendering():
+    if delays.frame_deadlines and not _paused and not active.is_rendering():
         _hide(_due_by_frame(scene))
 
 
 @events.handler("depsgraph_update_post")
 def _notice_deletions(_scene: object, graph: Any) -> None:
     """Keep the panel's counts true, so that drawing need not look at any object."""
-    if not bpy.app.background and graph.id_type_updated("COLLECTION") and not _is_rendering():
+    if not bpy.app.background and graph.id_type_updated("COLLECTION") and not active.is_rendering():
         for pool in index.current().pools.values():
             sweep(pool)
 

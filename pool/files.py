@@ -1,4 +1,4 @@
-"""Prefabs from files. Each file is loaded once, outside the scenes, and freed with its last pool."""
+"""Prefabs from files. Each is loaded once, outside the scenes, and freed with its last pool."""
 
 import os
 import re
@@ -194,11 +194,11 @@ def pick(text: Text, name: str | None) -> Prefab:
     return prefab
 
 
-def release(text: Text | None) -> None:
+def release(text: Any) -> None:
     """Free a file's data if no pool uses it, but for what the user has put to use."""
     if text is None or any(p.fields.get("file") == text for p in index.current().pools.values()):
         return
-    fields: Any = text.get(records.FILE, {})
+    fields = text.get(records.FILE, {})
     loaded = [*fields.get("blocks", {}).values(), fields.get("whole")]
     libraries = [item for item in loaded if item is not None and item.id_type == "LIBRARY"]
     ids.delete([text], [item for item in loaded if item not in libraries], assets=True)

@@ -18,6 +18,11 @@ def exists(block: ID | None) -> bool:
         return False
 
 
+def has(block: Any, key: str) -> bool:
+    """Whether the data-block has a custom property. The stubs do not know `in`."""
+    return key in block
+
+
 def is_local(block: ID) -> bool:
     """Whether a write to the data-block is saved. On linked ones and overrides it is not."""
     return block.library is None and block.override_library is None
@@ -32,7 +37,7 @@ def inner_blocks(block: Any) -> Iterator[tuple[str, ID]]:
 
 
 def everything() -> Iterator[ID]:
-    for prop in bpy.data.bl_rna.properties:  # type: ignore[attr-defined]
+    for prop in bpy.data.bl_rna.properties:
         if prop.type == "COLLECTION" and prop.identifier != "all_ids":
             yield from getattr(bpy.data, prop.identifier)
 
@@ -47,7 +52,7 @@ def delete(
     doomed: set[Any] = {block for block in certain if exists(block)}
     unsure: set[Any] = {block for block in if_unused if exists(block)}
     if unsure:
-        users = bpy.data.user_map(subset=list(unsure))
+        users = bpy.data.user_map(subset=list(unsure))  # type: ignore[call-arg]
         # Shape keys count as users of what their drivers read, but go with their owner.
         keys = {block.shape_keys: block for block in unsure if getattr(block, "shape_keys", None)}
         while needed := {

@@ -25,7 +25,7 @@ class Index:
         """Notice records that were appended or deleted."""
         global _last_life
         for pool in list(self.pools.values()):
-            if not ids.exists(pool.text) or records.POOL not in pool.text:
+            if not ids.exists(pool.text) or not ids.has(pool.text, records.POOL):
                 self.remove(pool)
         known = {pool.text for pool in self.pools.values()}
         self.unreadable = {}
@@ -70,7 +70,7 @@ class Index:
         pool = self.pools.get(checks.key(key))
         if pool is None:
             for text, error in self.unreadable.items():
-                fields: Any = text.get(records.POOL)
+                fields: Any = text[records.POOL] if ids.has(text, records.POOL) else None
                 if hasattr(fields, "get") and fields.get("key") == key:
                     raise error.with_traceback(None)
         return pool

@@ -1,6 +1,7 @@
 """The handle that a spawn returns."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 from bpy.types import Object
@@ -27,12 +28,21 @@ class _NoSuchPartError(PoolError, KeyError):
     __str__ = PoolError.__str__
 
 
+def _stands(obj: Any, users: int) -> bool:
+    return ids.exists(obj) and (
+        obj.users > users or any(PRIVATE not in home for home in obj.users_collection)
+    )
+
+
+def _standing(slot: Slot) -> list[Object]:
+    if slot.state is not State.LIVE:
+        return slot.present()
+    return list(compress(slot.objects, map(_stands, slot.objects, slot.users)))
+
+
 def is_deleted(slot: Slot) -> bool:
     """Whether the user has deleted every part. The pool's pointers keep them in the file."""
-    for obj, users in zip(slot.objects, slot.users, strict=False):
-        if ids.exists(obj) and obj.users > users:
-            return False
-    return all(PRIVATE in home for obj in slot.present() for home in obj.users_collection)
+    return not any(map(_stands, slot.objects, slot.users))
 
 
 class Instance:
@@ -70,7 +80,7 @@ class Instance:
     @property
     def objects(self) -> list[Object]:
         """Its objects, the root first."""
-        return self._slot().present()
+        return _standing(self._slot())
 
     @property
     def parts(self) -> Mapping[str, Object]:
@@ -91,7 +101,8 @@ class Instance:
 
     def recycle(self, *, delay: float | None = None, frames: int | None = None) -> None:
         """The same as `recycle(instance)`."""
-        from . import recycling  # noqa: PLC0415 (it runs hooks, which take an Instance)
+        # Not at the top, because recycling runs hooks, which take an Instance.
+        from . import recycling
 
         recycling.recycle(self, delay=delay, frames=frames)
 
@@ -103,7 +114,7 @@ class Instance:
         slot = self._find()
         if slot is None:
             raise StaleInstanceError(
-                f'This instance of "{self._key}" has been recycled or destroyed, or its file closed. '
+                f'This instance of "{self._key}" was recycled or destroyed, or its file closed. '
                 "Check .alive first, or spawn another."
             )
         return slot

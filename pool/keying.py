@@ -87,7 +87,7 @@ class Keyer:
                 for curve in compat.fcurves(strip["action"], strip.get("action_slot_handle", 0))
                 if curve.data_path == path and not curve.mute
             ]
-            keys = []
+            keys: list[Any] = []
             for life in self._lives:
                 keys += self._own_flags(life, *own[-1]) if own else [(life.span[0], hidden)]
                 keys.append((life.span[1], True))

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from . import events, ids, index
+from . import active, events, ids, index
 from .errors import PoolError
 from .state import State
 from .survey import Headcount, Survey, children_among
@@ -21,7 +21,7 @@ def _graph_is_untouched() -> bool:
 
     Each of those tags the scene in the dependency graph.
     """
-    graph: Any = bpy.context.view_layer.depsgraph
+    graph = active.view_layer().depsgraph
     return graph is not None and graph.scene_eval is not None and not graph.id_type_updated("SCENE")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from bpy.types import ID, Collection, Object
 
-from . import checks, codec, hierarchy, ids, index, prefabs, snapshot, spawning, values
+from . import checks, codec, compat, hierarchy, ids, index, prefabs, snapshot, spawning, values
 from .aspects import KINDS, animation, guess_kind
 from .block import block
 from .copying import MARK
@@ -79,11 +79,12 @@ def remove_offline_data(prefab: Prefab) -> None:
 def remove_all(chosen: list[Prefab]) -> None:
     for prefab in chosen:
         prefabs.check_prefab(prefab, index.current().owners)
-        if OFFLINE not in prefab:
+        if not ids.has(prefab, OFFLINE):
             raise PoolError(f'"{prefab.name}" has no offline data. Generate it first.')
         _require_writable(prefab)
     for prefab in chosen:
         del prefab[OFFLINE]
+        compat.drop_twin(prefab, OFFLINE)
     _renew(chosen)
 
 
@@ -109,7 +110,8 @@ def _nearest(obj: Object, is_prefab: Callable[[Any], bool]) -> Prefab | None:
     collections = (
         c for c in bpy.data.collections if is_prefab(c) and obj in c.all_objects.values()
     )
-    return next(chain(filter(is_prefab, hierarchy.lineage(obj)), collections), None)
+    found: Iterable[Prefab] = chain(filter(is_prefab, hierarchy.lineage(obj)), collections)
+    return next(iter(found), None)
 
 
 def holder_of(obj: Object) -> Prefab | None:
@@ -126,7 +128,7 @@ def prefab_of(obj: Object) -> Prefab | None:
 def snapshot_of(prefab: Prefab) -> Snapshot | None:
     """The offline data of a prefab, or else the snapshot that its pool took."""
     pool = next((p for p in index.current().pools.values() if p.prefab == prefab), None)
-    return prefabs.read_offline(prefab) or (pool and prefabs.read_stored(pool))
+    return prefabs.read_offline(prefab) or (prefabs.read_stored(pool) if pool else None)
 
 
 def kind_of(prefab: Prefab) -> str | None:
@@ -149,7 +151,7 @@ def find_offline_data(target: Prefab | Instance) -> OfflineData | None:
     if slot is None:
         holder = target if isinstance(target, Collection) else holder_of(target)
         shot = None if holder is None else prefabs.read_offline(holder)
-        return shot and _describe(holder, shot, shot.objects)
+        return _describe(holder, shot, shot.objects) if shot else None
     pool = slot.pool
     blueprint = pool.blueprint
     shot = blueprint.snapshot if blueprint else prefabs.read_stored(pool)
@@ -178,14 +180,11 @@ def _describe(prefab: Prefab | None, shot: Snapshot, objects: list[Any]) -> Offl
 def restore(target: Prefab | Instance) -> None:
     """Put a prefab back to its offline data, or a live instance to its pool's, where it stands."""
     require_object_mode("restore")
+    slot = None
     if isinstance(target, Instance):
         slot = target._slot()
-    else:
-        slot = (
-            index.current().owner(target)
-            if isinstance(target, Object) and ids.exists(target)
-            else None
-        )  # type: ignore[assignment]
+    elif isinstance(target, Object) and ids.exists(target):
+        slot = index.current().owner(target)
     if slot is None:
         assert not isinstance(target, Instance)
         _restore_prefab(target)
@@ -197,17 +196,17 @@ def restore(target: Prefab | Instance) -> None:
 
 
 def _restore_prefab(prefab: Prefab) -> None:
-    """Write the stored values back. Nothing is added or deleted, so nothing of the user's is lost."""
+    """Write the stored values back. Nothing is added or deleted, so no work is lost."""
     prefabs.check_prefab(prefab, index.current().owners)
     stored = prefabs.read_offline(prefab)
     if stored is None:
         raise PoolError(f'"{prefab.name}" has no offline data. Generate it first.')
     # A duplicate of the root alone still lists the parts of the original.
     parts = [obj for obj in stored.objects if obj and not _belongs_elsewhere(obj, prefab, stored)]
-    for part in parts:
-        if not ids.is_local(part):
+    for obj in parts:
+        if not ids.is_local(obj):
             raise PoolError(
-                f'"{part.name}" is linked and cannot change. Restore it in its own file.'
+                f'"{obj.name}" is linked and cannot change. Restore it in its own file.'
             )
     merged = snapshot.merge(stored, snapshot.take(parts, stored.kind))
 
@@ -228,7 +227,7 @@ def _belongs_elsewhere(obj: Object, prefab: Prefab, stored: Snapshot) -> bool:
         return obj.name not in prefab.all_objects
     ancestors = list(hierarchy.lineage(obj))
     return prefab not in ancestors and any(
-        OFFLINE in link and link not in stored.objects for link in ancestors
+        ids.has(link, OFFLINE) and link not in stored.objects for link in ancestors
     )
 
 

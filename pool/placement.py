@@ -115,5 +115,5 @@ def _rotation_channel(rotation: Euler | Quaternion, mode: Any) -> tuple[str, tup
         return "rotation_quaternion", rotation[:]
     if mode == "AXIS_ANGLE":
         axis, angle = rotation.normalized().to_axis_angle()
-        return "rotation_axis_angle", (angle, *axis)
+        return "rotation_axis_angle", (angle, *axis[:])
     return "rotation_euler", rotation.to_euler(mode)[:]

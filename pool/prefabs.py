@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.types import Collection, Object
 
-from . import codec, hierarchy, ids, records, snapshot
+from . import codec, compat, hierarchy, ids, records, snapshot
 from .aspects import KINDS, guess_kind
 from .blueprint import Blueprint
 from .errors import PoolError
@@ -20,6 +20,7 @@ OFFLINE = f"{PREFIX}_offline"
 def read_offline(holder: Any) -> Snapshot | None:
     if OFFLINE not in holder:
         return None
+    compat.drop_twin(holder, OFFLINE)
     what = f'The offline data of "{holder.name}"'
     return codec.decode(holder[OFFLINE], what, "Generate it again, or remove it.", holder)
 
@@ -156,8 +157,8 @@ def _revision(pool: PoolState, blueprint: Blueprint) -> int:
     members = codec.numbered(
         [*blueprint.objects, *(s.block for s in blueprint.data if not s.owner)]
     )
-    members["inner"] = sum(1 for source in blueprint.data if source.owner)
-    if codec.stamp(fields.get("members")) != members:
-        fields["members"] = members
+    inner = sum(1 for source in blueprint.data if source.owner)
+    if (codec.stamp(fields["members"]), fields.get("inner")) != (members, inner):
+        fields.update({"members": members, "inner": inner})
         fields["revision"] += 1
     return int(fields["revision"])

@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 from bpy.types import Text
 
+from . import compat, ids
 from .codec import FORMAT
 from .ids import PREFIX
 
@@ -31,7 +32,10 @@ def create(role: str, name: str, fields: dict[str, Any]) -> Text:
 
 
 def find(role: str) -> list[Text]:
-    return [text for text in bpy.data.texts if role in text and text.library is None]
+    found = [text for text in bpy.data.texts if ids.has(text, role) and text.library is None]
+    for text in found:
+        compat.drop_twin(text, role)
+    return found
 
 
 def row(table: Any, number: int) -> Any:

@@ -59,7 +59,7 @@ class Request:
             return
         try:
             self._callback(self)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             # One script's callback must not stop the requests behind it.
             _log.exception("The callback of a request failed")
             self.error = self.error or PoolError(f"The callback raised {error!r}. Mend it.")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import bpy
+from . import active
 
 
 def clear(objects: list[Any], scene: Any) -> None:
@@ -25,8 +25,8 @@ def clear(objects: list[Any], scene: Any) -> None:
 
 def forget(objects: list[Any]) -> None:
     """Make those objects that are outside the view layer forget that they were selected."""
-    outside = set(objects).difference(bpy.context.view_layer.objects)
-    top: Any = bpy.context.scene.collection
+    outside = set(objects).difference(active.view_layer().objects)
+    top = active.scene().collection
     for obj in outside:
         top.objects.link(obj)
     for obj in outside:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import bpy
 from bpy.types import Object
 
-from . import hierarchy, rna, values
+from . import active, hierarchy, rna, values
 from .aspects import KINDS
 from .values import Current, Member
 
@@ -42,7 +41,7 @@ def take(
     objects: Sequence[Object], kind: str, states: list[dict[str, Any]] | None = None
 ) -> Snapshot:
     members = {obj: Member(index) for index, obj in enumerate(objects)}
-    view_layer = bpy.context.view_layer
+    view_layer = active.view_layer()
     hidden = [obj.hide_get(view_layer=view_layer) for obj in objects]
     parts = [
         Part(

@@ -4,10 +4,10 @@ from collections.abc import Sized
 from dataclasses import dataclass, field
 from typing import Any
 
-import bpy
 from bpy.types import Collection, Material, Object
 
 from . import (
+    active,
     checks,
     copying,
     delays,
@@ -195,7 +195,7 @@ def take_out(
     label: int = 0,
 ) -> tuple[Slot, bool]:
     """A restored instance in the scene, and whether it is a reused one. It is left busy."""
-    scene = bpy.context.scene
+    scene = active.scene()
     target = collection or scene.collection
     while slot := _next_idle(pool, label):
         block.settle(slot)
@@ -328,7 +328,7 @@ def prewarm(pool: PoolState, count: int) -> int:
         block.blueprint(pool)
         while made < count and shortfall(pool, count):
             slot = create(pool, block.blueprint(pool, copying=True))
-            block.put_away(slot, home=bpy.context.scene.collection)
+            block.put_away(slot, home=active.scene().collection)
             made += 1
     return made
 
@@ -351,7 +351,7 @@ def restore_live(slot: Slot) -> None:
     try:
         if not all(homes):
             raise CannotRestoreError("a part was deleted")
-        copying.restore(slot, blueprint, parent, bpy.context.scene.frame_current)
+        copying.restore(slot, blueprint, parent, active.scene().frame_current)
     except CannotRestoreError:
         home = next((c for found in homes for c in found if c not in rigid.collections()), None)
         old, (slot, _reused) = slot, take_out(pool, parent, home)

@@ -57,6 +57,7 @@ class Slot:
     used: bool = True
     home: Any = None
     """The collection that it was last spawned into. A guess, which saves a survey."""
+    doomed: bool = False
     dropped: bool = False
     binding: "Binding | None" = None
 
@@ -121,7 +122,8 @@ class PoolState:
     def create(cls, key: str, settings: Settings, owners: dict[int, Slot]) -> "PoolState":
         counters = dict.fromkeys(COUNTERS, 0)
         uid = uuid.uuid4().hex
-        fields = {"key": key, "uid": uid, "counters": counters, "revision": 0, "instances": {}}
+        fields: dict[str, Any] = {"key": key, "uid": uid, "counters": counters, "revision": 0}
+        fields |= {"members": {}, "instances": {}}
         pool = cls(records.create(records.POOL, key, fields), key, uid, settings, counters, owners)
         pool.configure(settings)
         return pool
@@ -133,8 +135,12 @@ class PoolState:
         codec.check_format(fields, f'The pool record "{text.name}"')
         stored = fields["settings"].to_dict()
         settings = Settings(**stored | {"max_size": stored["max_size"] or None})
-        counters = {name: checks.integer(fields["counters"][name], name) for name in COUNTERS}
-        checks.integer(fields["revision"], "revision")
+        counters = {
+            name: checks.integer(fields["counters"][name], name, high=2**31 - 2**24)
+            for name in COUNTERS
+        }
+        checks.integer(fields["revision"], "revision", high=2**30)
+        codec.pointers(fields["members"], len(fields["members"]))
         for name, kinds in (
             ("prefab", (Object, Collection)),
             ("cache", Collection),

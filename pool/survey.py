@@ -31,7 +31,7 @@ def children_among(objects: list[Object], parents: Iterable[Object]) -> list[Obj
 
 def _public_collections() -> list[Any]:
     tops = [scene.collection for scene in bpy.data.scenes]
-    return tops + [item for item in bpy.data.collections if PRIVATE not in item]
+    return tops + [item for item in bpy.data.collections if not ids.has(item, PRIVATE)]
 
 
 class Headcount:

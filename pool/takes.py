@@ -3,10 +3,9 @@
 import uuid
 from typing import Any
 
-import bpy
 from bpy.types import Text
 
-from . import baking, checks, codec, index, lives, records
+from . import active, baking, checks, codec, index, lives, records
 from .block import block
 from .errors import PoolError
 from .lives import Life
@@ -60,7 +59,7 @@ class Take:
         given = {"location": location, "rotation": rotation, "scale": scale, "matrix": matrix}
         places = lives.sample(given, frames, baking.scene_fps())
         if isinstance(gravity, bool):
-            gravity = bpy.context.scene.gravity if gravity else None
+            gravity = active.scene().gravity if gravity else None
         self._append([lives.checked(state.key, frame, frames, places, velocity, gravity, text)])
 
     def bake(self) -> int:

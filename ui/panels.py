@@ -111,7 +111,8 @@ class PREFAB_POOL_PT_statistics(PoolSubpanel):
         pool = active_pool(context)
         assert pool is not None
         stats = pool.stats()
-        column = self.layout.column(align=True)
+        layout: Any = self.layout
+        column = layout.column(align=True)
         figure(column, "Live", stats.live)
         figure(column, "Idle", stats.idle)
         figure(column, "Baked", stats.baked)

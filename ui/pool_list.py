@@ -33,7 +33,7 @@ class PREFAB_POOL_UL_pools(UIList):
     def draw_filter(self, _context: Any, layout: Any) -> None:
         layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
 
-    def filter_items(self, _context: Any, data: Any, name: Any) -> tuple[list[int], list[int]]:
+    def filter_items(self, _context: Any, data: Any, name: Any) -> Any:
         pools = _by_record()
         wanted = self.filter_name.casefold()
         shown = [

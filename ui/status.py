@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ..operators.base import redraw
-from ..pool import events, offline
+from ..pool import events, ids, offline
 from ..pool.errors import PoolError
 from ..pool.prefabs import OFFLINE
 
@@ -42,7 +42,7 @@ def examine(obj: Any) -> Status:
         changed = offline.has_changed(prefab, shot)
     except PoolError as error:
         return Status(prefab.name, error=str(error))
-    return Status(prefab.name, shot.kind, len(shot.parts), OFFLINE in prefab, changed)
+    return Status(prefab.name, shot.kind, len(shot.parts), ids.has(prefab, OFFLINE), changed)
 
 
 def _refresh() -> None:

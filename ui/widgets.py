@@ -22,7 +22,7 @@ def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
     lines = [""]
     for character in messages.label(text):
         lines[-1] += character
-        if blf.dimensions(0, lines[-1].rstrip())[0] > room:
+        if blf.dimensions(0, lines[-1].rstrip())[0] > room:  # type: ignore[func-returns-value, index]
             # At the last space, or in Chinese anywhere.
             line = lines.pop()
             head, space, tail = line.rpartition(" ")

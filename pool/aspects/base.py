@@ -74,7 +74,7 @@ class Fields(Builtin):
 
     def __init__(self, name: str, fields: str) -> None:
         self.name = name
-        self._schema = rna.Schema(bpy.types.Object.bl_rna, fields.split())  # type: ignore[attr-defined]
+        self._schema = rna.Schema(bpy.types.Object.bl_rna, fields.split())
 
     def capture(self, obj: Any) -> Any:
         return rna.capture(obj, self._schema)

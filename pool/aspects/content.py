@@ -66,9 +66,10 @@ class Content(Builtin):
             for bone in block.bones:
                 yield bone.parent and bone.parent.name, bone.length, rna.rows(bone.matrix_local)
         elif isinstance(block, NodeTree):
+            links: Any = block.links
             yield sorted(
                 (link.from_socket.path_from_id(), link.to_socket.path_from_id(), link.is_muted)
-                for link in block.links
+                for link in links
             )
 
 

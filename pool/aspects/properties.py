@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import compat, idprops
-from .base import Builtin
+from .base import ALWAYS, Builtin, Check
 
 
 class Properties(Builtin):
@@ -22,8 +22,17 @@ class AddonProperties(Builtin):
     name = "addon_properties"
 
     def capture(self, obj: Any) -> Any:
+        if not compat.SEPARATE_ADDON_PROPERTIES:
+            return None
         group = compat.addon_properties(obj)
         return idprops.capture(group) if group else {}
+
+    def check(self, value: Any) -> Check:
+        return ALWAYS if value is None else super().check(value)
+
+    def adapt(self, stored: Any, current: Any) -> Any:
+        # A snapshot from the other side of Blender 5.0 says nothing about them.
+        return current if None in (stored, current) else stored
 
     def restore(self, obj: Any, value: Any) -> None:
         group = compat.addon_properties(obj)
