@@ -11,6 +11,9 @@ from typing import Any
 
 from bpy.app import translations
 
+# Blender's own translation of a word wins, such as the vector for "Normal", but not in this context.
+CONTEXT = "Prefab Pool"
+
 _patterns: list[tuple[re.Pattern[str], str]] = []
 
 
@@ -32,9 +35,9 @@ def _match(text: str) -> tuple[str, tuple[str, ...]]:
     return text, ()
 
 
-def _translate(text: str, lookup: Callable[[str], Any]) -> str:
+def _translate(text: str, lookup: Callable[[str, str], Any]) -> str:
     template, values = _match(text)
-    translated: str = lookup(template)
+    translated: str = lookup(template, CONTEXT)
     if not values or translated == template:
         return translated if not values else text
     # What stands in quotes is the user's name for something. The rest may be a phrase of ours.

@@ -13,12 +13,14 @@ from ..pool.errors import PoolError
 from ..pool.state import PoolState
 from ..pool.survey import PRIVATE
 from .base import PoolOperator, nothing_selected, selected_prefabs
+from .messages import CONTEXT
 
 
 class NewPoolOperator(PoolOperator):
     key: StringProperty(
         name="Key",
         description="Name of the pool. Empty to name it after the prefab",
+        translation_context=CONTEXT,
         options={"SKIP_SAVE"},
     )
 

@@ -9,6 +9,7 @@ from ..pool import index, offline, pools
 from ..pool.errors import PoolError
 from ..pool.prefabs import OFFLINE
 from .base import PoolOperator, nothing_selected, progress, selected, selected_prefabs
+from .messages import CONTEXT
 
 KIND_ITEMS = (
     ("AUTO", "Automatic", "Choose the kind from the parts"),
@@ -34,6 +35,7 @@ class PREFAB_POOL_OT_generate_offline_data(PoolOperator):
         name="Kind",
         description="What the snapshot restores",
         items=KIND_ITEMS,
+        translation_context=CONTEXT,
         options={"SKIP_SAVE"},
     )
     update: BoolProperty(

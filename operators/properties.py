@@ -22,6 +22,7 @@ from ..pool.emitters import Emitter
 from ..pool.errors import PoolError
 from ..pool.settings import CHILD_RULES, OVERFLOW_RULES, Settings
 from ..pool.state import PoolState
+from .messages import CONTEXT
 
 _log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ def _setting(name: str, options: tuple[str, ...] = ()) -> dict[str, Any]:
             # A property has no way to report.
             _log.exception("The setting was not changed")
 
-    return {"get": read, "set": write, "options": set()}
+    return {"get": read, "set": write, "options": set(), "translation_context": CONTEXT}
 
 
 class PREFAB_POOL_PG_settings(PropertyGroup):

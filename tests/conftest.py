@@ -10,7 +10,8 @@ import prefab_pool as pp
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from helpers import PREFABS, ROOT, Route, make_ship
+from executable import Blender
+from helpers import PREFABS, ROOT, Route, make_ship, run
 
 # Importing bpy sets this, and another Blender that a test starts must use its own.
 os.unsetenv("OCIO")
@@ -48,8 +49,18 @@ def addon():
 
 
 @pytest.fixture(scope="session")
-def blender():
+def archive(tmp_path_factory):
+    """The extension zip."""
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, ROOT / "tools" / "build_extension.py", folder)
+    return next(folder.glob("*.zip"))
+
+
+@pytest.fixture(scope="session")
+def blender(request, tmp_path_factory):
     path = os.environ.get("BLENDER")
     if not path:
         pytest.skip("set BLENDER to a Blender executable to run this")
-    return str((ROOT / path).resolve()) if os.sep in path else path
+    found = Blender(path, tmp_path_factory.mktemp("profile"))
+    found.install(request.getfixturevalue("archive"))
+    return found

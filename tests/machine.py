@@ -5,13 +5,14 @@ For a longer search: python tests/machine.py 2000
 
 import contextlib
 import copy
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import bpy
 from helpers import add, assert_same, geometry, key, make_ship, reopen, select, shape, visible
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -28,7 +29,6 @@ picks = st.integers(0, 99)
 has_live = precondition(lambda self: self.model["live"])
 
 
-@seed(7)
 class Session(RuleBasedStateMachine):
     @initialize(warm=st.booleans(), batched=st.booleans())
     def start(self, warm, batched):
@@ -138,7 +138,14 @@ class Session(RuleBasedStateMachine):
 
 if __name__ == "__main__":
     examples = int(sys.argv[1]) if sys.argv[1:] else 80
-    options = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+    options = {
+        "derandomize": True,
+        "deadline": None,
+        "database": None,
+        "suppress_health_check": list(HealthCheck),
+    }
     run_state_machine_as_test(
         Session, settings=settings(max_examples=examples, stateful_step_count=30, **options)
     )
+    # A seeded run keeps this module alive past Python's end, at which the bpy 4.2 module crashes.
+    os._exit(0)

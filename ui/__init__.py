@@ -17,7 +17,7 @@ def register() -> None:
     catalogue = {
         (context, english): chinese
         for english, chinese in zh_hans.STRINGS.items()
-        for context in ("*", "Operator")
+        for context in ("*", "Operator", messages.CONTEXT)
     }
     bpy.app.translations.register(__name__, {"zh_HANS": catalogue})
     messages.learn(zh_hans.STRINGS)

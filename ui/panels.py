@@ -68,6 +68,7 @@ class PoolSubpanel(SidebarPanel):
 
 class PREFAB_POOL_PT_actions(PoolSubpanel):
     bl_label = "Actions"
+    bl_translation_context = messages.CONTEXT
 
     def draw(self, _context: Any) -> None:
         layout: Any = self.layout

@@ -7,6 +7,7 @@ from bpy.types import UIList
 from ..operators import messages
 from ..pool import index
 from ..pool.state import PoolState
+from .widgets import width
 
 
 def _by_record() -> dict[Any, PoolState]:
@@ -17,12 +18,15 @@ class PREFAB_POOL_UL_pools(UIList):
     """Shows the pools' records among the file's texts."""
 
     def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: Any, _data: Any, item: Any, _icon: int, _owner: Any, _name: str
+        self, context: Any, layout: Any, _data: Any, item: Any, _icon: int, _owner: Any, _name: str
     ) -> None:
         pool = _by_record()[item]
-        split = layout.split(factor=0.5)
-        split.label(text=pool.key, icon="NONE" if pool.prefab else "ERROR", translate=False)
         counts = messages.label(f"{pool.in_use} live, {pool.idle} idle")
+        # The counts get half of the row, or as much more as they need.
+        scale = context.preferences.system.ui_scale
+        share = (width(context, counts) + 20 * scale) / max(context.region.width - 60 * scale, 1)
+        split = layout.split(factor=min(max(1 - share, 0.2), 0.5))
+        split.label(text=pool.key, icon="NONE" if pool.prefab else "ERROR", translate=False)
         if size := pool.settings.max_size:
             split.progress(factor=min(pool.in_use / size, 1), text=counts, translate=False)
         else:

@@ -14,15 +14,21 @@ class SidebarPanel(Panel):
     bl_category = "Pool"
 
 
+def width(context: Any, text: str) -> float:
+    """How many pixels wide a label is."""
+    preferences = context.preferences
+    blf.size(0, preferences.ui_styles[0].widget.points * preferences.system.ui_scale)
+    return float(blf.dimensions(0, text)[0])  # type: ignore[func-returns-value, index]
+
+
 def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
     """A label that wraps at the width of the sidebar."""
     scale = context.preferences.system.ui_scale
     room = context.region.width - (70 if icon == "NONE" else 92) * scale
-    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
     lines = [""]
     for character in messages.label(text):
         lines[-1] += character
-        if blf.dimensions(0, lines[-1].rstrip())[0] > room:  # type: ignore[func-returns-value, index]
+        if width(context, lines[-1].rstrip()) > room:
             # At the last space, or in Chinese anywhere.
             line = lines.pop()
             head, space, tail = line.rpartition(" ")

@@ -1,0 +1,36 @@
+"""The real interface under Xvfb, worked with simulated events."""
+
+import ast
+import json
+import shutil
+
+import pytest
+from helpers import ROOT
+
+SESSIONS = ROOT / "tests" / "interface" / "sessions.py"
+NAMES = [
+    node.name
+    for node in ast.parse(SESSIONS.read_text(encoding="utf-8")).body
+    if isinstance(node, ast.FunctionDef)
+    and [argument.arg for argument in node.args.args] == ["user"]
+    and node.name != "with_a_pool"
+]
+
+pytestmark = pytest.mark.executable
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_session(blender, tmp_path, name):
+    if not shutil.which("xvfb-run"):
+        pytest.skip("install Xvfb to run this")
+    blender.play(SESSIONS, name, tmp_path)
+
+
+def test_command_line_of_the_executable(blender, tmp_path):
+    first, second = tmp_path / "first.blend", tmp_path / "second.blend"
+    blender("-b", "--python-expr", f"import bpy; bpy.ops.wm.save_mainfile(filepath={str(first)!r})")
+    blender(first, "-c", "prefab_pool", "prewarm", "box", 3, "--prefab", "Cube", "-o", second)
+    report = blender(second, "-c", "prefab_pool", "stats", "--json")
+    assert [(row["key"], row["idle"]) for row in json.loads(report.stdout)] == [("box", 3)]
+    assert blender(first, "-c", "prefab_pool", "stats", "box", check=False).returncode == 1
+    assert "prewarm" in blender("-c", "prefab_pool", "--help").stdout

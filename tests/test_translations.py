@@ -1,0 +1,102 @@
+"""Every string that the interface can show has a Chinese translation, and no other has."""
+
+import ast
+import re
+
+from helpers import ROOT
+
+from prefab_pool.ui.zh_hans import STRINGS
+
+_ASSIGNED = {
+    "bl_label",
+    "bl_description",
+    "bl_category",
+    "message",
+    "reason",
+    "text",
+    "role",
+    "what",
+}
+_KEYWORDS = {"text", "name", "description", "message", "confirm_text"}
+_CALLS = {
+    "Finding",
+    "label",
+    "paragraph",
+    "figure",
+    "require_object_mode",
+    "decode",
+    "check_format",
+}
+_RETURNING = {"run", "obstacle", "no_pools", "nothing_selected", "_obstacles"}
+# What only scripts can reach stays in English, like Blender's own Python errors.
+_FOR_SCRIPTS = {"cli.py", "zh_hans.py", "episodes.py", "requests.py", "placement.py", "instance.py"}
+
+
+def _texts(node):
+    """The strings that an expression can be, with `{}` for each value."""
+    match node:
+        case ast.Constant(str(text)):
+            yield text
+        case ast.JoinedStr(pieces):
+            yield "".join(
+                getattr(p, "value", "") if type(p) is ast.Constant else "{}" for p in pieces
+            )
+        case ast.IfExp(_, first, second):
+            yield from (*_texts(first), *_texts(second))
+        case ast.BoolOp(_, items) | ast.Dict(_, items):
+            yield from (text for item in items for text in _texts(item))
+        case ast.Call(ast.Attribute(_, "get"), [_, default]):
+            yield from _texts(default)
+
+
+def _shown(node):
+    match node:
+        case ast.Assign([ast.Name(name)], value) if name in _ASSIGNED:
+            return [value]
+        case ast.Assign([ast.Name("name")], ast.JoinedStr() | ast.IfExp() as value):
+            return [value]
+        case ast.Tuple([ast.Constant(str(identifier)), name, tip]) if identifier.isupper():
+            return [name, tip] if " " in getattr(tip, "value", "") else []
+        case ast.FunctionDef(name) if name in _RETURNING:
+            ends = [item for item in ast.walk(node) if isinstance(item, (ast.Return, ast.Yield))]
+            return [end.value for end in ends]
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments, keywords):
+            is_shown = name in _CALLS or name in ("PoolError", "DamagedError", "NewerFormatError")
+            return arguments * is_shown + [k.value for k in keywords if k.arg in _KEYWORDS]
+    return []
+
+
+def interface_strings():
+    paths = [path for part in ("pool", "operators", "ui") for path in (ROOT / part).rglob("*.py")]
+    trees = [ast.parse(p.read_text("utf-8")) for p in sorted(paths) if p.name not in _FOR_SCRIPTS]
+    nodes = [shown for tree in trees for node in ast.walk(tree) for shown in _shown(node)]
+    return {text: None for node in nodes for text in _texts(node) if re.search("[a-z]|UI", text)}
+
+
+def test_each_interface_string_has_a_translation():
+    assert set(STRINGS) == set(interface_strings())
+
+
+def test_registered_labels_and_tooltips_are_among_them(addon):
+    from prefab_pool import operators
+
+    for cls in operators.classes:
+        idname = getattr(cls, "bl_idname", "").partition(".")[2]
+        description = getattr(addon, idname).get_rna_type() if idname else cls.bl_rna
+        owners = [prop for prop in description.properties if prop.is_runtime]
+        owners += [item for prop in owners for item in getattr(prop, "enum_items", ())]
+        for owner in owners + [description] * bool(idname):
+            assert owner.description in STRINGS, owner.name
+            assert owner.name in STRINGS or owner.name.lstrip("-") in "XYZ"
+
+
+def test_translations_keep_every_value():
+    for english, chinese in STRINGS.items():
+        values = [f"<{number}>" for number in range(english.count("{}"))]
+        assert sorted(re.findall(r"<\d>", chinese.format(*values))) == values, english
+
+
+def test_agreed_terms():
+    assert STRINGS["Offline Data"] == "离线数据"
+    assert STRINGS["Generate Offline Data"] == "生成离线数据"
+    assert STRINGS["Pool"] == "对象池"
