@@ -11,7 +11,7 @@ from typing import Any
 
 from bpy.app import translations
 
-# Blender's own translation of a word wins, such as the vector for "Normal", but not in this context.
+# Outside this context Blender's own translation of a word wins, such as the vector for "Normal".
 CONTEXT = "Prefab Pool"
 
 _patterns: list[tuple[re.Pattern[str], str]] = []

@@ -1,13 +1,14 @@
 """Giving the lives of a take to instances, and taking them back."""
 
 import heapq
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import bpy
 
-from . import active, copying, expiry, ids, index, keying, prefabs, spawning
+from . import active, copying, expiry, index, keying, prefabs, spawning
 from .aspects import ANIMATION, animation
 from .aspects.modifiers import emitters, simulates
 from .aspects.objects import HIDE_FLAGS
@@ -117,13 +118,20 @@ def _is_plain(track: dict[str, Any]) -> bool:
     return bool(strip["action_frame_start"] <= first and last <= strip["action_frame_end"])
 
 
-def bake(uid: str, lanes: Plan, progress: Progress | None = None) -> None:
-    unbake(uid)
-    for pool in {pool for pool, _lane in lanes}:
+def stock(uid: str, lanes: Plan) -> None:
+    """Make the instances that a plan lacks, so that a failing hook leaves the last bake whole."""
+    freed = Counter(slot.pool for slot in slots_of(uid))
+    for pool, needed in Counter(pool for pool, _lane in lanes).items():
         if not pool.fields.get("was_baked"):
             pool.fields["was_baked"] = True
             pool.blueprint = None
             block.prefabs_changed()
+        if freed:
+            spawning.prewarm(pool, needed - freed[pool])
+
+
+def bake(uid: str, lanes: Plan, progress: Progress | None = None) -> None:
+    unbake(uid)
     systems = []
     try:
         for done, (pool, lives) in enumerate(lanes):
@@ -167,6 +175,8 @@ def _cache_particles(systems: list[tuple[Any, str]], lives: list[Life]) -> None:
 
 def unbake(uid: str) -> int:
     slots = slots_of(uid)
+    # What the user has hung on a baked instance is part of their shot, not litter of a life.
+    block.detach_children(slots)
     for slot in slots:
         _strip(slot)
         block.hold(slot)
@@ -202,7 +212,5 @@ def _strip(slot: Slot) -> None:
             if strip.action and strip.action.users == 1:
                 strip.action.use_fake_user = True
         data.action = None
-    block.discard_if_unused(
-        [item for item in litter if ids.exists(item) and not item.use_fake_user]
-    )
+    block.discard_if_unused(litter)
     slot.set_litter([])

@@ -35,6 +35,7 @@ class Block:
         self._blueprints: dict[PoolState, Blueprint] = {}
         self._unsettled: dict[Slot, None] = {}
         self._unconfirmed: dict[Slot, None] = {}
+        self._swept: set[PoolState] = set()
         self._garbage: list[Any] = []
         self._spare_data: list[Any] = []
         self.touched: set[PoolState] = set()
@@ -75,6 +76,12 @@ class Block:
         slot.move(State.HELD)
         self._unsettled[slot] = None
         self.touched.add(slot.pool)
+        _ask_for_evaluation(slot)
+
+    def sweep_once(self, pool: PoolState) -> None:
+        if pool not in self._swept:
+            self._swept.add(pool)
+            sweep(pool)
 
     def settle(self, slot: Slot | None = None, *, quickly: bool = False) -> None:
         """Deal with the extra children of all that was recycled, if `slot` is among that.
@@ -106,10 +113,19 @@ class Block:
             staging.withdraw(extras)
             owner.set_litter([*owner.litter(), *extras])
         self.detach(spared)
+        if any(item.state is State.HIDDEN for item in slots):
+            children.reveal(survey.strangers, slots, index.current())
 
     def detach(self, objects: list[Object]) -> None:
         if objects:
             children.detach(objects, self._evaluate)
+
+    def detach_children(self, slots: list[Slot]) -> None:
+        """Unparent all that hangs on these instances, but for their own parts."""
+        if parents := [obj for slot in slots for obj in slot.present()]:
+            owners, own = index.current().owners, set(slots)
+            hanging = lookout.full_survey().children(parents)
+            self.detach([obj for obj in hanging if owners.get(id(obj)) not in own])
 
     def _evaluate(self) -> None:
         if not self._evaluating:
@@ -203,11 +219,7 @@ class Block:
         if not slots:
             return
         self.settle()
-        owners, going = index.current().owners, set(slots)
-        parents = [obj for slot in slots if slot.state not in SETTLED for obj in slot.present()]
-        if parents:
-            hanging = lookout.full_survey().children(parents)
-            self.detach([obj for obj in hanging if owners.get(id(obj)) not in going])
+        self.detach_children([slot for slot in slots if slot.state not in SETTLED])
         for slot in slots:
             self.clear_litter(slot)
             self._garbage += slot.objects
@@ -248,9 +260,7 @@ class Block:
             for slot in leaving:
                 if hold:
                     self._unconfirmed[slot] = None
-                    # Whatever reads the scene next must evaluate it, which calls the handler.
-                    for obj in slot.present()[:1]:
-                        obj.update_tag(refresh={"OBJECT"})
+                    _ask_for_evaluation(slot)
                 else:
                     self.put_away(slot, park=slot.pool in park)
             self.collect_garbage()
@@ -261,6 +271,7 @@ class Block:
             self.touched.clear()
         lookout.end_block()
         self._blueprints.clear()
+        self._swept.clear()
 
     def observe(self) -> None:
         """Something is about to look at the scene, so held instances cannot stay."""
@@ -272,6 +283,12 @@ class Block:
             with self.unobserved():
                 self.flush()
         lookout.forget()
+
+
+def _ask_for_evaluation(slot: Slot) -> None:
+    """Make whatever reads the scene next evaluate it, which calls the handler."""
+    if obj := next(filter(ids.exists, slot.objects), None):
+        obj.update_tag(refresh={"OBJECT"})
 
 
 def _is_in_a_scene(extra: Any) -> bool:

@@ -183,7 +183,7 @@ class Blueprint:
             ),
             default=None,
         )
-        everything = [step.value for _, _, step in places]
+        everything = [step.value for _, _, step in places] + [s.block for s in self.data]
         self.outside = list({b: None for b in values.references(everything) if isinstance(b, ID)})
         self.physical = any(any(part.state["physics"][:2]) for part in self.snapshot.parts)
 

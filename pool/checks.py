@@ -43,6 +43,14 @@ def amount(value: object, name: str, unit: str = "seconds") -> float:
     return float(value)
 
 
+def length(value: Any) -> int | None:
+    """None for what is no sequence. An array of no dimensions has `__len__`, but it raises."""
+    try:
+        return len(value)
+    except TypeError:
+        return None
+
+
 def floats(value: Any, name: str, size: int) -> tuple[float, ...]:
     try:
         # fsum takes any real number but, unlike float(), no text.

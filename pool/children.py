@@ -7,11 +7,15 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from . import hierarchy, ids
+from . import hierarchy, ids, staging
+from .aspects.objects import HIDE_FLAGS
 from .copying import MARK
 from .index import Index
 from .prefabs import OFFLINE
-from .state import Slot
+from .state import Slot, State
+
+# On an extra child that a timer has hidden: the settings that it had.
+_CONCEALED = f"{ids.PREFIX}_concealed"
 
 
 class Protection:
@@ -62,6 +66,35 @@ def sort_out(
                 following[child] = slot
         generation = following
     return doomed, spared
+
+
+def conceal(extras: list[Any]) -> None:
+    """Hide extra children in place, in a way that `reveal` can take back."""
+    for obj in extras:
+        was = {"hide_viewport": obj.hide_viewport, "hide_render": obj.hide_render}
+        if data := obj.animation_data:
+            was |= {"use_nla": data.use_nla, "action_influence": data.action_influence}
+            was["muted"] = {c.data_path: c.mute for c in data.drivers if c.data_path in HIDE_FLAGS}
+        if _CONCEALED not in obj:
+            obj[_CONCEALED] = was
+    staging.hide_in_place(extras)
+
+
+def reveal(strangers: Iterable[Any], settled: list[Slot], index: Index) -> None:
+    """Undo `conceal`, but for the children of instances that are still to be settled."""
+    for obj in strangers:
+        if not ids.exists(obj) or _CONCEALED not in obj:
+            continue
+        owners = {index.owners.get(id(link)) for link in hierarchy.lineage(obj)}
+        if any(slot and slot.state is State.HIDDEN for slot in owners.difference(settled)):
+            continue
+        was = obj[_CONCEALED].to_dict()
+        del obj[_CONCEALED]
+        obj.hide_viewport, obj.hide_render = was["hide_viewport"], was["hide_render"]
+        if (data := obj.animation_data) and "muted" in was:
+            data.use_nla, data.action_influence = was["use_nla"], was["action_influence"]
+            for curve in data.drivers:
+                curve.mute = was["muted"].get(curve.data_path, curve.mute)
 
 
 def detach(objects: list[Any], evaluate: Callable[[], None]) -> None:

@@ -88,9 +88,9 @@ def _mirror(collection: Any, twins: dict[Any, Object]) -> Collection:
 def restore(slot: Slot, blueprint: Blueprint, parent: Object | None, frame: int) -> None:
     """Put an instance back, all but the root's placement, or raise `CannotRestoreError`.
 
-    A copy that was never used is as good as a copy gets, so it is accepted whatever remains.
+    An unused copy of the prefab as it is now is as good as a copy gets, whatever remains.
     """
-    strict = slot.used
+    strict = slot.used or slot.binding is None or slot.binding.blueprint is not blueprint
     try:
         binding = _bind(slot, blueprint)
         members, steps = binding.members, binding.steps

@@ -6,17 +6,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import bpy
-import numpy as np
 
-from . import active, checks, index, recycling, rigid, rna, spawning
+from . import active, checks, ids, index, labels, recycling, rigid, spawning
 from .block import block
 from .errors import PoolError
 from .instance import Instance
 from .lookout import require_object_mode
-
-_GEOMETRY = frozenset(
-    {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD", "VOLUME"}
-)
 
 
 class Episode:
@@ -59,29 +54,8 @@ class Episode:
     def manifest(self) -> list[dict[str, Any]]:
         """A label for each live instance, ready for JSON, as of the current frame."""
         self._require_open()
-        graph = bpy.context.evaluated_depsgraph_get()
-        points = _points_by_root(self.instances, graph)
-        labels = []
-        for number, instance in enumerate(self._roll.instances, start=1):
-            if not instance.alive:
-                continue
-            root = instance.root
-            found = points.get(instance)
-            corners = np.concatenate(found) if found else None
-            labels.append(
-                {
-                    "key": instance.key,
-                    "id": number,
-                    "name": root.name,
-                    "matrix_world": list(
-                        map(list, rna.rows(root.evaluated_get(graph).matrix_world))
-                    ),
-                    "bounding_box": None
-                    if corners is None
-                    else [corners.min(axis=0).tolist(), corners.max(axis=0).tolist()],
-                }
-            )
-        return labels
+        numbered = enumerate(self._roll.instances, start=1)
+        return labels.describe({instance: n for n, instance in numbered if instance.alive})
 
     def _require_open(self) -> None:
         if spawning.roll is not self._roll:
@@ -91,36 +65,12 @@ class Episode:
         scene = self._scene
         try:
             # Before the recycling, because an evaluation would move the instances to the cache.
-            if self._frame is not None and scene.rigidbody_world:
+            if self._frame is not None and ids.exists(scene) and scene.rigidbody_world:
                 scene.rigidbody_world.point_cache.frame_end = self._cache_end
                 scene.frame_set(self._frame)
         finally:
             spawning.roll = None
             recycling.recycle_slots([instance._slot() for instance in self.instances])
-
-
-def _points_by_root(instances: list[Instance], graph: Any) -> dict[Instance, list[Any]]:
-    """The extremes, in the world, of what each instance renders, instanced geometry included."""
-    owners = {obj: instance for instance in instances for obj in instance.objects}
-    found: dict[Instance, list[Any]] = {}
-    for item in graph.object_instances:
-        source = (item.parent if item.is_instance else item.object).original
-        obj = item.object
-        if source not in owners or source.hide_render or obj.type not in _GEOMETRY:
-            continue
-        if obj.type == "MESH":
-            points = np.empty((len(obj.data.vertices), 3), np.float32)
-            obj.data.vertices.foreach_get("co", points.ravel())
-        elif obj.type in ("CURVES", "POINTCLOUD", "VOLUME"):
-            points = np.array(obj.bound_box, np.float32)
-        else:
-            # Text, curves and metaballs come once more, as the mesh that they evaluate to.
-            continue
-        if len(points) and item.show_self:
-            matrix = np.array(item.matrix_world)
-            world = points @ matrix[:3, :3].T + matrix[:3, 3]
-            found.setdefault(owners[source], []).append(np.array([world.min(0), world.max(0)]))
-    return found
 
 
 @contextmanager

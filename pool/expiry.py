@@ -22,7 +22,6 @@ from . import (
     index,
     recycling,
     requests,
-    staging,
 )
 from .block import block, sweep
 from .errors import PoolError
@@ -110,7 +109,7 @@ def _hide(slots: list[Slot]) -> None:
     hidden = [slot for slot in lives if slot.state is State.HIDDEN and not slot.dropped]
     doomed, _spared = children.sort_out(hidden, Survey(known.owners).children, known)
     for extras in doomed.values():
-        staging.hide_in_place(obj for obj in extras if obj.mode == "OBJECT")
+        children.conceal([obj for obj in extras if obj.mode == "OBJECT"])
     if not bpy.app.background:
         if block.finished != finished and not bpy.app.timers.is_registered(_push_undo):
             bpy.app.timers.register(_push_undo)

@@ -37,18 +37,26 @@ def resolve(path: Any) -> Path:
     return Path(os.path.realpath(bpy.path.abspath(os.path.expanduser(text))))
 
 
-def find_loaded(path: Path, *, link: bool) -> Text | None:
-    for text in records.find(records.FILE):
-        fields: Any = text[records.FILE]
-        if hasattr(fields, "get") and (fields.get("path"), fields.get("link")) == (str(path), link):
-            return text
-    return None
+def is_record_of(text: Any, source: Any, *, link: bool) -> bool:
+    fields: Any = text.get(records.FILE) if text else None
+    if not hasattr(fields, "get") or fields.get("link") != link:
+        return False
+    # The relative path still holds after the project has moved.
+    known = [fields.get("path"), fields.get("relative") and str(resolve(fields["relative"]))]
+    return str(resolve(source)) in known
 
 
-def load(path: Path, *, link: bool) -> Text:
+def is_whole(text: Any) -> bool:
+    """False once a loaded object has been removed, as scripts do to empty a file."""
+    return None not in text[records.FILE]["named"].values()
+
+
+def load(source: Any, *, link: bool) -> Text:
     """The record of a file, which is read unless it has been."""
-    if text := find_loaded(path, link=link):
-        return text
+    path = resolve(source)
+    for text in records.find(records.FILE):
+        if is_record_of(text, source, link=link) and is_whole(text):
+            return text
     _check_file(path, link=link)
     # Data-blocks are numbered in the order of their making, so this one marks what is new.
     text = records.create(records.FILE, path.name, {"path": str(path), "link": link})
@@ -69,19 +77,31 @@ def load(path: Path, *, link: bool) -> Text:
         raise
     loaded = _newer_than(text)
     for item in loaded:
-        if item.library is None and isinstance(item, Text):
-            # It would run when the user's own file is next opened.
-            item.use_module = False
+        if item.library is None:
+            _neutralise(item)
     fields: Any = text[records.FILE]
+    if os.fsdecode(source).startswith("//"):
+        fields["relative"] = os.fsdecode(source)
     fields["named"] = codec.numbered(list(names))
     fields["names"] = codec.numbered(list(names.values()))
     fields["blocks"] = codec.numbered([item for item in loaded if item.id_type != "KEY"])
     return text
 
 
+def _neutralise(item: Any) -> None:
+    # From here on, a fake user or an asset mark is the user's wish to keep the data.
+    if item.asset_data:
+        item.asset_clear()
+    if item.use_fake_user:
+        item.use_fake_user = False
+    if isinstance(item, Text):
+        # It would run when the user's own file is next opened.
+        item.use_module = False
+
+
 def _check_file(path: Path, *, link: bool) -> None:
     suffix = path.suffix.lower()
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise PoolError(f'There is no file "{path}". Check the path.')
     if suffix not in EXTENSIONS:
         raise PoolError(f'"{path}" is of an unknown type. Give one of: {" ".join(EXTENSIONS)}.')
@@ -109,10 +129,22 @@ def _append(path: Path, *, link: bool) -> dict[Any, str]:
         with libraries.load(str(path), link=link) as (source, target):
             names = [*source.objects, *source.collections]
             target.objects, target.collections = list(source.objects), list(source.collections)
+            target.scenes = list(source.scenes)
     except (OSError, RuntimeError) as error:
         raise _unreadable(path, error) from error
+    # The scenes only tell an object in a Scene Collection from a deleted one that data points at.
+    scenes = list(filter(None, target.scenes))
+    holder: Any = bpy.data.collections.new(path.name)
+    for obj in {obj for scene in scenes for obj in scene.collection.objects}:
+        holder.objects.link(obj)
+    bpy.data.batch_remove(scenes)
+    placed = {obj for home in (holder, *filter(None, target.collections)) for obj in home.objects}
+
+    def is_deleted(item: Any) -> bool:
+        return isinstance(item, Object) and item not in placed and bool(placed & {*lineage(item)})
+
     pairs = zip([*target.objects, *target.collections], names, strict=True)
-    return {item: name for item, name in pairs if item is not None}
+    return {item: name for item, name in pairs if item is not None and not is_deleted(item)}
 
 
 @contextmanager
@@ -201,6 +233,6 @@ def release(text: Any) -> None:
     fields = text.get(records.FILE, {})
     loaded = [*fields.get("blocks", {}).values(), fields.get("whole")]
     libraries = [item for item in loaded if item is not None and item.id_type == "LIBRARY"]
-    ids.delete([text], [item for item in loaded if item not in libraries], assets=True)
+    ids.delete([text], [item for item in loaded if item not in libraries])
     # Deleting a library deletes all that is linked from it.
     ids.delete(set(libraries) - {item.library for item in ids.everything()} if libraries else ())

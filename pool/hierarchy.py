@@ -7,6 +7,7 @@ import bpy
 from bpy.types import Collection, Object
 from mathutils import Matrix
 
+from . import ids
 from .survey import Survey, by_parent
 
 Prefab = Object | Collection
@@ -39,6 +40,19 @@ def _descend(tops: list[Object], *tables: dict[Object | None, list[Object]]) -> 
     for obj in found:
         for table in tables:
             found.extend(table.get(obj, ()))
+    return found
+
+
+def collections_within(items: Iterable[Any]) -> set[Collection]:
+    """The collections among `items`, and all that those and the objects contain or instance."""
+    found: set[Collection] = set()
+    queue = [item for item in items if ids.exists(item)]
+    for item in queue:
+        if isinstance(item, Object):
+            queue += filter(None, [item.instance_collection])
+        elif item not in found:
+            found.add(item)
+            queue += [*item.children, *item.objects]
     return found
 
 

@@ -42,13 +42,12 @@ def everything() -> Iterator[ID]:
             yield from getattr(bpy.data, prop.identifier)
 
 
-def delete(
-    certain: Iterable[ID | None], if_unused: Iterable[ID | None] = (), *, assets: bool = False
-) -> None:
-    """Delete `certain`, and those of `if_unused` that nothing else needs, in one pass.
+def _is_kept_by_user(block: ID) -> bool:
+    return block.library is None and (block.use_fake_user or block.asset_data is not None)
 
-    An asset counts as needed, unless `assets`.
-    """
+
+def delete(certain: Iterable[ID | None], if_unused: Iterable[ID | None] = ()) -> None:
+    """Delete `certain`, and those of `if_unused` that nothing else needs, in one pass."""
     doomed: set[Any] = {block for block in certain if exists(block)}
     unsure: set[Any] = {block for block in if_unused if exists(block)}
     if unsure:
@@ -58,7 +57,7 @@ def delete(
         while needed := {
             block
             for block in unsure
-            if (block.asset_data and not assets)
+            if _is_kept_by_user(block)
             or any(
                 user not in doomed and keys.get(user, user) not in unsure for user in users[block]
             )

@@ -154,11 +154,17 @@ class Keyer:
 
 
 def checksum(action: Any, owner: Any) -> int:
-    """Changes when the user keys a baked object."""
+    """Changes when the user edits the action of a baked object."""
     data = owner.animation_data
-    result = 0
+    result = zlib.crc32(action.name.encode())
     for curve in compat.fcurves(action, compat.slot_handle(data)) if data else ():
-        points = np.empty(len(curve.keyframe_points) * 2, np.float32)
-        curve.keyframe_points.foreach_get("co", points)
-        result = zlib.crc32(points.tobytes(), result)
+        points = curve.keyframe_points
+        settings = curve.data_path, curve.mute, curve.extrapolation, len(curve.modifiers)
+        modes = [0] * len(points)
+        points.foreach_get("interpolation", modes)
+        result = zlib.crc32(repr((settings, modes)).encode(), result)
+        numbers = np.empty(len(points) * 2, np.float32)
+        for name in ("co", "handle_left", "handle_right"):
+            points.foreach_get(name, numbers)
+            result = zlib.crc32(numbers.tobytes(), result)
     return result >> 1

@@ -20,7 +20,7 @@ from .instance import Instance
 from .lookout import require_object_mode
 from .prefabs import OFFLINE
 from .snapshot import Snapshot
-from .state import State
+from .state import Slot, State
 from .survey import Survey
 from .values import Member
 
@@ -144,14 +144,17 @@ def find_offline_data(target: Prefab | Instance) -> OfflineData | None:
     For an instance, the objects are the instance's own.
     """
     if isinstance(target, Instance):
-        target = target.objects[0]
+        return _describe_instance(target._slot())
     if not isinstance(target, (Object, Collection)) or not ids.exists(target):
         return None
-    slot = index.current().owner(target) if isinstance(target, Object) else None
-    if slot is None:
-        holder = target if isinstance(target, Collection) else holder_of(target)
-        shot = None if holder is None else prefabs.read_offline(holder)
-        return _describe(holder, shot, shot.objects) if shot else None
+    if isinstance(target, Object) and (slot := index.current().owner(target)):
+        return _describe_instance(slot)
+    holder = target if isinstance(target, Collection) else holder_of(target)
+    shot = None if holder is None else prefabs.read_offline(holder)
+    return _describe(holder, shot, shot.objects) if shot else None
+
+
+def _describe_instance(slot: Slot) -> OfflineData:
     pool = slot.pool
     blueprint = pool.blueprint
     shot = blueprint.snapshot if blueprint else prefabs.read_stored(pool)

@@ -1,6 +1,5 @@
 """Where a spawn goes: the checked transform arguments, and writing them to a root."""
 
-from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +45,7 @@ def parse(
         if not (location is None and rotation is None and scale is None):
             raise PoolError("matrix came with location, rotation or scale. Give one or the other.")
         return from_matrix(_matrix(matrix))
-    if scale is not None and not hasattr(scale, "__len__"):
+    if scale is not None and checks.length(scale) is None:
         scale = (scale,) * 3
     return Placement(
         None if location is None else checks.floats(location, "location", 3),
@@ -61,7 +60,7 @@ def parse_many(locations: Any, rotations: Any, scales: Any) -> list[Placement]:
         if given is None and columns:
             columns.append([None] * len(columns[0]))
             continue
-        if not isinstance(given, Sized) or getattr(given, "ndim", 1) == 0:
+        if checks.length(given) is None:
             raise PoolError(f"{name} is {given!r}. Give a sequence or an array, one row a spawn.")
         checks.count(len(given), f"The number of {name}")
         if columns and len(given) != len(columns[0]):
@@ -101,7 +100,7 @@ def _rotation(value: Any) -> Euler | Quaternion:
 
 
 def _matrix(value: Any) -> Matrix:
-    if not hasattr(value, "__len__") or len(value) != 4:
+    if checks.length(value) != 4:
         raise PoolError(f"matrix is {value!r}. Give 4 rows of 4 numbers.")
     return Matrix([checks.floats(row, "A row of matrix", 4) for row in value])
 

@@ -31,7 +31,7 @@ def obtain(
     if prefab is not None and not is_path:
         prefabs.check_prefab(prefab, known.owners)
     is_new = pool is None
-    if pool is None or (prefab is not None and pool.prefab is None):
+    if pool is None or (prefab is not None and _has_lost(pool, prefab, name, link)):
         pool = _attach(pool, key, prefab, name, checks.flag(link, "link"), settings)
     elif prefab is not None and not is_prefab_of(pool, prefab, name, link):
         raise PoolError(
@@ -46,8 +46,19 @@ def obtain(
 def is_prefab_of(pool: PoolState, prefab: Any, name: str | None = None, link: bool = False) -> bool:
     if not isinstance(prefab, (str, os.PathLike)):
         return bool(pool.prefab == prefab)
-    file = files.find_loaded(files.resolve(prefab), link=bool(link))
-    return file is not None and (pool.fields.get("file"), pool.fields.get("name")) == (file, name)
+    file = pool.fields.get("file")
+    return files.is_record_of(file, prefab, link=bool(link)) and pool.fields.get("name") == name
+
+
+def _has_lost(pool: PoolState, prefab: Any, name: str | None, link: bool) -> bool:
+    """Whether the pool's prefab was deleted, or parts of the file that `prefab` names."""
+    file = pool.fields.get("file")
+    return pool.prefab is None or (
+        file is not None
+        and isinstance(prefab, (str, os.PathLike))
+        and not files.is_whole(file)
+        and is_prefab_of(pool, prefab, name, link)
+    )
 
 
 def _attach(
@@ -60,7 +71,7 @@ def _attach(
     file: Text | None = None
     try:
         if isinstance(prefab, (str, os.PathLike)):
-            file = files.load(files.resolve(prefab), link=link)
+            file = files.load(prefab, link=link)
             prefab = files.pick(file, name)
         if pool is None:
             pool = PoolState.create(key, settings, known.owners)

@@ -47,6 +47,10 @@ class Request:
             result = next(self._steps, None)
         except PoolError as error:
             self.error, result = error, None
+        except Exception as error:  # noqa: BLE001
+            # Left in the queue, it would fail each tick and hold up the requests behind it.
+            self.error, result = PoolError(f"The request failed with {error!r}."), None
+            self.error.__cause__ = error
         if isinstance(result, float):
             self.progress = result
             return

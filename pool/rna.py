@@ -284,7 +284,10 @@ def adapt(stored: Any, current: Any) -> Any:
         return {key: adapt(stored.get(key, value), value) for key, value in current.items()}
     if isinstance(current, list):
         return _adapt_list(stored, current) if isinstance(stored, list) else current
-    if isinstance(current, (bool, int, float, str, tuple, dict)):
+    if isinstance(current, dict):
+        # Custom properties. One that was added since is kept, like a new modifier.
+        return current | stored if isinstance(stored, dict) else current
+    if isinstance(current, (bool, int, float, str, tuple)):
         return stored if type(stored) is type(current) else current
     return stored
 

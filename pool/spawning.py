@@ -1,6 +1,5 @@
 """Starting lives."""
 
-from collections.abc import Sized
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,7 +59,7 @@ class Options:
                 f"A spawn takes no {', '.join(unknown)}. See Pool.spawn for what it does."
             )
         if color is not None:
-            opaque = isinstance(color, Sized) and len(color) == 3
+            opaque = checks.length(color) == 3
             color = checks.floats((*color, 1.0) if opaque else color, "color", 4)
         if pass_index is not None:
             pass_index = checks.integer(pass_index, "pass_index", high=32767)
@@ -102,17 +101,10 @@ def spawn(pool: PoolState, placements: list[Placement], options: Options) -> lis
     """Spawn at each placement. If one fails, those before it are recycled."""
     require_object_mode("spawn")
     _check_room(pool, len(placements))
-    prefab = options.collection and pool.prefab
-    if isinstance(prefab, Collection) and options.collection in (
-        prefab,
-        *prefab.children_recursive,
-    ):
-        raise PoolError(
-            f'The collection "{options.collection.name}" is part of the prefab of "{pool.key}". '
-            "Spawn into another."
-        )
     spawned: list[Instance] = []
     with block:
+        if options.collection:
+            _check_target(pool, options.collection)
         try:
             for placement in placements:
                 spawned.append(_spawn_one(pool, placement, options))
@@ -122,6 +114,15 @@ def spawn(pool: PoolState, placements: list[Placement], options: Options) -> lis
                     recycling.end_life(instance._slot())
             raise
     return spawned
+
+
+def _check_target(pool: PoolState, target: Collection) -> None:
+    parts = block.blueprint(pool).snapshot.objects
+    if target in hierarchy.collections_within([pool.prefab, *parts]):
+        raise PoolError(
+            f'The collection "{target.name}" is part of the prefab of "{pool.key}". '
+            "Spawn into another."
+        )
 
 
 def _full(pool: PoolState) -> PoolError:
@@ -143,6 +144,7 @@ def _make_room(pool: PoolState, parent: Object | None) -> None:
     size = pool.settings.max_size
     if size is None or pool.in_use < size or pool.settings.overflow == "GROW":
         return
+    block.sweep_once(pool)
     if pool.settings.overflow == "RECYCLE_OLDEST":
         needed = {pool.owners.get(id(obj)) for obj in hierarchy.lineage(parent)}
         # A fixed number of turns, because a hook may fill the room again.
@@ -163,8 +165,6 @@ def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> Insta
         assert slot.binding is not None
         placement.apply(slot.objects[0], slot.binding.blueprint.rest)
         _dress(slot, options)
-        if label or slot.label:
-            naming.label(slot, label, block.collect_garbage)
     except BaseException:
         block.hold(slot)
         raise
@@ -201,18 +201,21 @@ def take_out(
         block.settle(slot)
         try:
             _bring_in(slot, block.blueprint(pool), parent, target, scene)
+            break
         except CannotRestoreError:
             block.destroy([slot])
-        else:
-            return slot, True
-    blueprint = block.blueprint(pool, copying=True)
-    slot = create(pool, blueprint)
-    try:
-        _bring_in(slot, blueprint, parent, target, scene)
-    except BaseException:
-        block.erase([slot])
-        raise
-    return slot, False
+    reused = slot is not None
+    if slot is None:
+        blueprint = block.blueprint(pool, copying=True)
+        slot = create(pool, blueprint)
+        try:
+            _bring_in(slot, blueprint, parent, target, scene)
+        except BaseException:
+            block.erase([slot])
+            raise
+    if label or slot.label:
+        naming.label(slot, label, block.collect_garbage)
+    return slot, reused
 
 
 def _next_idle(pool: PoolState, label: int) -> Slot | None:

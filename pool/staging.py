@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from . import index, rigid, warm
+from .aspects.objects import HIDE_FLAGS
 from .state import PoolState, Slot
 from .survey import PRIVATE
 
@@ -49,8 +50,9 @@ def withdraw(objects: list[Any], *, physical: bool = True) -> None:
     if physical:
         rigid.leave(objects)
     for scene in bpy.data.scenes:
-        if scene.camera is not None and scene.camera in objects:
-            scene.camera = None
+        for viewer in (scene, *scene.timeline_markers):
+            if viewer.camera is not None and viewer.camera in objects:
+                viewer.camera = None
 
 
 def cut_ties(slot: Slot, objects: list[Any]) -> None:
@@ -71,5 +73,5 @@ def hide_in_place(objects: Iterable[Any]) -> None:
             data.use_nla = False
             data.action_influence = 0.0
             for curve in data.drivers:
-                curve.mute = curve.mute or curve.data_path.startswith("hide_")
+                curve.mute = curve.mute or curve.data_path in HIDE_FLAGS
         obj.hide_viewport = obj.hide_render = True

@@ -96,7 +96,9 @@ class Take:
         require_object_mode("bake")
         fields = self._fields()
         with block:
-            plan = baking.plan(fields["uid"] if fields else "", chosen)
+            uid = fields["uid"] if fields else ""
+            plan = baking.plan(uid, chosen)
+            baking.stock(uid, plan)
             if replace:
                 if fields:
                     fields.update({"lives": {}, "count": 0})

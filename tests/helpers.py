@@ -98,6 +98,12 @@ def key(owner, path, *frames_and_values):
         owner.keyframe_insert(path, frame=frame)
 
 
+def fcurves(owner):
+    action = owner.animation_data.action
+    layers = getattr(action, "layers", None)
+    return layers[0].strips[0].channelbags[0].fcurves if layers else action.fcurves
+
+
 def drive(owner, path, target, data_path, index=-1):
     driver = owner.driver_add(path, index).driver
     driver.type = "SUM"

@@ -1,7 +1,7 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import add, make_rig, reopen, select, visible
+from helpers import add, key, make_rig, reopen, select, visible
 
 import prefab_pool as pp
 
@@ -145,3 +145,16 @@ def test_duplicate_of_an_instance_is_the_users(ship, route, how, reload, tmp_pat
     assert {bpy.data.objects[name] for name in names} <= visible()
     pp.clear_all()
     assert all(len(bpy.data.objects[name].data.vertices) == 8 for name in names)
+
+
+def test_child_that_a_delay_hid_comes_back_whole_when_unparented(ship, route):
+    pool = route.pool(ship)
+    child = add("Sticker", parent=pool.spawn(frames=2).root)
+    key(child, "location", (1, (0, 0, 0)), (9, (8, 0, 0)))
+    bpy.context.scene.frame_set(3)
+    assert child not in visible()
+    child.parent = None
+    pool.spawn()
+    bpy.context.scene.frame_set(9)
+    assert child in visible()
+    assert (child.hide_render, child.location.x, list(child.keys())) == (False, 8, [])

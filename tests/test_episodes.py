@@ -118,3 +118,42 @@ def test_long_names_stay_apart_and_go_back_outside_an_episode():
 def test_episodes_do_not_nest():
     with pp.episode(1), pytest.raises(pp.PoolError, match="already"), pp.episode(2):
         pass
+
+
+@pytest.mark.parametrize("difference", ["modifier", "levels", "hidden", "eye"])
+def test_manifest_bounds_what_renders_rather_than_what_the_viewport_shows(yard, route, difference):
+    tip = bpy.data.objects["Tip"]
+    modifier = tip.modifiers.new("Extra", "SUBSURF" if difference == "levels" else "ARRAY")
+    pool = route.pool(yard[0])
+
+    def label(disturb):
+        with pp.episode(1) as episode:
+            shot = pool.spawn(location=(0, 0, 3))
+            part = shot.parts["Tip"]
+            if difference == "levels":
+                part.modifiers[modifier.name].levels = 0 if disturb else modifier.render_levels
+            elif difference == "modifier":
+                part.modifiers[modifier.name].show_viewport = not disturb
+            elif difference == "eye":
+                part.hide_set(disturb)
+            elif route.warm:
+                part["prefab_pool_hide"] = (int(disturb), 0)
+                part.update_tag()
+            else:
+                part.hide_viewport = disturb
+            episode.settle(20)
+            shown = geometry(shot.objects)
+            (found,) = episode.manifest()
+            np.testing.assert_array_equal(geometry(shot.objects), shown)
+            return found
+
+    assert label(disturb=True) == label(disturb=False)
+
+
+def test_opening_a_file_inside_an_episode_ends_it_cleanly(yard, tmp_path):
+    with pp.episode(1) as episode:
+        pp.spawn("ship", yard[0])
+        episode.settle(2)
+        bpy.ops.wm.read_homefile(use_empty=True)
+    with pp.episode(2) as episode:
+        assert episode.manifest() == []

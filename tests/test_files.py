@@ -144,3 +144,63 @@ def test_loaded_data_that_the_user_uses_is_kept(tmp_path):
     pp.clear_all()
     assert mine.data.materials[0].name == "Paint"
     assert (len(bpy.data.objects), len(bpy.data.meshes)) == (1, 1)
+
+
+@pytest.mark.parametrize("link", [False, True])
+@pytest.mark.parametrize("name", [None, "Hull"])
+def test_blend_gives_the_parts_that_its_author_sees(ship, name, link, tmp_path):
+    bpy.context.scene.collection.objects.unlink(ship)
+    new_collection("Props").objects.link(ship)
+    add("Crate")
+    pp.generate_offline_data(ship)
+    # The offline data keeps it in the file.
+    select(bpy.data.objects["Tip"])
+    bpy.ops.object.delete()
+    path = write(tmp_path / "ship.blend")
+    before = census()
+    parts = set(pp.spawn("ship", path, name=name, link=link).parts)
+    assert parts == ({"Hull", "Fin"} if name else {"Hull", "Fin", "Crate"})
+    assert len(bpy.data.scenes) == 1
+    pp.clear_all()
+    assert census() == before
+
+
+@pytest.mark.parametrize("mine", [None, "fake user", "asset"])
+def test_only_the_users_own_mark_keeps_loaded_data(ship, mine, tmp_path):
+    ship.active_material.asset_mark()
+    paint = pp.spawn("ship", write(tmp_path / "ship.blend")).root.active_material
+    if mine == "asset":
+        paint.asset_mark()
+    paint.use_fake_user |= mine == "fake user"
+    pp.clear_all()
+    assert ("Paint" in bpy.data.materials) == bool(mine)
+
+
+@pytest.mark.parametrize("key", ["ship", "other"])
+@pytest.mark.parametrize("suffix", ["blend", "glb", "obj"])
+def test_file_loads_again_after_a_script_removed_every_object(ship, suffix, key, tmp_path):
+    path = write(tmp_path / f"ship.{suffix}")
+    before = census()
+    pp.spawn("ship", path)
+    bpy.data.batch_remove(bpy.data.objects)
+    assert set(pp.spawn(key, path).parts) == {"Hull", "Fin", "Tip"}
+    pp.clear_all()
+    assert census() == before
+
+
+def test_relative_path_is_the_same_file_after_the_project_moves(ship, tmp_path):
+    (tmp_path / "old").mkdir()
+    write(tmp_path / "old" / "ship.glb")
+    reopen(tmp_path / "old")
+    pp.spawn("ship", "//ship.glb")
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.open_mainfile(
+        filepath=str((tmp_path / "old").rename(tmp_path / "new") / "saved.blend")
+    )
+    assert pp.spawn("ship", "//ship.glb").alive
+    assert len(bpy.data.meshes) == 3
+
+
+def test_path_too_long_for_the_system_is_refused():
+    with pytest.raises(pp.PoolError, match="no file"):
+        pp.get_pool("ship", "x" * 300 + ".glb")

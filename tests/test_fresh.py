@@ -1,7 +1,6 @@
 """A reused instance equals a fresh one, on every route."""
 
 import math
-from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -10,12 +9,10 @@ from helpers import (
     add,
     add_rigid_body,
     assert_same,
-    census,
     cube_mesh,
     drive,
     geometry,
     key,
-    make_rig,
     material,
     new_collection,
     select,
@@ -102,6 +99,14 @@ IN_PLACE = {
         lambda s: new_collection("More").objects.link(fin(s)),
         lambda s: fin(s).users_collection,
     ),
+    "light linking": (
+        lambda s: setattr(fin(s).light_linking, "blocker_collection", new_collection("Blockers")),
+        lambda s: fin(s).light_linking.blocker_collection,
+    ),
+    "line art": (
+        lambda s: setattr(fin(s).lineart, "usage", "EXCLUDE"),
+        lambda s: fin(s).lineart.usage,
+    ),
     "add-on property": assign("cycles.use_motion_blur", False),
 }
 
@@ -170,6 +175,46 @@ def test_instances_follow_a_prefab_that_gains_or_loses_something(ship, route, ge
     assert set(shot.parts) == {"Hull", "Wing"}
 
 
+@pytest.mark.parametrize("edit", ["modifier", "mesh"])
+def test_prewarmed_instance_follows_a_later_change_of_the_prefab(ship, route, edit):
+    pool = route.pool(ship, copy_data=True, prewarm=1)
+    if edit == "modifier":
+        ship.modifiers.new("Array", "ARRAY")
+    else:
+        ship.data.vertices[0].co.x = 9
+        ship.data.update()
+    assert_same(geometry([pool.spawn().root]), geometry([ship]))
+
+
+def test_property_added_to_the_prefab_since_its_snapshot_is_kept(ship, route):
+    pp.generate_offline_data(ship)
+    pool = route.pool(ship)
+    shot = pool.spawn()
+    ship["health"], ship["team"] = 5, "red"
+    root = route.again(pool, shot).root
+    pp.restore(ship)
+    assert [(obj["health"], obj["team"]) for obj in (root, ship)] == [(100, "red")] * 2
+
+
+def test_own_data_that_the_user_gave_a_fake_user_is_kept(ship, route):
+    pool = route.pool(ship, copy_data=True)
+    shot = pool.spawn()
+    shot.root.data.name, shot.root.data.use_fake_user = "Keeper", True
+    assert route.again(pool, shot).root.data.name != "Keeper"
+    pp.clear_all()
+    assert "Keeper" in bpy.data.meshes
+
+
+def test_data_of_the_prefab_removed_inside_a_batch(ship):
+    pool = pp.get_pool("ship", ship, copy_data=True)
+    with pp.batch():
+        pool.spawn()
+        old, ship.data = ship.data, cube_mesh(size=2)
+        bpy.data.meshes.remove(old)
+        assert pool.spawn().root.data.vertices[0].co.x == -2
+    assert len(bpy.data.objects) == 9
+
+
 def test_hide_flags_come_from_the_snapshot(ship, route):
     bpy.data.objects["Tip"].hide_render = True
     bpy.data.objects["Tip"].hide_set(True)
@@ -180,80 +225,6 @@ def test_hide_flags_come_from_the_snapshot(ship, route):
     bpy.context.view_layer.update()
     assert [obj.hide_render for obj in shot.objects] == [False, False, True]
     assert [obj.visible_get() for obj in shot.objects] == [True, True, False]
-
-
-def test_pose_is_restored_and_private(route):
-    rig = make_rig()
-    rig.pose.bones["Bone1"]["stretch"] = 1.0
-    pool = route.pool(rig)
-    shot, sibling = pool.spawn(), pool.spawn()
-    form = shape(shot)
-    bone = shot.root.pose.bones["Bone1"]
-    key(bone, "location", (1, (1, 2, 3)))
-    bone["stretch"] = 2.0
-    assert not np.allclose(shape(shot), form)
-    assert_same(shape(sibling), form)
-    shot = route.again(pool, shot)
-    assert_same(shape(shot), form)
-    assert shot.root.pose.bones["Bone1"]["stretch"] == 1.0
-    assert pool.stats.created == 2
-
-
-def test_animated_root_plays_relative_to_the_placement(ship, route):
-    key(ship, "location", (11, (6, 0, 0)), (1, (1, 0, 0)))
-    pool = route.pool(ship)
-    shot = route.again(pool, pool.spawn(), location=(0, 10, 0), rotation=(0, 0, math.pi / 2))
-    for frame, y in ((1, 10), (11, 15)):
-        bpy.context.scene.frame_set(frame)
-        position = shot.parts["Hull"].matrix_world.translation
-        np.testing.assert_allclose(position, (0, y, 0), atol=1e-5)
-
-
-def test_reused_animation_is_evaluated_on_the_current_frame(ship, route):
-    key(bpy.data.objects["Fin"], "location", (11, (6, 0, 0)), (1, (1, 0, 0)))
-    pool = route.pool(ship)
-    bpy.context.scene.frame_set(6)
-    shot = pool.spawn()
-    form = shape(shot)
-    assert_same(shape(route.again(pool, shot)), form)
-    assert_same(form, geometry([bpy.data.objects[name] for name in ("Fin", "Hull", "Tip")]))
-
-
-def test_cyclic_animation_goes_on(ship):
-    part = bpy.data.objects["Fin"]
-    key(part, "location", (11, (6, 0, 0)), (1, (1, 0, 0)))
-    action = part.animation_data.action
-    curves = (
-        action.fcurves
-        if hasattr(action, "fcurves")
-        else action.layers[0].strips[0].channelbags[0].fcurves
-    )
-    curves[0].modifiers.new("CYCLES")
-    shot = pp.spawn("ship", ship)
-    bpy.context.scene.frame_set(104)
-    assert fin(shot).location.x == pytest.approx(part.location.x)
-    assert 1 < part.location.x < 6
-
-
-def test_keying_an_instance_leaves_the_shared_action_alone(ship, route):
-    key(bpy.data.objects["Fin"], "location", (11, (6, 0, 0)), (1, (1, 0, 0)))
-    pool = route.pool(ship)
-    shot, sibling = pool.spawn(), pool.spawn()
-    before = census()
-    key(fin(shot), "location", (11, (0, 0, 9)))
-    bpy.context.scene.frame_set(11)
-    assert fin(shot).location.z == 9
-    assert fin(sibling).location[:] == bpy.data.objects["Fin"].location[:] == (6, 0, 0)
-    assert_same(shape(route.again(pool, shot)), shape(sibling))
-    assert census()["actions"] == before["actions"]
-
-
-def test_action_that_a_script_assigned_is_not_deleted(ship):
-    shot = pp.spawn("ship", ship)
-    shot.root.animation_data_create().action = bpy.data.actions.new("Walk")
-    shot.recycle()
-    assert pp.spawn("ship").root.animation_data is None
-    assert "Walk" in bpy.data.actions
 
 
 @pytest.mark.parametrize("edit", ["vertex", "shape key", "materials", "nothing"])
@@ -273,158 +244,6 @@ def test_own_data_is_private_at_every_depth_and_fresh(ship, route, edit):
     assert (shot.parts["Tip"].data.shape_keys, shot.parts["Tip"].data.materials[:]) == (None, [])
     assert pool.stats.created == (2 if edit in ("vertex", "shape key") else 1)
     assert len(bpy.data.meshes) == 6
-
-
-def test_ui_kind_owns_and_restores_its_text(route):
-    label = add("Label", bpy.data.curves.new("Label", "FONT"))
-    label.data.body = "命中 12"
-    label.data.body_format[0].use_underline = True
-    picture = add("Icon", None, parent=label)
-    picture.empty_display_type, picture.data = "IMAGE", bpy.data.images.new("Icon", 2, 2)
-    assert pp.generate_offline_data(label).kind == "UI"
-    label.data.body = "Edited since"
-    pool = route.pool(label)
-    shot = pool.spawn()
-    text = shot.root.data
-    text.body, text.size, text.align_x, text.space_character = "x", 3, "CENTER", 2
-    text.materials.append(material("Red"))
-    shot.parts["Icon"].data, shot.parts["Icon"].empty_image_offset = None, (1, 1)
-    shot = route.again(pool, shot)
-    assert shot.root.data == text
-    assert (text.body, text.size, text.align_x, text.space_character) == ("命中 12", 1, "LEFT", 1)
-    assert text.body_format[0].use_underline
-    assert not text.materials
-    assert shot.parts["Icon"].data == picture.data
-    assert shot.parts["Icon"].empty_image_offset[:] == picture.empty_image_offset[:]
-    assert label.data.body == "Edited since"
-
-
-def test_effect_kind_restores_its_light_even_of_another_type(route):
-    lamp = add("Flash", bpy.data.lights.new("Flash", "POINT"))
-    pool = route.pool(lamp)
-    shot = pool.spawn()
-    shot.root.data.energy, shot.root.data.type = 5000, "SPOT"
-    assert lamp.data.energy == 10
-    light = route.again(pool, shot).root.data
-    assert (light.type, light.energy) == ("POINT", 10)
-    assert pool.stats.created == 1
-    pp.clear_all()
-    assert len(bpy.data.lights) == 1
-
-
-def test_effect_starts_again_at_the_spawn_frame(route):
-    scene = bpy.context.scene
-    burst = add("Burst")
-    lamp = add("Flash", bpy.data.lights.new("Flash", "POINT"), parent=burst)
-    key(lamp.data, "energy", (11, 0), (1, 100))
-    key(lamp, "location", (11, (0, 0, 4)), (1, (0, 0, 0)))
-    burst.modifiers.new("Sparks", "PARTICLE_SYSTEM")
-    settings = burst.particle_systems[0].settings
-    settings.count, settings.frame_end, settings.lifetime = 20, 4, 20
-    pool = route.pool(burst)
-
-    def play(shot, start):
-        seen = []
-        for age in range(8):
-            if age:
-                scene.frame_set(start + age)
-            graph = bpy.context.evaluated_depsgraph_get()
-            flash = shot.parts["Flash"].evaluated_get(graph)
-            particles = shot.root.evaluated_get(graph).particle_systems[0].particles
-            alive = [p.location.z for p in particles if p.alive_state == "ALIVE"]
-            seen.append((flash.data.energy, flash.location.z, len(alive), sum(alive)))
-        return np.array(seen)
-
-    shot = pool.spawn()
-    first = play(shot, 1)
-    assert first[-1][2] == 20
-    scene.frame_set(50)
-    shot = route.again(pool, shot)
-    np.testing.assert_allclose(play(shot, 50), first, atol=1e-3)
-    assert pool.stats.created == 1
-    assert settings.frame_start == 1
-
-
-def test_cloth_starts_again_at_the_spawn_frame(route):
-    scene = bpy.context.scene
-    sheet = add("Sheet")
-    sheet.modifiers.new("Cloth", "CLOTH")
-    pool = route.pool(sheet)
-
-    def play(shot, start):
-        for frame in range(start, start + 6):
-            scene.frame_set(frame)
-        return shape(shot)
-
-    shot = pool.spawn()
-    first = play(shot, 1)
-    assert first[:, 2].max() < 0.5
-    scene.frame_set(40)
-    assert_same(play(route.again(pool, shot), 40), first, 1e-4)
-
-
-def test_simulation_zone_starts_again(route):
-    scene = bpy.context.scene
-    blob = add("Blob")
-    tree = bpy.data.node_groups.new("Drift", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    inner = [f"GeometryNode{name}" for name in ("SimulationInput", "Transform", "SimulationOutput")]
-    nodes = [tree.nodes.new(kind) for kind in ("NodeGroupInput", *inner, "NodeGroupOutput")]
-    nodes[1].pair_with_output(nodes[3])
-    nodes[2].inputs["Translation"].default_value = (1, 0, 0)
-    for before, after in pairwise(nodes):
-        tree.links.new(before.outputs["Geometry"], after.inputs["Geometry"])
-    blob.modifiers.new("Drift", "NODES").node_group = tree
-    pool = route.pool(blob)
-    shot = pool.spawn()
-    for frame in range(1, 6):
-        scene.frame_set(frame)
-    old = shape(shot)
-    reused, fresh = route.again(pool, shot), pool.spawn()
-    scene.frame_set(6)
-    scene.frame_set(7)
-    assert_same(shape(reused), shape(fresh))
-    assert shape(reused)[:, 0].max() < old[:, 0].max()
-
-
-def test_user_aspect_is_stored_and_restored(ship, route):
-    class Groups(pp.Aspect):
-        name = "vertex group locks"
-
-        def capture(self, obj):
-            return [group.lock_weight for group in obj.vertex_groups]
-
-        def restore(self, obj, value):
-            for group, locked in zip(obj.vertex_groups, value, strict=True):
-                group.lock_weight = locked
-
-    ship.vertex_groups.new()
-    pp.register_aspect(Groups())
-    try:
-        pp.generate_offline_data(ship)
-        pool = route.pool(ship)
-        shot = pool.spawn()
-        shot.root.vertex_groups[0].lock_weight = True
-        assert not route.again(pool, shot).root.vertex_groups[0].lock_weight
-    finally:
-        pp.unregister_aspect(Groups.name)
-    assert pool.spawn().alive
-
-
-def test_failing_user_aspect_is_named_and_leaves_nothing(ship):
-    class Broken(pp.Aspect):
-        name = "broken"
-        capture = restore = lambda *args: 1 / 0
-
-    before = census()
-    pp.register_aspect(Broken())
-    try:
-        with pytest.raises(pp.PoolError, match="broken"):
-            pp.spawn("ship", ship)
-    finally:
-        pp.unregister_aspect("broken")
-    assert census() == before
 
 
 @pytest.mark.parametrize("deep", [True, False])

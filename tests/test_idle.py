@@ -213,3 +213,25 @@ def test_pool_can_stop_being_warm(ship):
     shot = pool.spawn()
     assert set(shot.objects) <= visible()
     assert not (shot.root.animation_data and shot.root.animation_data.drivers)
+
+
+def test_ray_misses_an_instance_recycled_inside_a_batch(ship):
+    put_aside(ship)
+    shot = pp.spawn("ship", ship)
+
+    def hits():
+        graph = bpy.context.evaluated_depsgraph_get()
+        return bpy.context.scene.ray_cast(graph, (0, 0, 9), (0, 0, -1))[0]
+
+    with pp.batch():
+        assert hits()
+        shot.recycle()
+        assert not hits()
+
+
+def test_recycled_camera_is_no_longer_a_markers(route):
+    shot = route.pool(add("Camera", bpy.data.cameras.new("Camera"))).spawn()
+    marker = bpy.context.scene.timeline_markers.new("Cut")
+    marker.camera = shot.root
+    route.again(pp.get_pool("pool"), shot)
+    assert marker.camera is None

@@ -199,3 +199,9 @@ def test_file_of_format_1_opens_whole():
     assert labels.spawn().root.data.body == "Text"
     assert pp.Take("volley").bake() == 1
     assert (ships.stats.created, labels.stats.created) == (3, 2)
+
+
+def test_deleted_instance_still_describes_itself(ship):
+    shot = pp.spawn("ship", ship)
+    bpy.data.batch_remove(shot.objects)
+    assert pp.find_offline_data(shot).parts == {}

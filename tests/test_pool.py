@@ -284,3 +284,26 @@ def test_copy_of_a_selected_prefab_is_not_selected(ship, route, in_scene):
     pool = route.pool(ship, prewarm=1)
     assert not any(obj.select_get() for _ in range(2) for obj in pool.spawn().objects)
     assert ship.select_get() == in_scene
+
+
+def test_deleted_instance_makes_room_before_a_live_one_is_recycled(ship):
+    pool = pp.get_pool("ship", ship, max_size=2, overflow="RECYCLE_OLDEST")
+    first, second = pool.spawn(), pool.spawn()
+    bpy.data.batch_remove(second.objects)
+    pool.spawn()
+    assert first.alive
+
+
+def test_collection_instance_is_not_spawned_into_what_it_instances():
+    shelf, inner, holder = new_collection("Shelf"), new_collection("Inner"), add("Holder", None)
+    shelf.children.link(inner)
+    holder.instance_type, holder.instance_collection = "COLLECTION", shelf
+    with pytest.raises(pp.PoolError, match="part of the prefab"):
+        pp.spawn("holder", holder, collection=inner)
+    assert list(bpy.data.objects) == [holder]
+
+
+@pytest.mark.parametrize("name", ["location", "rotation", "color", "matrix"])
+def test_array_of_no_dimensions_is_refused(ship, name):
+    with pytest.raises(pp.PoolError, match=name):
+        pp.spawn("ship", ship, **{name: np.array(1.0)})

@@ -43,3 +43,14 @@ def test_prewarm_in_slices(ship):
     assert (counts(pool), request.progress) == ((0, 1), 0.25)
     pp.tick(0, budget=60)
     assert (counts(pool), request.done) == ((0, 4), True)
+
+
+def test_unforeseen_error_goes_to_its_request_and_the_queue_moves_on(ship):
+    class Unreadable:
+        def __fspath__(self):
+            raise OSError("the share is gone")
+
+    failing, following = pp.spawn_async("lost", Unreadable()), pp.spawn_async("ship", ship)
+    pp.tick(0, budget=60)
+    assert isinstance(failing.error.__cause__, OSError)
+    assert following.instance.alive

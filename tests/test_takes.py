@@ -10,6 +10,7 @@ from helpers import (
     census,
     counts,
     differing,
+    fcurves,
     key,
     make_rig,
     material,
@@ -100,14 +101,54 @@ def test_unbake_returns_clean_instances_and_rebake_replaces(pool, tmp_path):
     assert pool.stats.created == 1
 
 
-def test_keys_that_the_user_added_to_a_bake_are_kept(pool):
+EDITS = {
+    "key": lambda root: key(root, "scale", (2, (3, 3, 3))),
+    "interpolation": lambda root: setattr(
+        fcurves(root)[-1].keyframe_points[0], "interpolation", "BOUNCE"
+    ),
+    "modifier": lambda root: fcurves(root)[-1].modifiers.new("NOISE"),
+    "name": lambda root: setattr(root.animation_data.action, "name", "Mine"),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_baked_action_that_the_user_edited_is_kept(pool, edit):
     take = pp.Take("volley")
-    take.spawn(pool, 1, 5)
+    take.spawn(pool, 1, 5, velocity=(1, 0, 0))
     take.bake()
-    key(next(iter(visible())), "scale", (2, (3, 3, 3)))
+    EDITS[edit](next(obj for obj in visible() if obj.parent is None))
     take.unbake()
     (action,) = bpy.data.actions
     assert action.use_fake_user
+
+
+def test_child_of_a_baked_instance_outlives_the_next_bake(pool):
+    take = pp.Take("volley")
+    take.spawn(pool, 1, 5, location=(4, 0, 0))
+    take.bake()
+    trail = add("Trail", parent=next(obj for obj in visible() if obj.parent is None))
+    take.bake()
+    assert trail in visible()
+    assert (trail.parent, trail.location.x) == (None, 4)
+
+
+def test_failing_on_create_leaves_the_last_bake_whole(pool):
+    take = pp.Take("volley")
+    take.spawn(pool, 1, 5)
+    take.bake()
+    take.spawn(pool, 2, 5)
+    pool.on_create(lambda shot: 1 / 0)
+    with pytest.raises(pp.PoolError, match="on_create"):
+        take.bake()
+    assert len(roots_at(3)) == 1
+
+
+def test_baked_instance_loses_the_name_of_an_episode(pool):
+    with pp.episode(1):
+        pool.spawn()
+    pp.Take("volley").spawn(pool, 1, 5)
+    pp.Take("volley").bake()
+    assert {obj.name for obj in visible()} == {"Hull.001", "Fin.001", "Tip.001"}
 
 
 def test_labels_with_different_text_get_different_instances():
@@ -242,9 +283,7 @@ def test_bake_renders_like_one_object_per_life(make, tmp_path):
         ends = (-0.5, LENGTH - 0.5)
         key(root, "location", *((frame + age, location + VELOCITY * age / 24) for age in ends))
         edit.keyframe_new_interpolation_type = "BEZIER"
-        action = root.animation_data.action
-        layered = getattr(action, "layers", None)
-        for curve in layered[0].strips[0].channelbags[0].fcurves if layered else action.fcurves:
+        for curve in fcurves(root):
             for point in curve.keyframe_points if curve.data_path == "location" else ():
                 point.interpolation = "LINEAR"
         for obj in (root, *root.children):

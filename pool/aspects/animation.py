@@ -73,7 +73,7 @@ class Animation(Timed):
         _restore_tracks(data.nla_tracks, value["tracks"])
 
     def first_frames(self, value: Any) -> Iterable[float]:
-        return [strip["frame_start_raw"] for track in playing(value) for strip in track["strips"]]
+        return [_first_frame(track, strip) for track in playing(value) for strip in track["strips"]]
 
     def shifted(self, value: Any, frames: float) -> Any:
         def later(strip: rna.Tree) -> rna.Tree:
@@ -91,6 +91,14 @@ class Animation(Timed):
             obj.update_tag(refresh={"TIME"})
         else:
             obj.animation_data.action_influence = obj.animation_data.action_influence
+
+
+def _first_frame(track: rna.Tree, strip: rna.Tree) -> float:
+    start: float = strip["frame_start_raw"]
+    if track["name"] == TRACK_NAME and strip["action"]:
+        # The strip of a cyclic action begins before its first key.
+        start += math.floor(strip["action"].curve_frame_range[0]) - strip["action_frame_start"]
+    return start
 
 
 def _active(data: Any) -> tuple[Any, ...] | None:
@@ -154,8 +162,9 @@ def for_instance(value: Any) -> Any:
     start = float(math.floor(first))
     end = float(max(math.ceil(last), start + 1))
     if any(c.modifiers or c.extrapolation != "CONSTANT" for c in compat.fcurves(action, handle)):
-        # Cycles, noise and extrapolation go on after the last key.
-        end = float(checks.MAX_FRAME // 2)
+        # Cycles, noise and extrapolation go on beyond the keys. An earlier start would cost
+        # precision, because a strip counts its time from there in 32 bits.
+        start, end = min(start, 0) - 1.0, float(checks.MAX_FRAME // 2)
     strip = {
         "rna_type": "NlaStrip",
         "action": action,

@@ -84,7 +84,11 @@ class Fields(Builtin):
 
     def check(self, value: Any) -> Check:
         schema = self._schema
-        if not value.keys() >= {*schema.scalars, *schema.arrays, *schema.matrices}:
+        if schema.structs or not value.keys() >= {
+            *schema.scalars,
+            *schema.arrays,
+            *schema.matrices,
+        }:
             return super().check(value)
         read_scalars, read_arrays = schema.read_scalars, schema.read_arrays
         scalars = tuple(value[name] for name in schema.scalars)
@@ -98,6 +102,26 @@ class Fields(Builtin):
             return read_scalars(obj) == scalars and [a[:] for a in read_arrays(obj)] == arrays
 
         return check
+
+
+class Group(Builtin):
+    """An aspect that is one of an object's flat groups of settings, such as its light linking."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        pointer: Any = bpy.types.Object.bl_rna.properties[name]
+        self._schema = rna.Schema(pointer.fixed_type)
+
+    def capture(self, obj: Any) -> Any:
+        return rna.capture(getattr(obj, self.name), self._schema)
+
+    def restore(self, obj: Any, value: Any) -> None:
+        rna.restore(getattr(obj, self.name), value, self._schema)
+
+    def check(self, value: Any) -> Check:
+        name, read = self.name, self._schema.read_scalars
+        scalars = tuple(value.get(field) for field in self._schema.scalars)
+        return lambda obj: read(getattr(obj, name)) == scalars
 
 
 class Stack(Builtin):

@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import rna
 from ..errors import CannotRestoreError
-from .base import ALWAYS, Builtin, Check, Fields, Stack
+from .base import ALWAYS, Builtin, Check, Fields, Group, Stack
 
 # Raw channels, because a matrix loses turns past 360 degrees and moves a negative scale.
 TRANSFORM_FIELDS = (
@@ -36,6 +36,8 @@ APPEARANCE = Fields(
     "lock_location lock_rotation lock_scale",
 )
 
+LIGHT_LINKING = Group("light_linking")
+LINE_ART = Group("lineart")
 CONSTRAINTS = Stack("constraints")
 
 
@@ -59,32 +61,22 @@ class Data(Builtin):
             raise CannotRestoreError("the object was converted to another type") from error
 
 
-class Details(Builtin):
-    """What only some objects have: the look of an empty, the linking of a light."""
+class Empty(Fields):
+    """The look of an empty, which is what shows of a reference image."""
 
-    name = "details"
-    _empty = Fields(
-        "empty",
-        "empty_display_type empty_display_size empty_image_depth empty_image_side "
-        "empty_image_offset use_empty_image_alpha show_empty_image_perspective "
-        "show_empty_image_orthographic show_empty_image_only_axis_aligned image_user",
-    )
-    _lamp = Fields("lamp", "light_linking")
-
-    def _fields(self, obj: Any) -> Fields | None:
-        return {"EMPTY": self._empty, "LIGHT": self._lamp}.get(obj.type)
+    def __init__(self) -> None:
+        super().__init__(
+            "empty",
+            "empty_display_type empty_display_size empty_image_depth empty_image_side "
+            "empty_image_offset use_empty_image_alpha show_empty_image_perspective "
+            "show_empty_image_orthographic show_empty_image_only_axis_aligned image_user",
+        )
 
     def capture(self, obj: Any) -> Any:
-        fields = self._fields(obj)
-        return fields and fields.capture(obj)
+        return super().capture(obj) if obj.type == "EMPTY" else None
 
     def check(self, value: Any) -> Check:
         return super().check(value) if value else ALWAYS
-
-    def restore(self, obj: Any, value: Any) -> None:
-        fields = self._fields(obj)
-        if fields and value:
-            fields.restore(obj, value)
 
 
 class Pose(Builtin):

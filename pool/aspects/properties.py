@@ -32,7 +32,7 @@ class AddonProperties(Builtin):
 
     def adapt(self, stored: Any, current: Any) -> Any:
         # A snapshot from the other side of Blender 5.0 says nothing about them.
-        return current if None in (stored, current) else stored
+        return current if None in (stored, current) else super().adapt(stored, current)
 
     def restore(self, obj: Any, value: Any) -> None:
         group = compat.addon_properties(obj)

@@ -190,7 +190,8 @@ def queue_with_progress_and_escape(user):
     yield from user.press("ESC")
     assert request.cancelled
     made = counts()
-    assert made[0] == 1 and 0 < made[1] < 100_000
+    assert made[0] == 1
+    assert 0 < made[1] < 100_000
     for redo, expected in ((False, (1, 0)), (False, (0, 0)), (True, (1, 0)), (True, made)):
         yield from user.undo(redo)
         assert counts() == expected
