@@ -1,17 +1,11 @@
-"""Ways to replace part of a population in each step, and a stopwatch for them."""
+"""Ways to replace part of a population in each step."""
 
-import statistics
-import time
 from collections import deque
 from contextlib import nullcontext
 
 import bpy
 
 import prefab_pool as pp
-
-
-def new_file():
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
 def five_parts():
@@ -34,10 +28,10 @@ def shelve(parts):
     return parts
 
 
-def copy_hierarchy(parts):
+def copy_hierarchy(parts, collection=None):
     """What a careful script without a pool does."""
     twins = {part: part.copy() for part in parts}
-    link = bpy.context.scene.collection.objects.link
+    link = (collection or bpy.context.scene.collection).objects.link
     for part, twin in twins.items():
         if part.parent:
             twin.parent = twins[part.parent]
@@ -158,43 +152,3 @@ class Warm(Batch):
     def fill(self, count):
         self.pool.prewarm(count + count // 10)
         super().fill(count)
-
-
-def cpu_time(work):
-    start = time.process_time()
-    work()
-    return (time.process_time() - start) * 1000
-
-
-def visible_parts(parts):
-    types = {part.type for part in parts} - {"EMPTY"}
-    graph = bpy.context.evaluated_depsgraph_get()
-    return sum(item.object.type in types for item in graph.object_instances)
-
-
-def step_times(method_type, live, arrivals, prefab=five_parts, after=None):
-    """CPU ms of each step but the first two. Where arrivals vary, a tenth of `live` leaves."""
-    new_file()
-    parts = prefab()
-    method = method_type(parts)
-    method.fill(live)
-    update = bpy.context.view_layer.update
-    update()
-    usual = live // 10 if len(set(arrivals)) > 1 else arrivals[0]
-    size = sum(part.type != "EMPTY" for part in parts)
-    times = []
-    for arriving in arrivals:
-
-        def step(arriving=arriving):
-            method.step(usual, arriving)
-            update()
-            if after:
-                after()
-
-        times.append(cpu_time(step))
-        assert visible_parts(parts) == len(method.live) * size, "the population is wrong"
-    return times[2:]
-
-
-def median_step(*args, **options):
-    return statistics.median(step_times(*args, **options))

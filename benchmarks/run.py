@@ -1,0 +1,50 @@
+"""Measure Prefab Pool against scripts without a pool. docs/performance.md has the method."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+import bake
+import bpy
+import growth
+import scenes
+import steps
+
+ROOT = Path(__file__).resolve().parent.parent
+SECTIONS = {
+    "steps": steps.replacing,
+    "changing": steps.changing_population,
+    "operators": steps.operators,
+    "render": steps.rendering,
+    "rigs": steps.rigs,
+    "idle": growth.idle_instances,
+    "large": growth.ten_times_the_size,
+    "level": growth.level_memory,
+    "scenes": scenes.building,
+    "episodes": scenes.level_memory,
+    "bake": bake.against_one_object_per_life,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
+    chosen = parser.parse_args().sections or list(SECTIONS)
+    if unknown := set(chosen) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(unknown)}")
+    version = "{}.{}".format(*bpy.app.version)
+    path = ROOT / "output" / f"benchmark-{version}.json"
+    path.parent.mkdir(exist_ok=True)
+    results = json.loads(path.read_text()) if path.exists() else {}
+    for name in chosen:
+        results[name] = dict(SECTIONS[name]())
+        path.write_text(json.dumps(results, indent=1))
+        # Standard output is full of what Blender prints.
+        print(f"\n{SECTIONS[name].__doc__} Blender {version}.", file=sys.stderr)
+        for label, value in results[name].items():
+            print(f"  {label:<52}{value:>10,.2f}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""The scenes of examples/dataset.py, built by episodes and by scripts without a pool."""
+
+import random
+import sys
+from functools import partial
+from pathlib import Path
+
+import bpy
+import churn
+from mathutils import Euler, Matrix
+from measure import SAMPLES, compared, cpu_time, data_blocks, in_turns, megabytes, new_file
+
+import prefab_pool as pp
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "examples"))
+import dataset_scene
+
+MODELS = ("alien.glb", "Fox.glb", "kenney_vehicle-motorcycle.glb")
+PROPS = dict.fromkeys(MODELS, (1, 0))
+
+
+def _import(name):
+    bpy.ops.import_scene.gltf(filepath=str(SAMPLES / name))
+    return sorted(bpy.context.selected_objects, key=lambda obj: obj.parent is not None)
+
+
+def _place(root, location, rotation, scale):
+    root.matrix_basis = Matrix.LocRotScale(location, Euler(rotation), scale)
+
+
+def _importing():
+    """Imports each file once a scene, and copies it for its other props."""
+
+    def build(seed):
+        bpy.data.batch_remove(bpy.data.objects)
+        bpy.data.orphans_purge(do_recursive=True)
+        loaded = {}
+        for key, placement in dataset_scene.layout(random.Random(seed), PROPS):
+            parts = churn.copy_hierarchy(loaded[key]) if key in loaded else _import(key)
+            loaded.setdefault(key, parts)
+            _place(parts[0], **placement)
+        bpy.context.view_layer.update()
+
+    return build
+
+
+def _copying():
+    loaded = {key: _import(key) for key in MODELS}
+    churn.shelve(bpy.data.objects)
+
+    def build(seed):
+        bpy.data.batch_remove(bpy.context.scene.objects)
+        for key, placement in dataset_scene.layout(random.Random(seed), PROPS):
+            _place(churn.copy_hierarchy(loaded[key])[0], **placement)
+        bpy.context.view_layer.update()
+
+    return build
+
+
+def _episodes(**settings):
+    for key in MODELS:
+        pp.get_pool(key, SAMPLES / key, **settings)
+
+    def build(seed):
+        with pp.episode(seed) as episode:
+            for key, placement in dataset_scene.layout(episode.random, PROPS):
+                pp.spawn(key, **placement)
+            bpy.context.view_layer.update()
+
+    return build
+
+
+def _times(prepare):
+    new_file()
+    build = prepare()
+    return [cpu_time(build, seed) for seed in range(25)][5:]
+
+
+def building():
+    """Building and evaluating a scene of 10 to 20 props from three glTF files."""
+    if not all((SAMPLES / name).exists() for name in MODELS):
+        print(f"Skipped: set SAMPLES to a folder with {', '.join(MODELS)}.", file=sys.stderr)
+        return
+    ways = {
+        "importing": _importing,
+        "copying": _copying,
+        "episodes": _episodes,
+        "warm episodes": partial(_episodes, warm=True),
+    }
+    yield from compared(in_turns({n: partial(_times, way) for n, way in ways.items()}), "importing")
+
+
+def level_memory():
+    """500 scenes of the dataset example, settled and rendered, after 50 of warm-up."""
+    dataset_scene.prepare.cache_clear()
+    for seed in range(550):
+        if seed == 50:
+            memory, blocks = megabytes(), data_blocks()
+            made = sum(pool.stats.created for pool in pp.all_pools())
+        dataset_scene.render(seed, files=(), size=32, samples=1)
+    yield "memory, growth in %", (megabytes() / memory - 1) * 100
+    yield "data-blocks, growth", data_blocks() - blocks
+    yield "instances, growth", sum(pool.stats.created for pool in pp.all_pools()) - made

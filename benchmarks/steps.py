@@ -1,0 +1,86 @@
+"""The time of a step in which part of a population is replaced."""
+
+import random
+import sys
+from functools import partial
+
+import bpy
+import churn
+from measure import SAMPLES, compared, filled, in_turns, step_times
+
+METHODS = {
+    "remove each": churn.RemoveEach,
+    "baseline": churn.Baseline,
+    "plain calls": churn.Plain,
+    "batch": churn.Batch,
+    "batch, taking turns": churn.Interleaved,
+    "limit": churn.Limit,
+    "operators": churn.Operators,
+    "warm": churn.Warm,
+}
+
+
+def race(names, live, leaving, arrivals, prefab=churn.five_parts, after=None):
+    def times(name):
+        return step_times(filled(METHODS[name], live, prefab), leaving, arrivals, after)
+
+    return in_turns({name: partial(times, name) for name in names})
+
+
+def replacing():
+    """1,000 live instances of five parts, 100 replaced in each step."""
+    names = ["remove each", "baseline", "plain calls", "batch", "batch, taking turns", "limit"]
+    medians = race(names, 1000, 100, [100] * 9)
+    yield from compared(medians)
+    yield "batch, times the limit", medians["batch"] / medians["limit"]
+
+
+def changing_population():
+    """About 1,000 live instances; 100 leave and 80 to 120 arrive in each step."""
+    pick = random.Random(1)
+    arrivals = [pick.randint(80, 120) for _ in range(13)]
+    yield from compared(race(["baseline", "batch", "warm"], 1000, 100, arrivals))
+
+
+def operators():
+    """100 live instances, 10 replaced in each step, which bpy.ops can finish."""
+    yield from compared(race(["operators", "baseline", "batch"], 100, 10, [10] * 9))
+
+
+def subdivided_prop():
+    scene = bpy.context.scene
+    scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    scene.camera.location = (0, -20, 60)
+    scene.collection.objects.link(scene.camera)
+    scene.world = bpy.data.worlds.new("Sky")
+    scene.render.engine, scene.render.use_persistent_data = "CYCLES", True
+    scene.render.resolution_x = scene.render.resolution_y = 128
+    scene.cycles.samples, scene.cycles.use_denoising = 4, False
+    bpy.ops.mesh.primitive_monkey_add()
+    modifier = bpy.context.object.modifiers.new("Subdivision", "SUBSURF")
+    modifier.levels = modifier.render_levels = 2
+    return churn.shelve([bpy.context.object])
+
+
+def rendering():
+    """50 subdivided props a scene, all replaced, and a Cycles render with persistent data."""
+    render = bpy.ops.render.render
+    yield from compared(race(["baseline", "batch"], 50, 50, [50] * 5, subdivided_prop, render))
+
+
+def imported(path):
+    bpy.ops.import_scene.gltf(filepath=str(path))
+    root = max(bpy.data.objects, key=lambda obj: len(obj.children_recursive))
+    parts = [root, *root.children_recursive]
+    churn.shelve(bpy.data.objects)
+    return parts
+
+
+def rigs():
+    """200 live instances of a glTF model, 50 replaced in each step."""
+    for name in ("alien.glb", "Fox.glb"):
+        if not (SAMPLES / name).exists():
+            print(f"Skipped: set SAMPLES to a folder with {name}.", file=sys.stderr)
+            continue
+        medians = race(["baseline", "batch"], 200, 50, [50] * 7, partial(imported, SAMPLES / name))
+        yield from ((f"{name}: {label}", value) for label, value in compared(medians))

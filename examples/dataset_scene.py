@@ -1,0 +1,85 @@
+"""The part of dataset.py that needs Blender: filling, labelling and rendering one scene."""
+
+import json
+import math
+from functools import lru_cache
+from pathlib import Path
+
+import bpy
+import stage
+
+import prefab_pool as pp
+
+PLACES = [(x * 1.5, y * 1.5) for x in range(-2, 3) for y in range(-2, 3)]
+SHAPES = {
+    "crate": ("cube", (0.6, 0.35, 0.12), {"size": 0.9}),
+    "barrel": ("cylinder", (0.1, 0.3, 0.7), {"radius": 0.4, "depth": 1}),
+    "cone": ("cone", (0.9, 0.25, 0.03), {"radius1": 0.5, "depth": 1}),
+    "monkey": ("monkey", (0.2, 0.6, 0.2), {"size": 1}),
+}
+
+
+def add_rigid_body(obj, kind):
+    bpy.context.view_layer.objects.active = obj
+    bpy.ops.rigidbody.object_add(type=kind)
+    return obj
+
+
+def fit(key):
+    """The scale that makes a prop about a unit large, and the height at which it then stands."""
+    with pp.episode() as episode:
+        pp.spawn(key, location=(0, 0, 0), rotation=(0, 0, 0), scale=1)
+        box = episode.manifest()[0]["bounding_box"]
+    if box is None:
+        raise pp.PoolError(f'"{key}" has no geometry to render. Take it out of the folder.')
+    scale = 1.3 / max(high - low for low, high in zip(*box, strict=True))
+    return scale, -box[0][2] * scale
+
+
+@lru_cache(maxsize=1)
+def prepare(files, size, samples):
+    """Set the file up, once in each process. Return the scale and height of each prop by key."""
+    floor = stage.new_scene((7, -10, 9), (0, 0, 0), (size, size), samples)
+    if files:
+        return {pp.get_pool(Path(path).name, path).key: fit(Path(path).name) for path in files}
+    add_rigid_body(floor, "PASSIVE")
+    for key, (primitive, color, dimensions) in SHAPES.items():
+        prop = stage.shape(key, primitive, stage.paint(key, color), **dimensions)
+        pp.get_pool(key, stage.shelve(add_rigid_body(prop, "ACTIVE")))
+    return dict.fromkeys(SHAPES, (1, 1.5))
+
+
+def layout(pick, props):
+    """The key and the placement of each prop of a scene."""
+    for x, y in pick.sample(PLACES, pick.randint(10, 20)):
+        key = pick.choice(sorted(props))
+        scale, height = props[key]
+        turn = (0, 0, pick.uniform(0, math.tau))
+        yield key, {"location": (x, y, height), "rotation": turn, "scale": (scale,) * 3}
+
+
+def without_text(png):
+    """A PNG without its text chunks, which hold the date and the render time."""
+    kept, position = [png[:8]], 8
+    while position < len(png):
+        end = position + 12 + int.from_bytes(png[position : position + 4])
+        if png[position + 4 : position + 8] != b"tEXt":
+            kept.append(png[position:end])
+        position = end
+    return b"".join(kept)
+
+
+def render(seed, files, size, samples):
+    """The picture and the labels of one scene, as the bytes of a PNG and of a JSON file."""
+    props = prepare(tuple(files), size, samples)
+    picture = Path(bpy.app.tempdir, "scene.png")
+    with pp.episode(seed) as episode:
+        for key, placement in layout(episode.random, props):
+            if not files:
+                placement["rotation"] = [episode.random.uniform(0, math.tau) for _ in "xyz"]
+            pp.spawn(key, **placement)
+        if not files:
+            episode.settle(frames=60)
+        labels = json.dumps({"seed": seed, "objects": episode.manifest()}, indent=1)
+        stage.render(picture)
+    return without_text(picture.read_bytes()), labels.encode()

@@ -1,0 +1,67 @@
+"""What the examples share: simple shapes, and a lit floor with a camera."""
+
+import bpy
+from mathutils import Vector
+
+
+def paint(name, color, glow=0.0):
+    material = bpy.data.materials.new(name)
+    if material.node_tree is None:
+        material.use_nodes = True
+    material.diffuse_color = (*color, 1)
+    inputs = material.node_tree.nodes["Principled BSDF"].inputs
+    inputs["Base Color"].default_value = inputs["Emission Color"].default_value = (*color, 1)
+    inputs["Emission Strength"].default_value = glow
+    return material
+
+
+def add(name, data=None, parent=None, location=(0, 0, 0)):
+    obj = bpy.data.objects.new(name, data)
+    obj.parent, obj.location = parent, location
+    bpy.context.scene.collection.objects.link(obj)
+    return obj
+
+
+def shape(name, primitive, material, parent=None, location=(0, 0, 0), **size):
+    getattr(bpy.ops.mesh, f"primitive_{primitive}_add")(location=location, **size)
+    obj = bpy.context.object
+    obj.name, obj.parent = name, parent
+    obj.data.materials.append(material)
+    obj.select_set(False)
+    return obj
+
+
+def shelve(root):
+    """Move a prefab to a collection that is in no scene, so that only its instances show."""
+    shelf = bpy.data.collections.get("Prefabs") or bpy.data.collections.new("Prefabs")
+    shelf.use_fake_user = True
+    for obj in (root, *root.children_recursive):
+        for collection in obj.users_collection:
+            collection.objects.unlink(obj)
+        shelf.objects.link(obj)
+    return root
+
+
+def new_scene(eye, target, resolution, samples):
+    """Start an empty file with a floor, a sun and a camera. Return the floor."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    scene = bpy.context.scene
+    scene.camera = add("Camera", bpy.data.cameras.new("Camera"), location=eye)
+    scene.camera.rotation_euler = (Vector(target) - Vector(eye)).to_track_quat("-Z", "Y").to_euler()
+    sun = add("Sun", bpy.data.lights.new("Sun", "SUN"))
+    sun.data.energy, sun.rotation_euler = 2.5, (0.7, 0.2, 0.6)
+    scene.world = bpy.data.worlds.new("Sky")
+    if scene.world.node_tree is None:
+        scene.world.use_nodes = True
+    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.3, 0.36, 0.45, 1)
+    scene.render.engine = "CYCLES"
+    scene.render.resolution_x, scene.render.resolution_y = resolution
+    scene.render.use_persistent_data = True
+    scene.view_settings.view_transform = "Standard"
+    scene.cycles.samples, scene.cycles.use_denoising = samples, False
+    return shape("Floor", "plane", paint("Floor", (0.2, 0.21, 0.23)), size=200)
+
+
+def render(path):
+    bpy.context.scene.render.filepath = str(path)
+    bpy.ops.render.render(write_still=True)
