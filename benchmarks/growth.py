@@ -49,7 +49,7 @@ def idle_instances():
 
 
 def _life_cycle(make, remove, path):
-    """The times to make 10,000 instances outside the scene, to reopen the file, and to remove them."""
+    """The times to make 10,000 idle instances, to reopen the file, and to remove them."""
 
     def reopen():
         bpy.ops.wm.open_mainfile(filepath=path)

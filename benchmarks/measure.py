@@ -66,7 +66,7 @@ def step_times(method, leaving, arrivals, after=None):
 
 
 def in_turns(contestants, rounds=3):
-    """The median of the times that each function returns. Taking turns evens out a noisy machine."""
+    """The median of the times that each function returns. Turns even out a noisy machine."""
     times = {name: [] for name in contestants}
     for _round in range(rounds):
         for name, contestant in contestants.items():

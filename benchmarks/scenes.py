@@ -28,8 +28,8 @@ def _place(root, location, rotation, scale):
     root.matrix_basis = Matrix.LocRotScale(location, Euler(rotation), scale)
 
 
-def _importing():
-    """Imports each file once a scene, and copies it for its other props."""
+def _importing(*, once):
+    """With `once`, a file is imported once a scene, and copied for its other props."""
 
     def build(seed):
         bpy.data.batch_remove(bpy.data.objects)
@@ -37,7 +37,8 @@ def _importing():
         loaded = {}
         for key, placement in dataset_scene.layout(random.Random(seed), PROPS):
             parts = churn.copy_hierarchy(loaded[key]) if key in loaded else _import(key)
-            loaded.setdefault(key, parts)
+            if once:
+                loaded.setdefault(key, parts)
             _place(parts[0], **placement)
         bpy.context.view_layer.update()
 
@@ -82,12 +83,16 @@ def building():
         print(f"Skipped: set SAMPLES to a folder with {', '.join(MODELS)}.", file=sys.stderr)
         return
     ways = {
-        "importing": _importing,
+        "importing": partial(_importing, once=False),
+        "importing once a scene": partial(_importing, once=True),
         "copying": _copying,
         "episodes": _episodes,
         "warm episodes": partial(_episodes, warm=True),
     }
-    yield from compared(in_turns({n: partial(_times, way) for n, way in ways.items()}), "importing")
+    medians = in_turns({name: partial(_times, way) for name, way in ways.items()})
+    yield from compared(medians, "importing")
+    for name in ("importing once a scene", "copying"):
+        yield f"episodes, times as fast as {name}", medians[name] / medians["episodes"]
 
 
 def level_memory():

@@ -41,6 +41,8 @@ class Block:
         self.touched: set[PoolState] = set()
 
     def __enter__(self) -> None:
+        if not self.depth:
+            lookout.renew()
         self.depth += 1
 
     def __exit__(self, *_exception: object) -> None:
@@ -140,7 +142,7 @@ class Block:
             yield
         finally:
             self._evaluating = before
-            lookout.forget()
+            lookout.before_evaluation()
 
     def put_away(self, slot: Slot, *, park: bool = False, home: Any = None) -> None:
         """Take a settled instance out of sight. One that is in no collection comes with `home`."""
@@ -170,7 +172,7 @@ class Block:
     def _leave_scene(self, slot: Slot, obj: Any, users: int) -> bool:
         if obj.users == users + 1 and ids.exists(slot.home) and staging.unlink(obj, slot.home):
             return True
-        left = [staging.unlink(obj, home) for home in lookout.homes(obj, users, slot.home)]
+        left = [staging.unlink(obj, home) for home in lookout.homes(obj, users)]
         return any(left) or bool(obj.rigid_body)
 
     def clear_litter(self, slot: Slot) -> None:
@@ -231,7 +233,7 @@ class Block:
         garbage, self._garbage = [*self._garbage, *also], []
         spare, self._spare_data = self._spare_data, []
         if garbage or spare:
-            lookout.end_block()
+            lookout.drop_survey()
             ids.delete(garbage, spare)
 
     def _trim(self) -> None:
@@ -269,20 +271,17 @@ class Block:
                 pool.fields["counters"] = pool.counters
         if not (hold or self._evaluating):
             self.touched.clear()
-        lookout.end_block()
+        lookout.renew()
         self._blueprints.clear()
         self._swept.clear()
 
     def observe(self) -> None:
         """Something is about to look at the scene, so held instances cannot stay."""
         known = index.peek()
-        lookout.forget()
-        if self._evaluating or known is None:
-            return
-        if self.depth or self._unconfirmed:
+        lookout.before_evaluation()
+        if known is not None and not self._evaluating and (self.depth or self._unconfirmed):
             with self.unobserved():
                 self.flush()
-        lookout.forget()
 
 
 def _ask_for_evaluation(slot: Slot) -> None:

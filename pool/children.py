@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from . import hierarchy, ids, staging
 from .aspects.objects import HIDE_FLAGS
-from .copying import MARK
+from .ids import MARK
 from .index import Index
 from .prefabs import OFFLINE
 from .state import Slot, State

@@ -10,12 +10,9 @@ from . import ids, prefabs, rigid, selection, warm
 from .aspects.base import Timed
 from .blueprint import Binding, Blueprint, Step
 from .errors import CannotRestoreError
-from .ids import PREFIX
+from .ids import MARK
 from .state import PoolState, Slot
 from .survey import PRIVATE
-
-# On each object that a pool made, and so also on the user's duplicates of them.
-MARK = f"{PREFIX}_part"
 
 
 def create(pool: PoolState, blueprint: Blueprint) -> Slot:

@@ -27,6 +27,12 @@ def watching_pools() -> bool:
     return _watching_pools
 
 
+def are_alone(*names: str) -> bool:
+    """Whether these handler lists hold our handlers and no others."""
+    count = sum(len(getattr(bpy.app.handlers, name)) for name in names)
+    return _watching_pools and count == sum(name in names for name, _function, _always in _handlers)
+
+
 def install(*, pools: bool) -> None:
     global _watching_pools
     if pools != _watching_pools:

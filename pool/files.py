@@ -12,9 +12,9 @@ from bpy.types import ID, Collection, Object, Text
 
 from . import codec, ids, index, records
 from .block import block
-from .copying import MARK
 from .errors import PoolError
 from .hierarchy import Prefab, lineage
+from .ids import MARK
 from .survey import PRIVATE
 
 _IMPORTERS = {

@@ -8,6 +8,8 @@ from bpy.types import ID
 
 # Every custom property of this add-on starts with this.
 PREFIX = "prefab_pool"
+# On each object that a pool made, and so also on the user's duplicates of them.
+MARK = f"{PREFIX}_part"
 
 
 def exists(block: ID | None) -> bool:

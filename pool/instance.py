@@ -7,8 +7,8 @@ from typing import Any
 from bpy.types import Object
 
 from . import ids, index
-from .copying import MARK
 from .errors import PoolError, StaleInstanceError
+from .ids import MARK
 from .state import Slot, State
 from .survey import PRIVATE
 

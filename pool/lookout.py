@@ -25,18 +25,35 @@ def _graph_is_untouched() -> bool:
     return graph is not None and graph.scene_eval is not None and not graph.id_type_updated("SCENE")
 
 
+def _sees_every_evaluation() -> bool:
+    """False where something could change the scene, and have the tags cleared, behind our back."""
+    return bpy.app.background and events.are_alone(
+        "depsgraph_update_pre", "depsgraph_update_post", "frame_change_pre", "frame_change_post"
+    )
+
+
 class Lookout:
     def __init__(self) -> None:
         self.forget()
 
     def forget(self) -> None:
-        """After an evaluation, which clears the graph's tags and follows every change of mode."""
         self._survey: Survey | None = None
         self._headcount: Headcount | None = None
         self._in_object_mode = False
 
-    def end_block(self) -> None:
+    def drop_survey(self) -> None:
         self._survey = None
+
+    def renew(self) -> None:
+        """Keep the survey only if the graph vouches for it, as between steps that only reuse."""
+        if self._survey and not (_sees_every_evaluation() and _graph_is_untouched()):
+            self._survey = None
+
+    def before_evaluation(self) -> None:
+        """An evaluation clears the graph's tags, and follows every change of mode."""
+        self.renew()
+        self._headcount = None
+        self._in_object_mode = False
 
     def in_object_mode(self) -> bool:
         # Reading the mode brings the view layer up to date, which is a pass after each link.
@@ -67,6 +84,8 @@ class Lookout:
 
     def likely_children(self) -> Callable[[Any], list[Object]]:
         """Finds children among the strangers and the roots, which is where they nearly all are."""
+        if self._survey and _graph_is_untouched():
+            return self._survey.children
         candidates = list(self.survey().strangers)
         for pool in index.current().pools.values():
             candidates += [slot.objects[0] for slot in pool.slots[State.LIVE].values()]
@@ -79,13 +98,9 @@ class Lookout:
 
         return find
 
-    def homes(self, obj: Any, users: int, expected: Any) -> tuple[Any, ...]:
+    def homes(self, obj: Any, users: int) -> tuple[Any, ...]:
         """The collections of a part outside the cache, given its `users` outside any."""
-        survey = self.survey(exact=False)
-        # A deleted part that the user's own data points at has as many users, but is not visible.
-        if obj.users == users + 1 and obj.visible_get() and survey.sole_collection(obj) == expected:
-            return (expected,)
-        homes = survey.collections(obj)
+        homes = self.survey(exact=False).collections(obj)
         if obj.users == users + len(homes) and all(map(ids.exists, homes)):
             return homes
         return self.full_survey().collections(obj)

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 
-from .copying import MARK
+from .ids import MARK
 from .state import Slot
 
 # The limit of Blender 4, also used on 5 so that both give the same names.

@@ -13,9 +13,9 @@ from bpy.types import ID, Collection, Object
 from . import checks, codec, compat, hierarchy, ids, index, prefabs, snapshot, spawning, values
 from .aspects import KINDS, animation, guess_kind
 from .block import block
-from .copying import MARK
 from .errors import CannotRestoreError, PoolError
 from .hierarchy import Prefab
+from .ids import MARK
 from .instance import Instance
 from .lookout import require_object_mode
 from .prefabs import OFFLINE

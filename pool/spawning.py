@@ -292,10 +292,7 @@ def _leave_cache(slot: Slot, target: Any) -> None:
 
 
 def _stay(slot: Slot, target: Any, scene: Any, *, physical: bool) -> None:
-    found = [
-        lookout.homes(obj, users, slot.home)
-        for obj, users in zip(slot.objects, slot.users, strict=False)
-    ]
+    found = list(map(lookout.homes, slot.objects, slot.users))
     for obj, homes in zip(slot.objects, found, strict=True):
         if not homes:
             raise CannotRestoreError("a part was deleted")

@@ -89,10 +89,13 @@ class Slot:
 
     def move(self, state: State, life: int = 0) -> None:
         pool = self.pool
+        # These two are read back alike, so each reuse in a batch saves a write.
+        is_stored = state is State.BUSY and self.state is State.HELD
         pool.unfile(self)
         self.state, self.life = state, life
         pool.file(self)
-        self.row["status"] = (state.value, life)
+        if not is_stored:
+            self.row["status"] = (int(state), life)
 
 
 @dataclass(eq=False)

@@ -111,7 +111,3 @@ class Survey:
     def collections(self, obj: Object) -> tuple[Collection, ...]:
         found = self._minor_homes.get(obj, ())
         return (*found, self._members[-1][0]) if obj in self._in_fullest else found
-
-    def sole_collection(self, obj: Object) -> Collection:
-        """The collection of an object that is in exactly one, without indexing the fullest."""
-        return self._minor_homes.get(obj, self._members[-1])[0]

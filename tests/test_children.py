@@ -158,3 +158,34 @@ def test_child_that_a_delay_hid_comes_back_whole_when_unparented(ship, route):
     bpy.context.scene.frame_set(9)
     assert child in visible()
     assert (child.hide_render, child.location.x, list(child.keys())) == (False, 8, [])
+
+
+@pytest.mark.parametrize(
+    "when", ["between steps", "depsgraph_update_pre", "depsgraph_update_post", "frame_change_pre"]
+)
+def test_child_is_found_after_steps_that_changed_nothing(ship, when):
+    pool, child = pp.get_pool("ship", ship), add("Sticker")
+    shot = pool.spawn()
+
+    def step():
+        with pp.batch():
+            pool.recycle_all()
+            pool.spawn(location=(pool.stats.spawned, 0, 0))
+
+    def attach(*_args):
+        child.parent = root
+
+    root = shot.root
+    for _ in range(3):
+        bpy.context.view_layer.update()
+        step()
+    handlers = getattr(bpy.app.handlers, when, [])
+    handlers.append(attach)
+    if when == "between steps":
+        attach()
+    elif when == "frame_change_pre":
+        bpy.context.scene.frame_set(2)
+    bpy.context.view_layer.update()
+    handlers.remove(attach)
+    step()
+    assert "Sticker" not in bpy.data.objects

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .. import compat, idprops
+from ..ids import MARK
 from .base import ALWAYS, Builtin, Check
 
 
@@ -11,6 +12,10 @@ class Properties(Builtin):
 
     def capture(self, obj: Any) -> Any:
         return idprops.capture(obj)
+
+    def check(self, value: Any) -> Check:
+        slow = super().check(value)
+        return slow if value else lambda obj: [*obj.keys()] == [MARK] or slow(obj)
 
     def restore(self, obj: Any, value: Any) -> None:
         idprops.restore(obj, value)
@@ -28,7 +33,10 @@ class AddonProperties(Builtin):
         return idprops.capture(group) if group else {}
 
     def check(self, value: Any) -> Check:
-        return ALWAYS if value is None else super().check(value)
+        if value is None:
+            return ALWAYS
+        slow = super().check(value)
+        return slow if value else lambda obj: not compat.addon_properties(obj) or slow(obj)
 
     def adapt(self, stored: Any, current: Any) -> Any:
         # A snapshot from the other side of Blender 5.0 says nothing about them.
