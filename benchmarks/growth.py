@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bpy
 import churn
+import numpy as np
 from measure import (
     check_population,
     cpu_time,
@@ -58,7 +59,7 @@ def _life_cycle(make, remove, path):
     made = cpu_time(make, churn.five_parts())
     bpy.ops.wm.save_as_mainfile(filepath=path)
     new_file()
-    return {"prewarm": made, "reopen": cpu_time(reopen), "clear": cpu_time(remove)}
+    return made, cpu_time(reopen), cpu_time(remove)
 
 
 def _copy_bare(parts):
@@ -78,16 +79,19 @@ def ten_times_the_size():
     yield "batch step, 1,000 live, ms", medians[1000]
     yield "batch step, 10,000 live, ms", medians[10_000]
     yield "batch step, growth", medians[10_000] / medians[1000]
+    ways = {
+        "bare": (_copy_bare, lambda: bpy.data.batch_remove(bpy.data.objects)),
+        "pool": (lambda parts: pp.get_pool("large", parts[0], prewarm=10_000), pp.clear_all),
+    }
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "large.blend"))
-        bare = _life_cycle(_copy_bare, lambda: bpy.data.batch_remove(bpy.data.objects), path)
-        ours = _life_cycle(
-            lambda parts: pp.get_pool("a", parts[0], prewarm=10_000), pp.clear_all, path
-        )
-    for name, value in ours.items():
-        yield f"{name}, bare, ms", bare[name]
-        yield f"{name}, pool, ms", value
-        yield f"{name}, times bare", value / bare[name]
+        rounds = [[_life_cycle(*way, path) for way in ways.values()] for _ in range(3)]
+    for name, (bare, ours) in zip(
+        ("prewarm", "reopen", "clear"), np.median(rounds, 0).T, strict=True
+    ):
+        yield f"{name}, bare, ms", bare
+        yield f"{name}, pool, ms", ours
+        yield f"{name}, times bare", ours / bare
 
 
 def level_memory():

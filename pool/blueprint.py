@@ -166,11 +166,8 @@ class Blueprint:
             for position, step in enumerate(steps)
         ]
         # Both are lists of (member, position among its steps).
-        self.linking = [
-            (member, position)
-            for member, position, step in places
-            if any(isinstance(item, Member) for item in values.references(step.value))
-        ]
+        self.linking = [(m, p) for m, p, step in places if values.has_member(step.value)]
+        self._templates = [values.template(self._steps[m][p].value) for m, p in self.linking]
         self.timed = [
             (m, p) for m, p, step in places if isinstance(step.aspect, Timed) and step.value
         ]
@@ -196,15 +193,11 @@ class Blueprint:
             made[source.block] = getattr(made[owner], source.attribute) if owner else next(copies)
             members.append(made[source.block])
 
-        def resolve(reference: Any) -> Any:
-            return members[reference.index] if isinstance(reference, Member) else reference
-
         steps = list(self._steps)
-        for member, position in self.linking:
+        for (member, position), template in zip(self.linking, self._templates, strict=True):
             if steps[member] is self._steps[member]:
                 steps[member] = list(steps[member])
-            _check, aspect, template = steps[member][position]
-            value = values.substitute(template, resolve)
+            aspect, value = steps[member][position].aspect, template(members)
             steps[member][position] = Step(aspect.check(value), aspect, value)
         return Binding(self, members, steps)
 

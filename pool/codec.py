@@ -2,6 +2,8 @@
 
 import json
 import zlib
+from itertools import repeat
+from types import NoneType
 from typing import Any
 
 from bpy.types import ID, Object
@@ -35,9 +37,9 @@ def check_format(group: Any, what: str) -> None:
 
 def pointers(group: Any, count: int, kind: type = ID) -> list[Any]:
     """The data-blocks in a group that `numbered` wrote."""
-    found = dict(group.items())
+    found = group if isinstance(group, dict) else group.to_dict()
     blocks = [found[str(index)] for index in range(count)]
-    if len(found) != count or not all(item is None or isinstance(item, kind) for item in blocks):
+    if len(found) != count or not all(map(isinstance, blocks, repeat((kind, NoneType)))):
         raise ValueError("a reference is missing or of the wrong type")
     return blocks
 

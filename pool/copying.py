@@ -1,5 +1,7 @@
 """Making an instance from a blueprint, and putting one back to it."""
 
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,11 +17,21 @@ from .state import PoolState, Slot
 from .survey import PRIVATE
 
 
-def create(pool: PoolState, blueprint: Blueprint) -> Slot:
-    """Copy the prefab. The copy is in no collection and refers to its own members."""
+def create(pool: PoolState, blueprint: Blueprint, count: int = 1) -> Iterator[Slot]:
+    """Copy the prefab. Each copy is in no collection and refers to its own members."""
     if not all(map(ids.exists, blueprint.snapshot.objects)):
         raise prefabs.missing_prefab(pool)
-    objects = _copy_parts(blueprint)
+    waiting = deque(_copy_parts(blueprint, count))
+    try:
+        while waiting:
+            slot = _assemble(pool, blueprint, waiting[0])
+            waiting.popleft()
+            yield slot
+    finally:
+        ids.delete(obj for objects in waiting for obj in objects)
+
+
+def _assemble(pool: PoolState, blueprint: Blueprint, objects: list[Any]) -> Slot:
     for obj, name in zip(objects, blueprint.names, strict=True):
         obj.pop(prefabs.OFFLINE, None)
         obj[MARK] = {"name": name}
@@ -42,7 +54,7 @@ def create(pool: PoolState, blueprint: Blueprint) -> Slot:
         for member, position in blueprint.linking:
             _run(binding.members[member], binding.steps[member][position], strict=False)
     except BaseException:
-        ids.delete([*objects, *data])
+        ids.delete(data)
         raise
     slot = pool.add(objects, data, blueprint.revision)
     slot.binding = binding
@@ -50,7 +62,7 @@ def create(pool: PoolState, blueprint: Blueprint) -> Slot:
     return slot
 
 
-def _copy_parts(blueprint: Blueprint) -> list[Any]:
+def _copy_parts(blueprint: Blueprint, count: int) -> list[list[Any]]:
     parts: list[Any] = blueprint.snapshot.objects
     if not blueprint.was_copied:
         selection.forget(parts)
@@ -58,7 +70,10 @@ def _copy_parts(blueprint: Blueprint) -> list[Any]:
     if blueprint.selected is None:
         blueprint.selected = [part for part in parts if part.select_get()]
     with selection.suspended(blueprint.selected):
-        return [_copy(part) for part in parts]
+        # Blender sorts each new object in from the end of its list, so name order is the fastest.
+        ordered = sorted(parts, key=lambda part: part.name.lower()) if count > 1 else parts
+        copies = {part: [_copy(part) for _ in range(count)] for part in ordered}
+    return [[copies[part][number] for part in parts] for number in range(count)]
 
 
 def _copy(block: Any) -> Any:

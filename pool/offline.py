@@ -22,7 +22,6 @@ from .prefabs import OFFLINE
 from .snapshot import Snapshot
 from .state import Slot, State
 from .survey import Survey
-from .values import Member
 
 
 @dataclass(frozen=True)
@@ -213,12 +212,9 @@ def _restore_prefab(prefab: Prefab) -> None:
             )
     merged = snapshot.merge(stored, snapshot.take(parts, stored.kind))
 
-    def resolve(reference: Any) -> Any:
-        return parts[reference.index] if isinstance(reference, Member) else reference
-
     for obj, part in zip(parts, merged.parts, strict=True):
         for aspect in KINDS[stored.kind]:
-            value = values.substitute(part.state[aspect.name], resolve)
+            value = values.template(part.state[aspect.name])(parts)
             for _attempt in range(2):
                 if aspect.stored and not aspect.matches(obj, value):
                     with suppress(CannotRestoreError):

@@ -229,7 +229,7 @@ def _next_idle(pool: PoolState, label: int) -> Slot | None:
 
 def create(pool: PoolState, blueprint: Blueprint) -> Slot:
     """A new instance, in no collection."""
-    slot = copying.create(pool, blueprint)
+    (slot,) = copying.create(pool, blueprint)
     if hooks.any_for(pool.uid, "on_create"):
         slot.move(State.BUSY, index.new_life())
         try:
@@ -326,10 +326,15 @@ def prewarm(pool: PoolState, count: int) -> int:
     made = 0
     with block:
         block.blueprint(pool)
-        while made < count and shortfall(pool, count):
-            slot = create(pool, block.blueprint(pool, copying=True))
-            block.put_away(slot, home=active.scene().collection)
-            made += 1
+        while made < count and (missing := shortfall(pool, count)):
+            blueprint = block.blueprint(pool, copying=True)
+            # One at a time for a hook, which may change the prefab or the pool.
+            hooked = hooks.any_for(pool.uid, "on_create")
+            for slot in (
+                [create(pool, blueprint)] if hooked else copying.create(pool, blueprint, missing)
+            ):
+                block.put_away(slot, home=active.scene().collection)
+                made += 1
     return made
 
 

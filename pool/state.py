@@ -154,7 +154,7 @@ class PoolState:
         pool = cls(
             text, checks.key(fields["key"]), checks.key(fields["uid"]), settings, counters, {}
         )
-        slots = [pool._read_slot(*row) for row in records.rows(fields["instances"])]
+        slots = [pool._read_slot(*row) for row in records.rows(fields["instances"].to_dict())]
         for slot in sorted(slots, key=lambda slot: slot.life):
             pool._admit(slot)
         if not owners.keys().isdisjoint(pool.owners):

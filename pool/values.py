@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from bpy.types import ID
@@ -68,3 +69,20 @@ def differences(first: Any, second: Any, name: str = "") -> Iterator[str]:
             yield from differences(*pair, name)
     else:
         yield name
+
+
+def has_member(value: Any) -> bool:
+    return any(isinstance(item, Member) for item in references(value))
+
+
+def template(value: Any) -> Callable[[list[Any]], Any]:
+    """A function that gives `value` with an instance's members in it, and shares all the rest."""
+    if isinstance(value, Member):
+        return itemgetter(value.index)
+    if not has_member(value):
+        return lambda _members: value
+    if isinstance(value, dict):
+        inner = {key: template(item) for key, item in value.items() if has_member(item)}
+        return lambda members: value | {key: make(members) for key, make in inner.items()}
+    makers = list(map(template, value))
+    return lambda members: type(value)([make(members) for make in makers])

@@ -27,7 +27,7 @@ def ship():
     return make_ship()
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def prefabs():
     if not PREFABS.is_dir():
         pytest.skip(f"the public sample files are not in {PREFABS}")

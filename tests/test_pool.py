@@ -17,6 +17,7 @@ from helpers import (
 from mathutils import Euler, Matrix, Quaternion
 
 import prefab_pool as pp
+from prefab_pool.pool import copying, index
 
 
 def test_spawn_copies_the_hierarchy_and_places_it(ship):
@@ -307,3 +308,13 @@ def test_collection_instance_is_not_spawned_into_what_it_instances():
 def test_array_of_no_dimensions_is_refused(ship, name):
     with pytest.raises(pp.PoolError, match=name):
         pp.spawn("ship", ship, **{name: np.array(1.0)})
+
+
+def test_interrupted_prewarm_leaves_no_loose_copies(ship):
+    pool = pp.get_pool("ship", ship)
+    pool.prewarm(1)
+    state = index.current().pools["ship"]
+    copies = copying.create(state, state.blueprint, 5)
+    next(copies)
+    copies.close()
+    assert len(bpy.data.objects) == 9

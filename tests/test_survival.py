@@ -1,5 +1,7 @@
 """Whatever the user does to the file, the next call works and nothing of theirs is lost."""
 
+import sys
+
 import bpy
 import pytest
 from helpers import (
@@ -8,6 +10,7 @@ from helpers import (
     assert_same,
     counts,
     reopen,
+    run,
     run_python,
     select,
     shape,
@@ -182,6 +185,4 @@ def test_undo_and_redo():
 
 def test_state_machine():
     # In a process of its own, because it uses undo.
-    run_python(
-        f"import runpy; runpy.run_path({str(ROOT / 'tests' / 'machine.py')!r}, run_name='__main__')"
-    )
+    run(sys.executable, ROOT / "tests" / "machine.py")

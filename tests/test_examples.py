@@ -1,0 +1,104 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import bpy
+import pytest
+from helpers import ROOT, counts, make_ship, pixels, run, visible
+
+import prefab_pool as pp
+
+EXAMPLES = ROOT / "examples"
+
+
+def dataset(folder, *more):
+    small = "--count", "6", "--size", "32", "--samples", "2"
+    return [sys.executable, EXAMPLES / "dataset.py", folder, *small, *more]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dataset")
+    assert "6/6" in run(*dataset(folder)).stderr
+    return folder
+
+
+def test_demo(tmp_path):
+    output = run(sys.executable, EXAMPLES / "demo.py", tmp_path).stdout
+    assert "35 live, 5 idle, 40 created, 130 reused" in output
+    assert (pixels(tmp_path / "demo.png")[..., :3].std(axis=(0, 1)) > 10).all()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "demo.blend"))
+    assert counts(pp.get_pool("rocket")) == (35, 5)
+
+
+def test_turret(tmp_path):
+    run(sys.executable, EXAMPLES / "turret.py", tmp_path)
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "turret.blend"))
+    assert pp.Take("volley").lives == 1000
+    assert (
+        50
+        < sum(obj.type == "ARMATURE" for obj in visible())
+        <= pp.get_pool("shell").stats.baked
+        < 100
+    )
+
+
+def test_dataset_has_a_picture_and_labels_for_each_seed(rendered):
+    assert len(set(contents(rendered).values())) == 13
+    assert pixels(rendered / "000005.png").shape[:2] == (32, 32)
+    labels = json.loads((rendered / "000005.json").read_text())["objects"]
+    assert len(labels) >= 10
+    assert all(-0.1 < label["bounding_box"][0][2] < 0.1 for label in labels[:3])
+
+
+def test_interrupted_dataset_resumes_to_the_same_files(rendered, tmp_path):
+    with subprocess.Popen(dataset(tmp_path), stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (tmp_path / "000001.json").exists():
+            time.sleep(0.01)
+        process.send_signal(signal.SIGTERM)
+    first = (tmp_path / "000000.png").stat().st_mtime_ns
+    run(*dataset(tmp_path))
+    assert contents(tmp_path) == contents(rendered)
+    assert (tmp_path / "000000.png").stat().st_mtime_ns == first
+    assert "other settings" in run(*dataset(tmp_path, "--size", "16"), check=False).stderr
+
+
+def test_dataset_from_a_folder_of_files(tmp_path):
+    props = tmp_path / "props"
+    props.mkdir()
+    command = dataset(tmp_path / "scenes", "--props", props)
+    assert "has no models" in run(*command, check=False).stderr
+    (props / "ship.glb").write_text("not a model")
+    failed = run(*command, check=False)
+    assert (failed.returncode, "cannot be read" in failed.stderr) == (1, True)
+    make_ship()
+    bpy.ops.export_scene.gltf(filepath=str(props / "ship.glb"))
+    run(*command)
+    for label in json.loads((tmp_path / "scenes" / "000003.json").read_text())["objects"]:
+        assert label["key"] == "ship.glb"
+        assert label["bounding_box"][0][2] == pytest.approx(0, abs=1e-5)
+
+
+def test_two_dask_workers_give_the_same_files(rendered, tmp_path):
+    only_loopback = (
+        "unshare",
+        "--net",
+        "--map-root-user",
+        "sh",
+        "-ec",
+        'ip link set lo up; "$@"',
+        "-",
+    )
+    if not shutil.which("unshare") or run(*only_loopback, "true", check=False).returncode:
+        pytest.skip("this needs network namespaces: Linux, unshare and iproute2")
+    cluster = sys.executable, ROOT / "tests" / "cluster.py"
+    output = run(*only_loopback, *cluster, *dataset(tmp_path, "--scheduler")).stdout
+    assert "2 workers rendered" in output
+    assert contents(tmp_path) == contents(rendered)
