@@ -107,10 +107,23 @@ def _check_file(path: Path, *, link: bool) -> None:
         raise PoolError(f'"{path}" is of an unknown type. Give one of: {" ".join(EXTENSIONS)}.')
     if path.stat().st_size == 0:
         raise PoolError(f'"{path}" is empty. Export or download it again.')
+    if suffix == ".obj" and _is_cut_off(path):
+        raise _unreadable(path, "its last line is cut off")
     if link and suffix != ".blend":
         raise PoolError(f'"{path}" cannot be linked, as only a .blend can. Leave link out.')
     if bpy.data.filepath and path == resolve(bpy.data.filepath):
         raise PoolError(f'"{path}" is the open file. Give the object or collection itself.')
+
+
+def _is_cut_off(path: Path) -> bool:
+    """An OBJ has no end mark, and its importer takes whatever is there."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - 1000, 0))
+            words = file.read().splitlines()[-1].split()
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    return bool(words) and words[0] in (b"v", b"vn", b"f") and len(words) < 4
 
 
 def _newer_than(marker: ID) -> list[Any]:

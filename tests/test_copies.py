@@ -279,10 +279,12 @@ def test_linked_and_overridden_prefabs(route, override, tmp_path):
     with bpy.data.libraries.load(str(tmp_path / "props.blend"), link=True) as (_, linked):
         linked.collections = ["Character"]
     group = linked.collections[0]
+    children = bpy.context.scene.collection.children
+    children.link(group)
     if override:
         group = group.override_hierarchy_create(bpy.context.scene, bpy.context.view_layer)
-    else:
-        bpy.context.scene.collection.children.link(group)
+        for stale in [child for child in children if child != group]:
+            children.unlink(stale)
     rig = group.objects["Rig"]
     with pytest.raises(pp.PoolError, match=r"linked from props\.blend"):
         pp.generate_offline_data(rig)

@@ -111,7 +111,7 @@ def test_bad_file_is_refused_and_leaves_nothing(ship, suffix, damage, tmp_path):
     content = path.read_bytes()
     path.unlink()
     if damage != "missing":
-        cut = content[: 60 if suffix == "obj" else len(content) // 2]
+        cut = content[: content.rindex(b"\nf ") + 5 if suffix == "obj" else len(content) // 2]
         path.write_bytes({"empty": b"", "truncated": cut, "noise": b"not a model\n" * 9}[damage])
     before, around = census(), surroundings()
     with pytest.raises(pp.PoolError, match=path.name) as caught:

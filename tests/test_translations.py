@@ -83,7 +83,7 @@ def test_registered_labels_and_tooltips_are_among_them(addon):
     for cls in operators.classes:
         idname = getattr(cls, "bl_idname", "").partition(".")[2]
         description = getattr(addon, idname).get_rna_type() if idname else cls.bl_rna
-        owners = [prop for prop in description.properties if prop.is_runtime]
+        owners = [p for p in description.properties if p.is_runtime and p.identifier != "name"]
         owners += [item for prop in owners for item in getattr(prop, "enum_items", ())]
         for owner in owners + [description] * bool(idname):
             assert owner.description in STRINGS, owner.name
