@@ -1,12 +1,14 @@
 """A baked take beside the same shot with one object for each life."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import bpy
 import churn
+from churn import Parts
 from mathutils import Vector
-from measure import cpu_time, new_file
+from measure import Figures, cpu_time, new_file
 
 import prefab_pool as pp
 
@@ -15,18 +17,18 @@ LAST = LIVES // PER_FRAME + LENGTH
 VELOCITY = Vector((0, 12, 0))
 
 
-def _lives():
+def _lives() -> list[tuple[int, Vector]]:
     return [(1 + number // PER_FRAME, Vector((number % 37, 0, 0))) for number in range(LIVES)]
 
 
-def _bake(parts):
+def _bake(parts: Parts) -> None:
     pool, take = pp.get_pool("shell", parts[0]), pp.Take("volley")
     for frame, location in _lives():
         take.spawn(pool, frame, LENGTH, location=location, velocity=VELOCITY)
     take.bake()
 
 
-def _one_object_per_life(parts):
+def _one_object_per_life(parts: Parts) -> None:
     for frame, location in _lives():
         objects = churn.copy_hierarchy(parts)
         for age in (0, LENGTH):
@@ -39,12 +41,12 @@ def _one_object_per_life(parts):
                     obj.keyframe_insert(flag, frame=frame + age)
 
 
-def _play():
+def _play() -> None:
     for frame in range(1, LAST + 1):
         bpy.context.scene.frame_set(frame)
 
 
-def _shot(build):
+def _shot(build: Callable[[Parts], None]) -> dict[str, float]:
     new_file()
     figures = {"making, ms": cpu_time(build, churn.five_parts())}
     figures["objects"] = len(bpy.context.scene.objects)
@@ -59,7 +61,7 @@ def _shot(build):
     return figures
 
 
-def against_one_object_per_life():
+def against_one_object_per_life() -> Figures:
     """2,000 lives of five parts, 100 at once, over 420 frames."""
     reference, baked = _shot(_one_object_per_life), _shot(_bake)
     for name, value in baked.items():

@@ -2,13 +2,17 @@
 
 from collections import deque
 from contextlib import nullcontext
+from typing import Any
 
 import bpy
+from bpy.types import Collection, Object
 
 import prefab_pool as pp
 
+Parts = list[Object]
 
-def five_parts():
+
+def five_parts() -> Parts:
     """A cube with four cubes on it, outside the scene."""
     bpy.ops.mesh.primitive_cube_add(size=0.4)
     cube = bpy.context.object
@@ -20,7 +24,7 @@ def five_parts():
     return parts
 
 
-def shelve(parts):
+def shelve(parts: Parts) -> Parts:
     """Take objects out of the scene."""
     for part in parts:
         for collection in part.users_collection:
@@ -28,7 +32,7 @@ def shelve(parts):
     return parts
 
 
-def copy_hierarchy(parts, collection=None):
+def copy_hierarchy(parts: Parts, collection: Collection | None = None) -> Parts:
     """What a careful script without a pool does."""
     twins = {part: part.copy() for part in parts}
     link = (collection or bpy.context.scene.collection).objects.link
@@ -44,32 +48,35 @@ def copy_hierarchy(parts, collection=None):
 
 
 class Method:
-    def __init__(self, parts):
+    def __init__(self, parts: Parts) -> None:
         self.parts = parts
         self.live = deque()
         self.serial = 0
 
-    def place(self):
+    def place(self) -> tuple[float, float, float]:
         self.serial += 1
         return self.serial % 37 - 18.0, self.serial // 37 % 41 - 20.0, self.serial % 3
 
-    def oldest(self, count):
+    def oldest(self, count: int) -> list[Any]:
         return [self.live.popleft() for _ in range(count)]
 
-    def fill(self, count):
+    def fill(self, count: int) -> None:
         self.step(0, count)
+
+    def step(self, leaving: int, arriving: int) -> None:
+        raise NotImplementedError
 
 
 class Baseline(Method):
     """copy() and batch_remove."""
 
-    def remove(self, objects):
+    def remove(self, objects: Parts) -> None:
         bpy.data.batch_remove(objects)
 
-    def add(self):
+    def add(self) -> Parts:
         return copy_hierarchy(self.parts)
 
-    def step(self, leaving, arriving):
+    def step(self, leaving: int, arriving: int) -> None:
         if leaving:
             self.remove([obj for objects in self.oldest(leaving) for obj in objects])
         for _ in range(arriving):
@@ -78,22 +85,22 @@ class Baseline(Method):
 
 
 class RemoveEach(Baseline):
-    def remove(self, objects):
+    def remove(self, objects: Parts) -> None:
         for obj in objects:
             bpy.data.objects.remove(obj)
 
 
 class Operators(Baseline):
-    def select(self, objects):
+    def select(self, objects: Parts) -> None:
         bpy.ops.object.select_all(action="DESELECT")
         for obj in objects:
             obj.select_set(True)
 
-    def remove(self, objects):
+    def remove(self, objects: Parts) -> None:
         self.select(objects)
         bpy.ops.object.delete()
 
-    def add(self):
+    def add(self) -> Parts:
         if not self.live:
             return super().add()
         self.select(self.live[-1])
@@ -104,10 +111,10 @@ class Operators(Baseline):
 class Limit(Baseline):
     """Only moves the roots."""
 
-    def fill(self, count):
+    def fill(self, count: int) -> None:
         super().step(0, count)
 
-    def step(self, leaving, arriving):
+    def step(self, leaving: int, arriving: int) -> None:
         for objects in self.oldest(leaving):
             objects[0].location = self.place()
             self.live.append(objects)
@@ -117,15 +124,15 @@ class Plain(Method):
     block = nullcontext
     warm = False
 
-    def __init__(self, parts):
+    def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         self.pool = pp.get_pool("benchmark", parts[0], warm=self.warm)
 
-    def fill(self, count):
+    def fill(self, count: int) -> None:
         with pp.batch():
             self.step(0, count)
 
-    def step(self, leaving, arriving):
+    def step(self, leaving: int, arriving: int) -> None:
         with self.block():
             for instance in self.oldest(leaving):
                 pp.recycle(instance)
@@ -138,7 +145,7 @@ class Batch(Plain):
 
 
 class Interleaved(Batch):
-    def step(self, leaving, arriving):
+    def step(self, leaving: int, arriving: int) -> None:
         with pp.batch():
             for number in range(arriving):
                 if number < leaving:
@@ -149,6 +156,6 @@ class Interleaved(Batch):
 class Warm(Batch):
     warm = True
 
-    def fill(self, count):
+    def fill(self, count: int) -> None:
         self.pool.prewarm(count + count // 10)
         super().fill(count)

@@ -2,13 +2,17 @@
 
 import statistics
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import bpy
 import churn
 import numpy as np
+from churn import Parts
 from measure import (
+    Figures,
     check_population,
     cpu_time,
     data_blocks,
@@ -22,12 +26,12 @@ from measure import (
 import prefab_pool as pp
 
 
-def _call_times(idle):
+def _call_times(idle: int) -> dict[str, float]:
     """For each path, the time of 50 recycles and 50 spawns without an evaluation."""
     method = filled(churn.Plain, 100)
     method.pool.prewarm(idle)
 
-    def in_a_batch():
+    def in_a_batch() -> None:
         with pp.batch():
             method.step(50, 50)
 
@@ -39,7 +43,7 @@ def _call_times(idle):
     return {name: statistics.median(times) for name, times in found.items()}
 
 
-def idle_instances():
+def idle_instances() -> Figures:
     """The time of one recycle and one spawn beside 100 live instances, by the number idle."""
     before, many, after = map(_call_times, (100, 10_000, 100))
     for name, value in many.items():
@@ -49,10 +53,12 @@ def idle_instances():
         yield f"{name}, growth", value / few
 
 
-def _life_cycle(make, remove, path):
+def _life_cycle(
+    make: Callable[[Parts], Any], remove: Callable[[], Any], path: str
+) -> tuple[float, float, float]:
     """The times to make 10,000 idle instances, to reopen the file, and to remove them."""
 
-    def reopen():
+    def reopen() -> None:
         bpy.ops.wm.open_mainfile(filepath=path)
 
     new_file()
@@ -62,17 +68,17 @@ def _life_cycle(make, remove, path):
     return made, cpu_time(reopen), cpu_time(remove)
 
 
-def _copy_bare(parts):
+def _copy_bare(parts: Parts) -> None:
     shelf = bpy.data.collections.new("Shelf")
     shelf.use_fake_user = True
     for _ in range(10_000):
         churn.copy_hierarchy(parts, shelf)
 
 
-def ten_times_the_size():
+def ten_times_the_size() -> Figures:
     """10,000 instances of five parts."""
 
-    def batch(live):
+    def batch(live: int) -> list[float]:
         return step_times(filled(churn.Batch, live), live // 10, [live // 10] * 9)
 
     medians = in_turns({live: partial(batch, live) for live in (1000, 10_000)}, rounds=2)
@@ -94,7 +100,7 @@ def ten_times_the_size():
         yield f"{name}, times bare", ours / bare
 
 
-def level_memory():
+def level_memory() -> Figures:
     """2,000 batch steps of 1,000 live instances, after 100 steps of warm-up."""
     method = filled(churn.Batch, 1000)
     step_times(method, 100, [100] * 100)

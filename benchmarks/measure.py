@@ -3,37 +3,41 @@
 import os
 import statistics
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import bpy
-from churn import five_parts
+from churn import Method, Parts, five_parts
+
+Figures = Iterator[tuple[str, float]]
 
 SAMPLES = Path(
     os.environ.get("SAMPLES", Path(__file__).resolve().parents[2] / "shared" / "prefabs")
 )
 
 
-def new_file():
+def new_file() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def cpu_time(work, *args):
+def cpu_time(work: Callable[..., Any], *args: Any) -> float:
     """Milliseconds, summed over all threads."""
     start = time.process_time()
     work(*args)
     return (time.process_time() - start) * 1000
 
 
-def megabytes():
+def megabytes() -> float:
     """Resident memory, as Linux reports it."""
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def data_blocks():
+def data_blocks() -> int:
     return len(bpy.data.user_map())
 
 
-def check_population(method):
+def check_population(method: Method) -> None:
     types = {part.type for part in method.parts} - {"EMPTY"}
     graph = bpy.context.evaluated_depsgraph_get()
     found = sum(item.object.type in types for item in graph.object_instances)
@@ -41,7 +45,9 @@ def check_population(method):
     assert found == len(method.live) * size, f"{type(method).__name__} shows the wrong population"
 
 
-def filled(method_type, live, prefab=five_parts):
+def filled(
+    method_type: type[Method], live: int, prefab: Callable[[], Parts] = five_parts
+) -> Method:
     new_file()
     method = method_type(prefab())
     method.fill(live)
@@ -49,10 +55,12 @@ def filled(method_type, live, prefab=five_parts):
     return method
 
 
-def step_times(method, leaving, arrivals, after=None):
+def step_times(
+    method: Method, leaving: int, arrivals: list[int], after: Callable[[], Any] | None = None
+) -> list[float]:
     """The time of each step but the first two, with the evaluation of the scene."""
 
-    def step(arriving):
+    def step(arriving: int) -> None:
         method.step(leaving, arriving)
         bpy.context.view_layer.update()
         if after:
@@ -65,7 +73,9 @@ def step_times(method, leaving, arrivals, after=None):
     return times[2:]
 
 
-def in_turns(contestants, rounds=3):
+def in_turns(
+    contestants: dict[Any, Callable[[], list[float]]], rounds: int = 3
+) -> dict[Any, float]:
     """The median of the times that each function returns. Turns even out a noisy machine."""
     times = {name: [] for name in contestants}
     for _round in range(rounds):
@@ -74,7 +84,7 @@ def in_turns(contestants, rounds=3):
     return {name: statistics.median(found) for name, found in times.items()}
 
 
-def compared(medians, reference="baseline"):
+def compared(medians: dict[str, float], reference: str = "baseline") -> Figures:
     for name, value in medians.items():
         yield f"{name}, ms", value
         if name != reference:

@@ -27,7 +27,7 @@ SECTIONS = {
 }
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
     chosen = parser.parse_args().sections or list(SECTIONS)

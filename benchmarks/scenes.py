@@ -2,36 +2,42 @@
 
 import random
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import bpy
 import churn
+from bpy.types import Object
+from churn import Parts
 from mathutils import Euler, Matrix
-from measure import SAMPLES, compared, cpu_time, data_blocks, in_turns, megabytes, new_file
+from measure import SAMPLES, Figures, compared, cpu_time, data_blocks, in_turns, megabytes, new_file
 
 import prefab_pool as pp
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "examples"))
 import dataset_scene
 
+Build = Callable[[int], None]
+
 MODELS = ("alien.glb", "Fox.glb", "kenney_vehicle-motorcycle.glb")
 PROPS = dict.fromkeys(MODELS, (1, 0))
 
 
-def _import(name):
+def _import(name: str) -> Parts:
     bpy.ops.import_scene.gltf(filepath=str(SAMPLES / name))
     return sorted(bpy.context.selected_objects, key=lambda obj: obj.parent is not None)
 
 
-def _place(root, location, rotation, scale):
+def _place(root: Object, location: Any, rotation: Any, scale: Any) -> None:
     root.matrix_basis = Matrix.LocRotScale(location, Euler(rotation), scale)
 
 
-def _importing(*, once):
+def _importing(*, once: bool) -> Build:
     """With `once`, a file is imported once a scene, and copied for its other props."""
 
-    def build(seed):
+    def build(seed: int) -> None:
         bpy.data.batch_remove(bpy.data.objects)
         bpy.data.orphans_purge(do_recursive=True)
         loaded = {}
@@ -45,11 +51,11 @@ def _importing(*, once):
     return build
 
 
-def _copying():
+def _copying() -> Build:
     loaded = {key: _import(key) for key in MODELS}
     churn.shelve(bpy.data.objects)
 
-    def build(seed):
+    def build(seed: int) -> None:
         bpy.data.batch_remove(bpy.context.scene.objects)
         for key, placement in dataset_scene.layout(random.Random(seed), PROPS):
             _place(churn.copy_hierarchy(loaded[key])[0], **placement)
@@ -58,11 +64,11 @@ def _copying():
     return build
 
 
-def _episodes(**settings):
+def _episodes(**settings: Any) -> Build:
     for key in MODELS:
         pp.get_pool(key, SAMPLES / key, **settings)
 
-    def build(seed):
+    def build(seed: int) -> None:
         with pp.episode(seed) as episode:
             for key, placement in dataset_scene.layout(episode.random, PROPS):
                 pp.spawn(key, **placement)
@@ -71,13 +77,13 @@ def _episodes(**settings):
     return build
 
 
-def _times(prepare):
+def _times(prepare: Callable[[], Build]) -> list[float]:
     new_file()
     build = prepare()
     return [cpu_time(build, seed) for seed in range(25)][5:]
 
 
-def building():
+def building() -> Figures:
     """Building and evaluating a scene of 10 to 20 props from three glTF files."""
     if not all((SAMPLES / name).exists() for name in MODELS):
         print(f"Skipped: set SAMPLES to a folder with {', '.join(MODELS)}.", file=sys.stderr)
@@ -95,7 +101,7 @@ def building():
         yield f"episodes, times as fast as {name}", medians[name] / medians["episodes"]
 
 
-def level_memory():
+def level_memory() -> Figures:
     """500 scenes of the dataset example, settled and rendered, after 50 of warm-up."""
     dataset_scene.prepare.cache_clear()
     for seed in range(550):

@@ -2,11 +2,15 @@
 
 import random
 import sys
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import bpy
 import churn
-from measure import SAMPLES, compared, filled, in_turns, step_times
+from churn import Parts
+from measure import SAMPLES, Figures, compared, filled, in_turns, step_times
 
 METHODS = {
     "remove each": churn.RemoveEach,
@@ -20,14 +24,21 @@ METHODS = {
 }
 
 
-def race(names, live, leaving, arrivals, prefab=churn.five_parts, after=None):
-    def times(name):
+def race(
+    names: list[str],
+    live: int,
+    leaving: int,
+    arrivals: list[int],
+    prefab: Callable[[], Parts] = churn.five_parts,
+    after: Callable[[], Any] | None = None,
+) -> dict[str, float]:
+    def times(name: str) -> list[float]:
         return step_times(filled(METHODS[name], live, prefab), leaving, arrivals, after)
 
     return in_turns({name: partial(times, name) for name in names})
 
 
-def replacing():
+def replacing() -> Figures:
     """1,000 live instances of five parts, 100 replaced in each step."""
     names = ["remove each", "baseline", "plain calls", "batch", "batch, taking turns", "limit"]
     medians = race(names, 1000, 100, [100] * 9)
@@ -35,19 +46,19 @@ def replacing():
     yield "batch, times the limit", medians["batch"] / medians["limit"]
 
 
-def changing_population():
+def changing_population() -> Figures:
     """About 1,000 live instances; 100 leave and 80 to 120 arrive in each step."""
     pick = random.Random(1)
     arrivals = [pick.randint(80, 120) for _ in range(13)]
     yield from compared(race(["baseline", "batch", "warm"], 1000, 100, arrivals))
 
 
-def operators():
+def operators() -> Figures:
     """100 live instances, 10 replaced in each step, which bpy.ops can finish."""
     yield from compared(race(["operators", "baseline", "batch"], 100, 10, [10] * 9))
 
 
-def subdivided_prop():
+def subdivided_prop() -> Parts:
     scene = bpy.context.scene
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.camera.location = (0, -20, 60)
@@ -62,13 +73,13 @@ def subdivided_prop():
     return churn.shelve([bpy.context.object])
 
 
-def rendering():
+def rendering() -> Figures:
     """50 subdivided props a scene, all replaced, and a Cycles render with persistent data."""
     render = bpy.ops.render.render
     yield from compared(race(["baseline", "batch"], 50, 50, [50] * 5, subdivided_prop, render))
 
 
-def imported(path):
+def imported(path: Path) -> Parts:
     bpy.ops.import_scene.gltf(filepath=str(path))
     root = max(bpy.data.objects, key=lambda obj: len(obj.children_recursive))
     parts = [root, *root.children_recursive]
@@ -76,7 +87,7 @@ def imported(path):
     return parts
 
 
-def rigs():
+def rigs() -> Figures:
     """200 live instances of a glTF model, 50 replaced in each step."""
     for name in ("alien.glb", "Fox.glb"):
         if not (SAMPLES / name).exists():

@@ -4,7 +4,12 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+# A seed, with the bytes of its picture and its labels.
+Result = tuple[int, tuple[bytes, bytes]]
 
 HERE = Path(__file__).resolve().parent
 MODELS = ".blend .glb .gltf .fbx .obj .usd .usda .usdc .usdz".split()
@@ -14,7 +19,7 @@ class DatasetError(Exception):
     pass
 
 
-def render(seed, settings):
+def render(seed: int, settings: dict[str, Any]) -> Result:
     # Inside the task, so that Blender starts on the thread of the Dask worker that uses it.
     import dataset_scene
 
@@ -24,14 +29,14 @@ def render(seed, settings):
         raise DatasetError(str(error)) from None
 
 
-def render_here(seeds, settings):
+def render_here(seeds: list[int], settings: dict[str, Any]) -> Iterator[Result]:
     # Blender prints several lines for each render, which would bury the progress bar.
     with open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
     return (render(seed, settings) for seed in seeds)
 
 
-def render_on_cluster(seeds, settings, address):
+def render_on_cluster(seeds: list[int], settings: dict[str, Any], address: str) -> Iterator[Result]:
     try:
         from distributed import Client, as_completed
 
@@ -50,26 +55,26 @@ def render_on_cluster(seeds, settings, address):
             future.release()
 
 
-def write(path, content):
+def write(path: Path, content: bytes) -> None:
     """An interruption leaves the whole file or none."""
     partial = path.with_suffix(".partial")
     partial.write_bytes(content)
     partial.replace(path)
 
 
-def show_progress(done, total):
+def show_progress(done: int, total: int) -> None:
     bar = "#" * (30 * done // total)
     print(f"\r[{bar:<30}] {done}/{total}", end="\n" * (done == total), file=sys.stderr, flush=True)
 
 
-def model_files(folder):
+def model_files(folder: Path) -> list[str]:
     files = sorted(str(p) for p in folder.resolve().glob("*") if p.suffix.lower() in MODELS)
     if not files:
         raise DatasetError(f"{folder} has no models. Give a folder with: {' '.join(MODELS)}")
     return files
 
 
-def run(args):
+def run(args: argparse.Namespace) -> None:
     files = model_files(args.props) if args.props else []
     settings = {"files": files, "size": args.size, "samples": args.samples}
     args.folder.mkdir(parents=True, exist_ok=True)
@@ -97,13 +102,13 @@ def run(args):
         show_progress(done, args.count)
 
 
-def positive(text):
+def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the scenes go")
     parser.add_argument("--count", type=positive, default=20, help="scenes (default: 20)")

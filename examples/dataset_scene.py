@@ -2,13 +2,19 @@
 
 import json
 import math
+import random
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import bpy
 import stage
+from bpy.types import Object
 
 import prefab_pool as pp
+
+Props = dict[str, tuple[float, float]]
 
 PLACES = [(x * 1.5, y * 1.5) for x in range(-2, 3) for y in range(-2, 3)]
 SHAPES = {
@@ -19,13 +25,13 @@ SHAPES = {
 }
 
 
-def add_rigid_body(obj, kind):
+def add_rigid_body(obj: Object, kind: str) -> Object:
     bpy.context.view_layer.objects.active = obj
     bpy.ops.rigidbody.object_add(type=kind)
     return obj
 
 
-def fit(key):
+def fit(key: str) -> tuple[float, float]:
     """The scale that makes a prop about a unit large, and the height at which it then stands."""
     with pp.episode() as episode:
         pp.spawn(key, location=(0, 0, 0), rotation=(0, 0, 0), scale=1)
@@ -37,7 +43,7 @@ def fit(key):
 
 
 @lru_cache(maxsize=1)
-def prepare(files, size, samples):
+def prepare(files: tuple[str, ...], size: int, samples: int) -> Props:
     """Set the file up, once in each process. Return the scale and height of each prop by key."""
     floor = stage.new_scene((7, -10, 9), (0, 0, 0), (size, size), samples)
     if files:
@@ -49,7 +55,7 @@ def prepare(files, size, samples):
     return dict.fromkeys(SHAPES, (1, 1.5))
 
 
-def layout(pick, props):
+def layout(pick: random.Random, props: Props) -> Iterator[tuple[str, dict[str, Any]]]:
     """The key and the placement of each prop of a scene."""
     for x, y in pick.sample(PLACES, pick.randint(10, 20)):
         key = pick.choice(sorted(props))
@@ -58,7 +64,7 @@ def layout(pick, props):
         yield key, {"location": (x, y, height), "rotation": turn, "scale": (scale,) * 3}
 
 
-def without_text(png):
+def without_text(png: bytes) -> bytes:
     """A PNG without its text chunks, which hold the date and the render time."""
     kept, position = [png[:8]], 8
     while position < len(png):
@@ -69,7 +75,7 @@ def without_text(png):
     return b"".join(kept)
 
 
-def render(seed, files, size, samples):
+def render(seed: int, files: Sequence[str], size: int, samples: int) -> tuple[bytes, bytes]:
     """The picture and the labels of one scene, as the bytes of a PNG and of a JSON file."""
     props = prepare(tuple(files), size, samples)
     picture = Path(bpy.app.tempdir, "scene.png")

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import bpy
 import stage
+from bpy.types import Object
 
 import prefab_pool as pp
 
 
-def make_rocket():
+def make_rocket() -> Object:
     white, red = stage.paint("White", (0.8, 0.8, 0.8)), stage.paint("Red", (0.8, 0.08, 0.05))
     body = stage.shape("Body", "cylinder", white, radius=0.25, depth=1.2)
     stage.shape("Nose", "cone", red, body, (0, 0, 0.85), radius1=0.25, depth=0.5)
@@ -21,7 +22,7 @@ def make_rocket():
     return stage.shelve(body)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default="output", help="default: output")
     folder = parser.parse_args().folder.resolve()

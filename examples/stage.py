@@ -1,10 +1,16 @@
 """What the examples share: simple shapes, and a lit floor with a camera."""
 
+from pathlib import Path
+from typing import Any
+
 import bpy
+from bpy.types import ID, Material, Object
 from mathutils import Vector
 
+Triple = tuple[float, float, float]
 
-def paint(name, color, glow=0.0):
+
+def paint(name: str, color: Triple, glow: float = 0.0) -> Material:
     material = bpy.data.materials.new(name)
     if material.node_tree is None:
         material.use_nodes = True
@@ -15,14 +21,23 @@ def paint(name, color, glow=0.0):
     return material
 
 
-def add(name, data=None, parent=None, location=(0, 0, 0)):
+def add(
+    name: str, data: ID | None = None, parent: Object | None = None, location: Triple = (0, 0, 0)
+) -> Object:
     obj = bpy.data.objects.new(name, data)
     obj.parent, obj.location = parent, location
     bpy.context.scene.collection.objects.link(obj)
     return obj
 
 
-def shape(name, primitive, material, parent=None, location=(0, 0, 0), **size):
+def shape(
+    name: str,
+    primitive: str,
+    material: Material,
+    parent: Object | None = None,
+    location: Triple = (0, 0, 0),
+    **size: Any,
+) -> Object:
     getattr(bpy.ops.mesh, f"primitive_{primitive}_add")(location=location, **size)
     obj = bpy.context.object
     obj.name, obj.parent = name, parent
@@ -31,7 +46,7 @@ def shape(name, primitive, material, parent=None, location=(0, 0, 0), **size):
     return obj
 
 
-def shelve(root):
+def shelve(root: Object) -> Object:
     """Move a prefab to a collection that is in no scene, so that only its instances show."""
     shelf = bpy.data.collections.get("Prefabs") or bpy.data.collections.new("Prefabs")
     shelf.use_fake_user = True
@@ -42,7 +57,7 @@ def shelve(root):
     return root
 
 
-def new_scene(eye, target, resolution, samples):
+def new_scene(eye: Triple, target: Triple, resolution: tuple[int, int], samples: int) -> Object:
     """Start an empty file with a floor, a sun and a camera. Return the floor."""
     bpy.ops.wm.read_homefile(use_empty=True)
     scene = bpy.context.scene
@@ -62,6 +77,6 @@ def new_scene(eye, target, resolution, samples):
     return shape("Floor", "plane", paint("Floor", (0.2, 0.21, 0.23)), size=200)
 
 
-def render(path):
+def render(path: Path) -> None:
     bpy.context.scene.render.filepath = str(path)
     bpy.ops.render.render(write_still=True)

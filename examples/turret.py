@@ -4,23 +4,25 @@ import argparse
 import math
 import random
 from pathlib import Path
+from typing import Any
 
 import bpy
 import stage
-from mathutils import Vector
+from bpy.types import Object
+from mathutils import Matrix, Quaternion, Vector
 
 import prefab_pool as pp
 
 SHELLS, FRAMES, FLASH_FRAMES = 500, 250, 6
 
 
-def animate(owner, path, values_by_frame):
+def animate(owner: Any, path: str, values_by_frame: dict[int, Any]) -> None:
     for frame, value in values_by_frame.items():
         setattr(owner, path, value)
         owner.keyframe_insert(path, frame=frame)
 
 
-def make_shell():
+def make_shell() -> Object:
     """A shell whose tail, on a bone, unfolds after the shot."""
     rig = stage.add("Shell", bpy.data.armatures.new("Shell"))
     bpy.context.view_layer.objects.active = rig
@@ -37,7 +39,7 @@ def make_shell():
     return stage.shelve(rig)
 
 
-def make_flash():
+def make_flash() -> Object:
     fire = stage.paint("Fire", (1, 0.35, 0.05), glow=2)
     ball = stage.shape("Flash", "ico_sphere", fire, radius=0.45)
     ball.visible_shadow = False
@@ -48,7 +50,7 @@ def make_flash():
     return stage.shelve(ball)
 
 
-def make_turret():
+def make_turret() -> Object:
     """Return the barrel, which sweeps from side to side."""
     steel = stage.paint("Steel", (0.1, 0.25, 0.45))
     base = stage.shape("Turret", "cylinder", steel, location=(-7, 0, 0.3), radius=1, depth=0.6)
@@ -59,7 +61,7 @@ def make_turret():
     return barrel
 
 
-def fire(take, muzzle, frame, pick):
+def fire(take: pp.Take, muzzle: Matrix, frame: int, pick: random.Random) -> None:
     scene = bpy.context.scene
     start, aim = muzzle @ Vector((0, 0, 0.7)), muzzle.col[2].xyz
     velocity = (aim + Vector([pick.gauss(0, 0.04) for _ in "xyz"])) * pick.uniform(9, 11)
@@ -67,7 +69,7 @@ def fire(take, muzzle, frame, pick):
     seconds = (velocity.z + math.sqrt(velocity.z**2 + 2 * pull * start.z)) / pull
     frames = round(seconds * scene.render.fps)
 
-    def heading(age):
+    def heading(age: float) -> Quaternion:
         return (velocity + scene.gravity * age).to_track_quat("Z", "Y")
 
     take.spawn(
@@ -77,7 +79,7 @@ def fire(take, muzzle, frame, pick):
     take.spawn("flash", frame + frames, FLASH_FRAMES, location=(*impact, 0))
 
 
-def build():
+def build() -> None:
     stage.new_scene(eye=(0, -25, 11), target=(0, 0, 0.5), resolution=(480, 270), samples=16)
     scene = bpy.context.scene
     scene.frame_end = FRAMES + 50
@@ -92,7 +94,7 @@ def build():
     scene.frame_set(80)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default="output", help="default: output")
     folder = parser.parse_args().folder.resolve()

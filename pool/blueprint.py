@@ -44,7 +44,7 @@ class Binding:
 class Blueprint:
     """The members of an instance are its objects, the root first, and then the data it owns."""
 
-    def __init__(self, snapshot: Snapshot, prefab: Any, settings: Settings, *, baked: bool):
+    def __init__(self, snapshot: Snapshot, prefab: Any, settings: Settings, *, baked: bool) -> None:
         self.snapshot = snapshot
         self.aspects = KINDS[snapshot.kind]
         self.restarts = snapshot.kind == "EFFECT"

@@ -57,7 +57,7 @@ class Headcount:
 class Survey:
     """The objects in the user's collections. The cache is left out, so idle ones cost nothing."""
 
-    def __init__(self, pooled: Container[int], strangers: dict[Object, None] | None = None):
+    def __init__(self, pooled: Container[int], strangers: dict[Object, None] | None = None) -> None:
         """`pooled` holds the `id()` of each object that a pool made."""
         self._pooled = pooled
         self._strangers = strangers

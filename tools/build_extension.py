@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def build(folder):
+def build(folder: Path) -> Path:
     module = Path(find_spec("bpy").origin).parent
     tool = next(module.glob("*/scripts/addons_core/bl_pkg/cli/blender_ext.py"))
     manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
