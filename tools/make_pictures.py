@@ -1,0 +1,95 @@
+"""Make the pictures of the manual: panel, turret and chart."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from build_extension import ROOT, build
+from PIL import Image
+
+sys.path += [str(ROOT / "examples"), str(ROOT / "tests")]
+
+IMAGES = ROOT / "docs" / "images"
+# The label of each bar, and the section and method of the benchmark that it shows.
+BARS = {
+    "bpy.ops duplicate and delete (100 live)": ("operators", "operators"),
+    "copy(), and remove() each": ("steps", "remove each"),
+    "Pool, plain calls": ("steps", "plain calls"),
+    "Pool, warm, changing population": ("changing", "warm"),
+    "Pool, in a batch": ("steps", "batch"),
+    "Only moving the roots (the limit)": ("steps", "limit"),
+}
+COLORS = {"4.5": "#8fb4d9", "5.2": "#1f5f9e"}
+
+
+def panel(folder: Path) -> None:
+    from executable import Blender
+
+    if "BLENDER" not in os.environ:
+        sys.exit("The screenshot needs a Blender executable. Set BLENDER to one.")
+    # Importing bpy sets this, and the executable must use its own.
+    os.unsetenv("OCIO")
+    blender = Blender(os.environ["BLENDER"], folder)
+    blender.install(build(folder))
+    blender.play(ROOT / "tools" / "panel_scene.py", "rockets", folder)
+    with Image.open(folder / "panel.png") as screen:
+        screen.crop(json.loads((folder / "crop.json").read_text())).save(IMAGES / "panel.png")
+
+
+def turret(folder: Path) -> None:
+    import bpy
+    import stage
+    from turret import build
+
+    build()
+    frames = []
+    # One sweep of the barrel there and back, so that it loops.
+    for frame in range(101, 151):
+        bpy.context.scene.frame_set(frame)
+        stage.render(folder / f"{frame}.png")
+        frames.append(Image.open(folder / f"{frame}.png").convert("RGB"))
+    palette = frames[0].quantize(64, Image.Quantize.FASTOCTREE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(IMAGES / "turret.gif", save_all=True, append_images=rest, duration=40, loop=0)
+
+
+def chart(_folder: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for offset, (version, color) in zip((-0.2, 0.2), COLORS.items(), strict=True):
+        path = ROOT / "output" / f"benchmark-{version}.json"
+        if not path.exists():
+            sys.exit(f"The chart needs {path}. Run the benchmarks first.")
+        results = json.loads(path.read_text())
+        ratios = [results[part][f"{way}, times as fast as baseline"] for part, way in BARS.values()]
+        places = [row + offset for row in range(len(BARS))]
+        bars = axes.barh(places, ratios, 0.4, color=color, label=f"Blender {version}")
+        axes.bar_label(bars, fmt="%.1f", padding=3)
+    axes.set_yticks(range(len(BARS)), list(BARS))
+    axes.invert_yaxis()
+    axes.set_xlabel("Times as fast as copy() with batch_remove")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(IMAGES / "speed.png", dpi=100)
+
+
+def main() -> None:
+    makers = {make.__name__: make for make in (panel, turret, chart)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pictures", nargs="*", help="default: all")
+    chosen = parser.parse_args().pictures or list(makers)
+    if unknown := set(chosen) - set(makers):
+        parser.error(f"there is no picture {', '.join(unknown)}")
+    IMAGES.mkdir(exist_ok=True)
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            makers[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
