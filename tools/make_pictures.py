@@ -45,15 +45,17 @@ def turret(folder: Path) -> None:
     from turret import build
 
     build()
+    # Noise would make the file several times as large.
+    bpy.context.scene.cycles.use_denoising = True
     frames = []
     # One sweep of the barrel there and back, so that it loops.
-    for frame in range(101, 151):
+    for frame in range(101, 151, 2):
         bpy.context.scene.frame_set(frame)
         stage.render(folder / f"{frame}.png")
         frames.append(Image.open(folder / f"{frame}.png").convert("RGB"))
-    palette = frames[0].quantize(64, Image.Quantize.FASTOCTREE)
+    palette = frames[0].quantize(128, Image.Quantize.FASTOCTREE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    first.save(IMAGES / "turret.gif", save_all=True, append_images=rest, duration=40, loop=0)
+    first.save(IMAGES / "turret.gif", save_all=True, append_images=rest, duration=80, loop=0)
 
 
 def chart(_folder: Path) -> None:

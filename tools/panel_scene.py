@@ -18,8 +18,7 @@ def rockets(user: Any) -> Iterator[float | None]:
     import demo
 
     with user.at():
-        crate = bpy.data.objects["Cube"]
-        pp.get_pool("Spare Crate", crate, prewarm=12)
+        pp.get_pool("Spare Crate", bpy.data.objects["Cube"], prewarm=12)
         for obj in bpy.context.scene.objects[:]:
             obj.users_collection[0].objects.unlink(obj)
         pool = pp.get_pool("Rocket", demo.make_rocket(), max_size=60)
@@ -29,8 +28,9 @@ def rockets(user: Any) -> Iterator[float | None]:
         bpy.ops.object.select_all(action="DESELECT")
     pool.instances[0].root.select_set(True)
     bpy.context.view_layer.objects.active = pool.instances[0].root
-    user.open_panels("statistics")
+    view = user.area().spaces.active.region_3d
+    view.view_location, view.view_distance = (0.5, 1.8, -2.6), 16
     yield from user.open_sidebar()
     yield from user.picture("panel")
     area = user.area()
-    (user.folder / "crop.json").write_text(json.dumps([0, 0, area.x + area.width, 720]))
+    (user.folder / "crop.json").write_text(json.dumps([0, 0, area.x + area.width, 590]))

@@ -93,17 +93,15 @@ def menus_and_search(user):
 def redo_panel(user):
     yield from with_a_pool(user)
     yield from user.button("spawn(")
-    yield from user.hover()
-    yield from user.press("F9")
-    # The pop-up opens under the mouse, and Count is its second field.
-    yield from user.move(user.x + 100, user.y - 36)
+    panel = user.region("HUD")
+    yield from user.click(panel.x + 60, panel.y + 12)
+    yield from user.picture("redo panel")
     for count in (12, 5):
-        yield from user.press("LEFTMOUSE")
+        # Count is the third field from the bottom.
+        yield from user.click(panel.x + panel.width * 0.7, panel.y + 70)
         yield from user.type(str(count))
         yield from user.press("RET")
-        assert counts() == (count, 0), counts()
-    yield from user.move(user.x, user.y + 300)
-    yield from user.press("ESC")
+        yield from user.until(lambda count=count: counts() == (count, 0), seconds=5)
     yield from user.undo()
     assert counts() == (0, 0)
 
