@@ -52,7 +52,9 @@ def test_main_job_from_the_zip(archive, prefabs, tmp_path):
 
 @pytest.mark.executable
 def test_main_job_from_the_zip_in_the_executable(blender, prefabs):
-    arguments = "--python-exit-code", 1, "--python", JOB, "--", EXTENSION, prefabs / "alien.glb"
+    # A sandboxed Blender may not see the folder of samples.
+    model = shutil.copy(prefabs / "alien.glb", blender.profile)
+    arguments = "--python-exit-code", 1, "--python", JOB, "--", EXTENSION, model
     assert f"objects from {blender.profile}" in blender("-b", *arguments).stdout
 
 
