@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from . import active, checks, ids, index, labels, recycling, rigid, spawning
+from . import active, checks, ids, index, labels, light_order, recycling, rigid, spawning
 from .block import block
 from .errors import PoolError
 from .instance import Instance
@@ -70,7 +70,11 @@ class Episode:
                 scene.frame_set(self._frame)
         finally:
             spawning.roll = None
-            recycling.recycle_slots([instance._slot() for instance in self.instances])
+            slots = [instance._slot() for instance in self.instances]
+            leaving = (obj for slot in slots for obj in slot.present())
+            if ids.exists(scene) and light_order.matters(scene, leaving):
+                light_order.forget(scene)
+            recycling.recycle_slots(slots)
 
 
 @contextmanager

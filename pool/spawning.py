@@ -14,6 +14,7 @@ from . import (
     hooks,
     ids,
     index,
+    light_order,
     naming,
     recycling,
     rigid,
@@ -260,6 +261,8 @@ def _bring_in(slot: Slot, blueprint: Blueprint, parent: Any, target: Any, scene:
         _leave_cache(slot, target)
     else:
         _stay(slot, target, scene, physical=blueprint.physical)
+    if roll and light_order.matters(scene, objects):
+        light_order.put_last(scene, objects, target)
     if blueprint.physical:
         with block.unobserved():
             rigid.join(objects, scene)

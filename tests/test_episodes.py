@@ -64,6 +64,30 @@ def test_same_seed_gives_the_same_whatever_ran_before(yard, route, persistent, t
     assert bpy.context.scene.frame_current == 1
 
 
+@pytest.mark.parametrize(("kind", "tree"), [("SUN", True), ("POINT", True), ("POINT", False)])
+@pytest.mark.parametrize("persistent", [False, True])
+def test_noise_does_not_depend_on_earlier_lights(route, persistent, kind, tree, tmp_path):
+    set_up_render(persistent=persistent)
+    bpy.context.scene.cycles.use_light_tree = tree
+    add("Floor", location=(0, 0, -1)).scale = (20, 20, 1)
+    for name in "ab":
+        lamp = add(name, bpy.data.lights.new(name, kind))
+        lamp.data.energy = 0.2 if kind == "SUN" else 30
+        put_aside(lamp)
+        route.pool(lamp, key=name)
+
+    def light_up(seed):
+        with pp.episode(seed) as episode:
+            for _ in range(episode.random.randint(4, 9)):
+                place = [episode.random.uniform(0, 1.2) for _ in "xyz"]
+                pp.spawn(episode.random.choice("ab"), location=place, rotation=place)
+            return render(tmp_path)
+
+    first, *_others, last = map(light_up, (5, 3, 2, 1, 0, 5))
+    assert differing(first, last) == 0
+    assert bpy.context.scene.render.use_persistent_data == persistent
+
+
 def test_manifest_is_true_to_the_settled_frame(yard):
     with pp.episode(1) as episode:
         shot = pp.spawn("ship", yard[0], location=(0, 0, 3), rotation=(0.4, 0, 0))

@@ -235,3 +235,17 @@ def test_recycled_camera_is_no_longer_a_markers(route):
     marker.camera = shot.root
     route.again(pp.get_pool("pool"), shot)
     assert marker.camera is None
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_rigid_body_starts_at_its_spawn_and_not_where_the_last_life_was(route, nested):
+    holder = add("Holder", None) if nested else None
+    ball = add_rigid_body(add("Ball", parent=holder))
+    put_aside(*filter(None, (holder, ball)))
+    pool, scene = route.pool(holder or ball), bpy.context.scene
+    shot = pool.spawn()
+    for x in range(10, 100, 10):
+        shot = route.again(pool, shot, location=(x, 0, 0))
+        for frame in (1, 2, 3):
+            scene.frame_set(frame)
+        assert shot.parts["Ball"].matrix_world.translation.x == pytest.approx(x, abs=0.01)
