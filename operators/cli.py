@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 
-from ..pool import active, emitters, ids, offline, pools
+from ..pool import active, emitters, files, ids, offline, pools
 from ..pool.aspects import KINDS
 from ..pool.audit import audit
 from ..pool.errors import PoolError
@@ -25,8 +25,8 @@ Rows = list[tuple[dict[str, Any], str]]
 _handles: list[Any] = []
 
 
-def _prefab(name: str) -> Any:
-    found = bpy.data.objects.get(name) or bpy.data.collections.get(name)
+def _prefab(name: str, otherwise: str | None = None) -> Any:
+    found = bpy.data.objects.get(name) or bpy.data.collections.get(name) or otherwise
     if found is None:
         raise PoolError(f'The file has no object or collection "{name}". Check the name.')
     return found
@@ -62,8 +62,10 @@ def _stats(args: argparse.Namespace) -> Rows:
 
 
 def _prewarm(args: argparse.Namespace) -> Rows:
-    is_name = args.prefab and not os.path.exists(args.prefab)
-    pool = pools.get_pool(args.key, _prefab(args.prefab) if is_name else args.prefab)
+    name = args.prefab
+    is_path = name and os.path.splitext(name)[1].lower() in files.EXTENSIONS
+    prefab = name and _prefab(name, otherwise=name if is_path else None)
+    pool = pools.get_pool(args.key, prefab)
     pool.prewarm(args.count)
     return [_describe(pool)]
 
@@ -73,8 +75,6 @@ def _audit(args: argparse.Namespace) -> Rows:
 
 
 def _clear(args: argparse.Namespace) -> Rows:
-    if bool(args.keys) == args.all:
-        raise PoolError("It is not clear which pools to clear. Give either their keys or --all.")
     keys = list(dict.fromkeys(args.keys)) or [pool.key for pool in pools.all_pools()]
     for key in keys:
         pools.clear(key)
@@ -92,9 +92,10 @@ def _bake(args: argparse.Namespace) -> Rows:
     for name in names:
         if name in sources:
             take = emitters.bake(sources[name], emitter_of(sources[name]))
-        else:
-            take = Take(name)
+        elif (take := Take(name)) in all_takes():
             take.bake()
+        else:
+            raise PoolError(f'The file has no emitter or take "{name}". Check the name.')
         rows.append(({"take": take.name, "lives": take.lives}, f"{take.name}: {take.lives} lives"))
     return rows
 
@@ -163,7 +164,7 @@ def _execute(args: argparse.Namespace) -> Rows:
     if "file" in args:
         _file_operation(bpy.ops.wm.open_mainfile, args.file, use_scripts=False)
     if not bpy.data.filepath:
-        raise PoolError("No .blend file is open. Name one before -c.")
+        raise PoolError("No .blend file is open. Name one that Blender can read before -c.")
     saves = args.output or args.in_place
     if saves and bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -179,6 +180,10 @@ def main(argv: list[str], *, takes_file: bool = False) -> int:
         args = parser.parse_args(argv)
         if args.command == "audit" and args.repair != bool(args.output or args.in_place):
             parser.error("--repair goes with --output or --in-place")
+        if args.command == "clear" and bool(args.keys) == args.all:
+            parser.error("clear takes either the keys of pools or --all")
+        if args.output and not args.output.lower().endswith(".blend"):
+            parser.error("--output must end in .blend")
     except SystemExit as stop:
         return int(stop.code or 0)
     try:

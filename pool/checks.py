@@ -28,13 +28,12 @@ def integer(value: object, name: str, low: int = 0, high: int = 2**31 - 1) -> in
 
 
 def count(value: object, name: str) -> int:
-    number = integer(value, name, high=2**63)
-    if number > MAX_PER_CALL:
+    if isinstance(value, Integral) and int(value) > MAX_PER_CALL:
         raise PoolError(
-            f"{name} is {number:,}, above the limit of {MAX_PER_CALL:,} instances a call. "
+            f"{name} is {int(value):,}, above the limit of {MAX_PER_CALL:,} instances a call. "
             "Ask for fewer, or use Geometry Nodes instancing."
         )
-    return number
+    return integer(value, name, high=MAX_PER_CALL)
 
 
 def amount(value: object, name: str, unit: str = "seconds") -> float:

@@ -60,8 +60,8 @@ class Options:
                 f"A spawn takes no {', '.join(unknown)}. See Pool.spawn for what it does."
             )
         if color is not None:
-            opaque = checks.length(color) == 3
-            color = checks.floats((*color, 1.0) if opaque else color, "color", 4)
+            size = 3 if checks.length(color) == 3 else 4
+            color = (*checks.floats(color, "color", size), 1.0)[:4]
         if pass_index is not None:
             pass_index = checks.integer(pass_index, "pass_index", high=32767)
         delay = delays.Delay.parse(lifetime, frames, "lifetime")

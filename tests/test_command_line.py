@@ -53,7 +53,6 @@ def test_audit_fails_until_it_is_repaired(file, command):
     "words",
     [
         ("stats", "nope"),
-        ("clear", "--in-place"),
         ("generate", "Nope", "--in-place"),
         ("prewarm", "ship", -1, "--in-place"),
         ("bake", "-o", "/no/such/folder/x.blend"),
@@ -65,6 +64,22 @@ def test_refusal_is_status_1_and_writes_nothing(file, command, words):
     assert (status, out) == (1, "")
     assert "Error: " in err
     assert file.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (("clear", "--in-place"), 2, "or --all"),
+        (("clear", "--all", "-o", "result"), 2, "must end in .blend"),
+        (("bake", "typo", "--in-place"), 1, 'no emitter or take "typo"'),
+        (("prewarm", "new", 1, "--prefab", "missing.glb", "--in-place"), 1, "no file"),
+        (("prewarm", "ship", -1, "--in-place"), 1, "from 0 to 100,000"),
+    ],
+)
+def test_mistake_is_named(file, command, words, status, message):
+    found, _out, err = command(file, *words)
+    assert found == status
+    assert message in err
 
 
 def test_as_a_module(file):
