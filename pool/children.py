@@ -39,6 +39,7 @@ class Protection:
         return (
             MARK in obj
             or OFFLINE in obj
+            or obj.use_fake_user
             or obj.asset_data is not None
             or not ids.is_local(obj)
             or obj in self._named

@@ -64,6 +64,7 @@ PRECIOUS = {
     "offline data": lambda: marked(pp.generate_offline_data),
     "prefab": lambda: marked(lambda obj: pp.get_pool("other", obj)),
     "asset": lambda: marked(lambda obj: obj.asset_mark()),
+    "fake user": lambda: marked(lambda obj: setattr(obj, "use_fake_user", True)),
     "camera": as_camera,
 }
 
@@ -87,6 +88,15 @@ def test_hidden_child_that_the_user_took_up_is_rescued(ship, route):
     shot.recycle()
     bpy.context.scene.collection.objects.link(child)
     pool.spawn()
+    assert child in visible()
+    assert child.parent is None
+
+
+def test_hidden_child_is_kept_if_the_pool_is_then_told_to_detach(ship, route):
+    shot = route.pool(ship).spawn()
+    child = add("Sticker", parent=shot.root)
+    shot.recycle()
+    pp.get_pool("pool", extra_children="DETACH").spawn()
     assert child in visible()
     assert child.parent is None
 
