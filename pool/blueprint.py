@@ -10,7 +10,7 @@ from bpy.types import ID, Collection
 from mathutils import Matrix
 
 from . import ids, ownership, placement, rna, values, warm
-from .aspects import ANIMATION, DRIVERS, KINDS, NORMAL, PROPERTIES, animation, objects
+from .aspects import ANIMATION, DRIVERS, KINDS, NORMAL, PROPERTIES, UserAspect, animation, objects
 from .aspects.base import ALWAYS, Builtin, Check, Fields, Timed
 from .aspects.content import Content, DataSettings
 from .aspects.drivers import Drivers
@@ -86,6 +86,8 @@ class Blueprint:
         states = values.substitute(states, link)
         if self.anchored:
             states.insert(0, _anchor_for(prefab, parts, states, tops))
+            if added := [a for a in self.aspects if isinstance(a, UserAspect)]:
+                states[0] |= _capture_empty([*added])
         else:
             states[0]["transform"] = _world_channels(parts[0], states[0])
         self.rest: State = states[0]["transform"]
@@ -215,10 +217,15 @@ def _moved_paths(state: State) -> set[str]:
 
 @cache
 def _empty_state() -> State:
+    return _capture_empty(NORMAL)
+
+
+def _capture_empty(aspects: list[Builtin]) -> State:
     empty = bpy.data.objects.new("Empty", None)
-    state = {aspect.name: aspect.capture(empty) for aspect in NORMAL}
-    bpy.data.objects.remove(empty)
-    return state
+    try:
+        return {aspect.name: aspect.capture(empty) for aspect in aspects}
+    finally:
+        bpy.data.objects.remove(empty)
 
 
 def _world_channels(part: Part, state: State) -> State:

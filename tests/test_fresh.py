@@ -143,6 +143,32 @@ def test_disturbance_is_undone_in_place(fitted, route, name):
     assert not bpy.data.actions
 
 
+def test_every_switch_and_number_of_an_object_is_restored(route):
+    cube = add("Cube")
+    for _ in range(2):
+        cube.shape_key_add()
+    pool = route.pool(cube)
+    shot = pool.spawn()
+    bookkeeping = {prop.identifier for prop in bpy.types.ID.bl_rna.properties}
+    names = [
+        prop.identifier
+        for prop in bpy.types.Object.bl_rna.properties
+        if prop.type in ("BOOLEAN", "INT", "FLOAT")
+        and not (prop.is_readonly or prop.is_array or prop.identifier in bookkeeping)
+        # The first are stored on the mesh, which is shared, and the second are for empties.
+        and not any(word in prop.identifier for word in ("use_mesh_mirror", "empty"))
+    ]
+    fresh = {name: getattr(shot.root, name) for name in names}
+    for name, value in fresh.items():
+        setattr(shot.root, name, not value)
+    shot.root.display.show_shadows = False
+    root = route.again(pool, shot).root
+    bpy.context.view_layer.update()
+    assert {name: getattr(root, name) for name in names} == fresh
+    assert root.display.show_shadows
+    assert pool.stats.created == 1
+
+
 @pytest.mark.parametrize("name", REPLACED)
 def test_what_cannot_be_restored_is_replaced(fitted, route, name):
     pool = route.pool(fitted)

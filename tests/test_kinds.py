@@ -154,6 +154,33 @@ def test_user_aspect_is_stored_and_restored(ship, route):
     assert pool.spawn().alive
 
 
+@pytest.mark.parametrize("animated", [False, True])
+def test_user_aspect_may_keep_and_change_its_list(ship, route, animated):
+    tags = {}
+
+    class Tags(pp.Aspect):
+        name = "tags"
+
+        def capture(self, obj):
+            return tags.setdefault(obj, [])
+
+        def restore(self, obj, value):
+            tags[obj] = value
+
+    if animated:
+        key(ship, "location", (1, (0, 0, 0)), (9, (1, 0, 0)))
+    pp.register_aspect(Tags())
+    try:
+        pool = route.pool(ship)
+        shot = pool.spawn()
+        for _life in range(2):
+            tags[shot.root].append("burnt")
+            shot = route.again(pool, shot)
+            assert tags[shot.root] == []
+    finally:
+        pp.unregister_aspect(Tags.name)
+
+
 def test_failing_user_aspect_is_named_and_leaves_nothing(ship):
     class Broken(pp.Aspect):
         name = "broken"

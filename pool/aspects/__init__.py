@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .. import checks
+from .. import checks, values
 from ..errors import PoolError
 from . import objects
 from .animation import Animation
@@ -25,6 +25,7 @@ NORMAL: list[Builtin] = [
     objects.TRANSFORM,
     objects.VISIBILITY,
     objects.APPEARANCE,
+    objects.DISPLAY,
     objects.LIGHT_LINKING,
     objects.LINE_ART,
     objects.Empty(),
@@ -53,7 +54,7 @@ def guess_kind(parts: Sequence[Any]) -> str:
     return "NORMAL"
 
 
-class _UserAspect(Builtin):
+class UserAspect(Builtin):
     """Runs a user's aspect, and names it when it fails."""
 
     def __init__(self, aspect: Aspect) -> None:
@@ -61,13 +62,13 @@ class _UserAspect(Builtin):
         self._aspect = aspect
 
     def capture(self, obj: Any) -> Any:
-        return self._call("capture", obj)
+        return _copy(self._call("capture", obj))
 
     def matches(self, obj: Any, value: Any) -> bool:
         return bool(self._call("matches", obj, value))
 
     def restore(self, obj: Any, value: Any) -> None:
-        self._call("restore", obj, value)
+        self._call("restore", obj, _copy(value))
 
     def adapt(self, stored: Any, current: Any) -> Any:
         return stored
@@ -83,21 +84,26 @@ class _UserAspect(Builtin):
             ) from error
 
 
+def _copy(value: Any) -> Any:
+    """Keeps a list that the user's aspect holds on to apart from the snapshot."""
+    return values.substitute(value, lambda reference: reference)
+
+
 def register_aspect(aspect: Aspect, kinds: Iterable[str] = tuple(KINDS)) -> None:
     """Restore `aspect` too, in the given kinds. It replaces an earlier one of the same name."""
     if not isinstance(aspect, Aspect):
         raise PoolError(f"{aspect!r} is not an aspect. Give an instance of a subclass of Aspect.")
     name = checks.key(getattr(aspect, "name", None), "aspect name")
-    kinds = [kinds] if isinstance(kinds, str) else kinds
+    kinds = kinds if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]
     chosen = {checks.choice(kind, "kind", KINDS) for kind in kinds}
-    if any(a.name == name and not isinstance(a, _UserAspect) for k in KINDS.values() for a in k):
+    if any(a.name == name and not isinstance(a, UserAspect) for k in KINDS.values() for a in k):
         raise PoolError(f'"{name}" is the name of a built-in aspect. Choose another.')
     unregister_aspect(name)
     for kind in chosen:
-        KINDS[kind] = [*KINDS[kind], _UserAspect(aspect)]
+        KINDS[kind] = [*KINDS[kind], UserAspect(aspect)]
 
 
 def unregister_aspect(name: str) -> None:
     """Stop restoring the aspect that `register_aspect` added under `name`."""
     for kind, aspects in KINDS.items():
-        KINDS[kind] = [a for a in aspects if a.name != name or not isinstance(a, _UserAspect)]
+        KINDS[kind] = [a for a in aspects if a.name != name or not isinstance(a, UserAspect)]

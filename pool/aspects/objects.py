@@ -31,11 +31,15 @@ APPEARANCE = Fields(
     "shadow_terminator_geometry_offset shadow_terminator_shading_offset "
     "instance_type instance_collection show_instancer_for_render show_instancer_for_viewport "
     "use_instance_vertices_rotation use_instance_faces_scale instance_faces_scale "
-    "track_axis up_axis show_only_shape_key add_rest_position_attribute "
-    "hide_select display_type show_in_front show_name show_axis show_wire show_bounds "
-    "lock_location lock_rotation lock_scale",
+    "track_axis up_axis show_only_shape_key active_shape_key_index use_shape_key_edit_mode "
+    "add_rest_position_attribute use_simulation_cache use_grease_pencil_lights "
+    "hide_select hide_surface_pick display_type display_bounds_type show_in_front show_name "
+    "show_axis show_wire show_bounds show_all_edges show_texture_space show_transparent "
+    "lock_location lock_rotation lock_rotation_w lock_rotations_4d lock_scale "
+    "use_camera_lock_parent",
 )
 
+DISPLAY = Group("display")
 LIGHT_LINKING = Group("light_linking")
 LINE_ART = Group("lineart")
 CONSTRAINTS = Stack("constraints")
