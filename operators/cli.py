@@ -63,7 +63,7 @@ def _stats(args: argparse.Namespace) -> Rows:
 
 def _prewarm(args: argparse.Namespace) -> Rows:
     name = args.prefab
-    is_path = name and os.path.splitext(name)[1].lower() in files.EXTENSIONS
+    is_path = name and (os.path.exists(name) or name.lower().endswith(files.EXTENSIONS))
     prefab = name and _prefab(name, otherwise=name if is_path else None)
     pool = pools.get_pool(args.key, prefab)
     pool.prewarm(args.count)

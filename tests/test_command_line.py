@@ -73,13 +73,16 @@ def test_refusal_is_status_1_and_writes_nothing(file, command, words):
         (("clear", "--all", "-o", "result"), 2, "must end in .blend"),
         (("bake", "typo", "--in-place"), 1, 'no emitter or take "typo"'),
         (("prewarm", "new", 1, "--prefab", "missing.glb", "--in-place"), 1, "no file"),
+        (("prewarm", "new", 1, "--prefab", __file__, "--in-place"), 1, "unknown type"),
         (("prewarm", "ship", -1, "--in-place"), 1, "from 0 to 100,000"),
     ],
 )
 def test_mistake_is_named(file, command, words, status, message):
-    found, _out, err = command(file, *words)
-    assert found == status
+    original = file.read_bytes()
+    found, out, err = command(file, *words)
+    assert (found, out) == (status, "")
     assert message in err
+    assert file.read_bytes() == original
 
 
 def test_as_a_module(file):
