@@ -1,6 +1,6 @@
 """What every instance of a pool must be, worked out once from its snapshot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -87,7 +87,7 @@ class Blueprint:
         if self.anchored:
             states.insert(0, _anchor_for(prefab, parts, states, tops))
             if added := [a for a in self.aspects if isinstance(a, UserAspect)]:
-                states[0] |= _capture_empty([*added])
+                states[0] |= _capture_empty(added)
         else:
             states[0]["transform"] = _world_channels(parts[0], states[0])
         self.rest: State = states[0]["transform"]
@@ -220,7 +220,7 @@ def _empty_state() -> State:
     return _capture_empty(NORMAL)
 
 
-def _capture_empty(aspects: list[Builtin]) -> State:
+def _capture_empty(aspects: Iterable[Builtin]) -> State:
     empty = bpy.data.objects.new("Empty", None)
     try:
         return {aspect.name: aspect.capture(empty) for aspect in aspects}
