@@ -184,8 +184,7 @@ class Block:
         self._spare_data += [block for block in litter if not isinstance(block, Object)]
         extras = [block for block in litter if isinstance(block, Object)]
         protection = children.Protection(index.current())
-        spares = slot.pool.settings.extra_children == "DETACH"
-        kept = [obj for obj in extras if spares or protection.covers(obj) or _is_in_a_scene(obj)]
+        kept = [obj for obj in extras if protection.covers(obj, slot) or _is_in_a_scene(obj)]
         self.detach([obj for obj in kept if obj.parent is not None and obj.parent not in kept])
         for obj in extras:
             if obj not in kept:

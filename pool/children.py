@@ -19,7 +19,7 @@ _CONCEALED = f"{ids.PREFIX}_concealed"
 
 
 class Protection:
-    """Which objects a pool never deletes."""
+    """Which extra children are detached instead of deleted."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
@@ -34,7 +34,9 @@ class Protection:
             named.update(getattr(prefab, "all_objects", [prefab]))
         return named
 
-    def covers(self, obj: Any) -> bool:
+    def covers(self, obj: Any, owner: Slot) -> bool:
+        if owner.pool.settings.extra_children == "DETACH":
+            return True
         # The mark is on other instances, and on the user's duplicates of any.
         return (
             MARK in obj
@@ -60,7 +62,7 @@ def sort_out(
             slot = generation[child.parent]
             if index.owners.get(id(child)) is slot or child in slot.litter():
                 continue
-            if slot.pool.settings.extra_children == "DETACH" or protection.covers(child):
+            if protection.covers(child, slot):
                 spared.append(child)
             else:
                 doomed.setdefault(slot, []).append(child)
