@@ -8,16 +8,18 @@ import atexit as _atexit
 # First, because outside Blender it is what provides mathutils.
 import bpy as _bpy
 
-from .pool import events as _events
-from .pool.aspects import register_aspect, unregister_aspect
-from .pool.aspects.base import Aspect
 from .pool.audit import audit
-from .pool.episodes import episode
+from .pool.blender import events as _events
+from .pool.dataset.episodes import episode
 from .pool.errors import CannotRestoreError, PoolError, StaleInstanceError
-from .pool.expiry import tick
-from .pool.instance import Instance
-from .pool.offline import find_offline_data, generate_offline_data, remove_offline_data, restore
-from .pool.pools import (
+from .pool.lifecycle.instance import Instance
+from .pool.lifecycle.offline import (
+    find_offline_data,
+    generate_offline_data,
+    remove_offline_data,
+    restore,
+)
+from .pool.lifecycle.pools import (
     Pool,
     all_pools,
     batch,
@@ -29,8 +31,11 @@ from .pool.pools import (
     spawn,
     spawn_async,
 )
-from .pool.recycling import recycle
-from .pool.takes import Take, all_takes
+from .pool.lifecycle.recycling import recycle
+from .pool.lifecycle.timers import tick
+from .pool.prefab.aspects import register_aspect, unregister_aspect
+from .pool.prefab.aspects.base import Aspect
+from .pool.timeline.takes import Take, all_takes
 
 __all__ = [
     "Aspect",

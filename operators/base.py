@@ -8,9 +8,11 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Operator
 
-from ..pool import hierarchy, index, pools
-from ..pool.block import block
+from ..pool.blender import hierarchy
 from ..pool.errors import PoolError
+from ..pool.lifecycle import pools
+from ..pool.lifecycle.batch import block
+from ..pool.storage import index
 from . import messages, properties
 
 

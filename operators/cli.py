@@ -11,12 +11,16 @@ from typing import Any
 
 import bpy
 
-from ..pool import active, emitters, files, ids, offline, pools
-from ..pool.aspects import KINDS
 from ..pool.audit import audit
+from ..pool.blender import context as active
+from ..pool.blender import datablocks
 from ..pool.errors import PoolError
-from ..pool.prefabs import OFFLINE
-from ..pool.takes import Take, all_takes
+from ..pool.lifecycle import offline, pools
+from ..pool.prefab.aspects import KINDS
+from ..pool.storage import prefab_files
+from ..pool.storage.prefab_sync import OFFLINE
+from ..pool.timeline import emitters
+from ..pool.timeline.takes import Take, all_takes
 from .properties import emitter_of
 
 # What a command found or did: a row for --json, and the same as a line of text.
@@ -37,7 +41,7 @@ def _generate(args: argparse.Namespace) -> Rows:
     if not chosen:
         marked = [item for item in (*bpy.data.objects, *bpy.data.collections) if OFFLINE in item]
         known = dict.fromkeys([*marked, *filter(None, (pool.prefab for pool in pools.all_pools()))])
-        chosen = list(filter(ids.is_local, known))
+        chosen = list(filter(datablocks.is_local, known))
     if not chosen:
         raise PoolError("The file has no prefabs yet. Name the objects or collections.")
     rows = []
@@ -63,7 +67,7 @@ def _stats(args: argparse.Namespace) -> Rows:
 
 def _prewarm(args: argparse.Namespace) -> Rows:
     name = args.prefab
-    is_path = name and (os.path.exists(name) or name.lower().endswith(files.EXTENSIONS))
+    is_path = name and (os.path.exists(name) or name.lower().endswith(prefab_files.EXTENSIONS))
     prefab = name and _prefab(name, otherwise=name if is_path else None)
     pool = pools.get_pool(args.key, prefab)
     pool.prewarm(args.count)

@@ -5,9 +5,9 @@ from typing import Any
 
 from bpy.props import StringProperty
 
-from ..pool import emitters
 from ..pool.errors import PoolError
-from ..pool.takes import Take, all_takes
+from ..pool.timeline import emitters
+from ..pool.timeline.takes import Take, all_takes
 from .base import PoolOperator, progress
 from .properties import emitter_of
 

@@ -9,11 +9,14 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty
 from bpy.types import Collection
 from mathutils import Vector
 
-from ..pool import checks, ids, index, recycling
-from ..pool.delays import Delay
+from ..pool import validate
+from ..pool.blender import datablocks
 from ..pool.errors import PoolError
-from ..pool.prefabs import OFFLINE, missing_prefab
-from ..pool.state import Slot, State
+from ..pool.lifecycle import recycling
+from ..pool.lifecycle.delays import Delay
+from ..pool.storage import index
+from ..pool.storage.entries import Slot, State
+from ..pool.storage.prefab_sync import OFFLINE, missing_prefab
 from .base import KeyedOperator, PoolOperator, nothing_selected, select_only, selected, views
 
 
@@ -27,7 +30,9 @@ def _target_collection(context: Any) -> Any:
         if isinstance(prefab, Collection)
     )
     usable = (
-        active.is_visible and ids.is_local(active.collection) and OFFLINE not in active.collection
+        active.is_visible
+        and datablocks.is_local(active.collection)
+        and OFFLINE not in active.collection
     )
     return active.collection if usable and not inside else context.scene.collection
 
@@ -94,7 +99,7 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
             places = [obj.matrix_world.translation for obj in selected(context)]
             if not places:
                 raise PoolError("Select an object first")
-        checks.count(self.count * len(places), "count")
+        validate.count(self.count * len(places), "count")
         if self.placement != "SCATTER":
             return places * self.count  # type: ignore[no-any-return]
         generator = random.Random(self.seed)

@@ -8,10 +8,12 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ..pool import files, ids, index, registry
+from ..pool.blender import datablocks
+from ..pool.blender.scene_scan import PRIVATE
 from ..pool.errors import PoolError
-from ..pool.state import PoolState
-from ..pool.survey import PRIVATE
+from ..pool.lifecycle import registry
+from ..pool.storage import index, prefab_files
+from ..pool.storage.entries import PoolState
 from .base import PoolOperator, nothing_selected, selected_prefabs
 from .messages import CONTEXT
 
@@ -66,7 +68,7 @@ class PREFAB_POOL_OT_new_pool(NewPoolOperator):
 
 
 def _search_collections(_self: Any, _context: Any, _text: str) -> list[str]:
-    return [item.name for item in bpy.data.collections if not ids.has(item, PRIVATE)]
+    return [item.name for item in bpy.data.collections if not datablocks.has(item, PRIVATE)]
 
 
 class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
@@ -110,7 +112,7 @@ class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
     filter_glob: StringProperty(
         name="Filter",
         description="The types of file that are shown",
-        default=";".join(f"*{extension}" for extension in files.EXTENSIONS),
+        default=";".join(f"*{extension}" for extension in prefab_files.EXTENSIONS),
         options={"HIDDEN"},
     )
     prefab: StringProperty(

@@ -5,9 +5,10 @@ from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty
 
-from ..pool import index, offline, pools
 from ..pool.errors import PoolError
-from ..pool.prefabs import OFFLINE
+from ..pool.lifecycle import offline, pools
+from ..pool.storage import index
+from ..pool.storage.prefab_sync import OFFLINE
 from .base import PoolOperator, nothing_selected, progress, selected, selected_prefabs
 from .messages import CONTEXT
 

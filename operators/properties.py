@@ -17,11 +17,13 @@ from bpy.props import (
 )
 from bpy.types import PropertyGroup
 
-from ..pool import checks, index, pools
-from ..pool.emitters import Emitter
+from ..pool import validate
 from ..pool.errors import PoolError
+from ..pool.lifecycle import pools
 from ..pool.settings import CHILD_RULES, OVERFLOW_RULES, Settings
-from ..pool.state import PoolState
+from ..pool.storage import index
+from ..pool.storage.entries import PoolState
+from ..pool.timeline.emitters import Emitter
 from .messages import CONTEXT
 
 _log = logging.getLogger(__name__)
@@ -134,7 +136,7 @@ class PREFAB_POOL_PG_settings(PropertyGroup):
     )
 
 
-_FRAMES: dict[str, Any] = {"min": -checks.MAX_FRAME // 2, "max": checks.MAX_FRAME // 2}
+_FRAMES: dict[str, Any] = {"min": -validate.MAX_FRAME // 2, "max": validate.MAX_FRAME // 2}
 _FIXED: dict[str, Any] = {"options": set()}
 
 

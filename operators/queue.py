@@ -5,7 +5,10 @@ from typing import Any
 import bpy
 from bpy.types import Operator
 
-from ..pool import active, events, index, requests
+from ..pool.blender import context as active
+from ..pool.blender import events
+from ..pool.lifecycle import requests
+from ..pool.storage import index
 from . import messages
 from .base import redraw
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from bpy.props import BoolProperty, IntProperty
 
-from ..pool import index, pools
 from ..pool.audit import audit
+from ..pool.lifecycle import pools
+from ..pool.storage import index
 from . import messages
 from .base import KeyedOperator, PoolOperator, no_pools
 from .properties import active_key

@@ -8,13 +8,17 @@ from typing import Any
 
 import bpy
 
-from . import active, baking, files, ids, index, prefabs, records, registry, spawning, staging
-from .block import block, sweep
-from .codec import DamagedError
+from .blender import context, datablocks
+from .blender.scene_scan import Survey
+from .copies import caching
 from .errors import PoolError
-from .lookout import require_object_mode
-from .state import IDLE, PoolState, Slot, State
-from .survey import Survey
+from .lifecycle import registry, spawning
+from .lifecycle.batch import block, sweep
+from .lifecycle.lookout import require_object_mode
+from .prefab.encoding import DamagedError
+from .storage import index, prefab_files, prefab_sync, records
+from .storage.entries import IDLE, PoolState, Slot, State
+from .timeline import baking
 
 
 @dataclass(frozen=True)
@@ -52,16 +56,16 @@ def audit(repair: bool = False) -> list[Finding]:
 def _problems() -> Iterator[_Problem]:
     known = index.current()
     for text, error in known.unreadable.items():
-        mend = partial(ids.delete, [text]) if isinstance(error, DamagedError) else None
+        mend = partial(datablocks.delete, [text]) if isinstance(error, DamagedError) else None
         yield Finding(None, str(error)), mend
     for holder in (*bpy.data.objects, *bpy.data.collections):
         try:
-            prefabs.read_offline(holder)
+            prefab_sync.read_offline(holder)
         except PoolError as error:
-            removable = isinstance(error, DamagedError) and ids.is_local(holder)
+            removable = isinstance(error, DamagedError) and datablocks.is_local(holder)
             yield (
                 Finding(None, str(error)),
-                partial(holder.pop, prefabs.OFFLINE) if removable else None,
+                partial(holder.pop, prefab_sync.OFFLINE) if removable else None,
             )
     survey = Survey(known.owners)
     caches = {pool.fields.get("cache"): pool for pool in known.pools.values()}
@@ -77,7 +81,7 @@ def _problems() -> Iterator[_Problem]:
     for text in records.find(records.FILE):
         if text not in used and not known.unreadable:
             message = f'No pool uses the loaded file "{text.name}". Repair frees its data.'
-            yield Finding(None, message), partial(files.release, text)
+            yield Finding(None, message), partial(prefab_files.release, text)
 
 
 def _cache_problems(cache: Any, pool: PoolState) -> Iterator[_Problem]:
@@ -90,8 +94,8 @@ def _cache_problems(cache: Any, pool: PoolState) -> Iterator[_Problem]:
     for obj in cache.objects:
         if id(obj) not in pool.owners and obj not in litter and not index.current().unreadable:
             message = f'Your object "{obj.name}" is in the cache. Repair moves it to the scene.'
-            home = active.scene().collection
-            yield Finding(None, message), partial(staging.relink, obj, obj.users_collection, home)
+            home = context.scene().collection
+            yield Finding(None, message), partial(caching.relink, obj, obj.users_collection, home)
 
 
 def _instance_problems(pool: PoolState, survey: Survey, cached: set[Any]) -> Iterator[_Problem]:
@@ -123,7 +127,7 @@ def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
         yield Finding(pool.key, message), None if pool.in_use else partial(registry.clear, [pool])
         return
     try:
-        prefabs.read_stored(pool)
+        prefab_sync.read_stored(pool)
     except PoolError as error:
         mend = partial(_snapshot_again, pool) if isinstance(error, DamagedError) else None
         yield Finding(pool.key, str(error)), mend
@@ -147,10 +151,10 @@ def _replace(slot: Slot) -> None:
 
 
 def _hide_again(slot: Slot, survey: Survey) -> None:
-    cache = staging.cache_of(slot.pool)
+    cache = caching.cache_of(slot.pool)
     for obj in slot.present():
         for home in survey.collections(obj):
-            staging.unlink(obj, home)
+            caching.unlink(obj, home)
         with suppress(RuntimeError):
             cache.objects.link(obj)
 

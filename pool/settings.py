@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from . import checks
+from . import validate
 
 OVERFLOW_RULES = ("GROW", "RECYCLE_OLDEST", "ERROR")
 CHILD_RULES = ("DELETE", "DETACH")
@@ -21,11 +21,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.max_size is not None:
-            object.__setattr__(self, "max_size", checks.integer(self.max_size, "max_size", low=1))
-        checks.choice(self.overflow, "overflow", OVERFLOW_RULES)
-        checks.choice(self.extra_children, "extra_children", CHILD_RULES)
+            object.__setattr__(self, "max_size", validate.integer(self.max_size, "max_size", low=1))
+        validate.choice(self.overflow, "overflow", OVERFLOW_RULES)
+        validate.choice(self.extra_children, "extra_children", CHILD_RULES)
         for name in ("copy_data", "warm", "persistent"):
-            object.__setattr__(self, name, checks.flag(getattr(self, name), name))
+            object.__setattr__(self, name, validate.flag(getattr(self, name), name))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pytest
 from helpers import add, assert_same, counts, key, reopen, select, shape, visible
 
 import prefab_pool as pp
-from prefab_pool.pool.countdowns import Countdowns
+from prefab_pool.pool.lifecycle.countdowns import Countdowns
 
 
 def test_tick_ends_a_delay_and_moves_the_instance(ship):

@@ -17,7 +17,8 @@ from helpers import (
 from mathutils import Euler, Matrix, Quaternion
 
 import prefab_pool as pp
-from prefab_pool.pool import copying, index
+from prefab_pool.pool.copies import copying
+from prefab_pool.pool.storage import index
 
 
 def test_spawn_copies_the_hierarchy_and_places_it(ship):

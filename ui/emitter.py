@@ -3,9 +3,9 @@
 from typing import Any
 
 from ..operators.properties import emitter_of
-from ..pool import emitters
 from ..pool.errors import PoolError
-from ..pool.takes import all_takes
+from ..pool.timeline import emitters
+from ..pool.timeline.takes import all_takes
 from .panels import PoolSubpanel
 from .widgets import paragraph
 

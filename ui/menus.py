@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Menu
 
-from ..pool import index
+from ..pool.storage import index
 
 
 class PREFAB_POOL_MT_offline_data(Menu):

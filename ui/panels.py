@@ -7,8 +7,8 @@ import bpy
 from ..operators import messages
 from ..operators.offline_data import KIND_ITEMS
 from ..operators.properties import active_pool
-from ..pool import index
-from ..pool.state import Slot, State
+from ..pool.storage import index
+from ..pool.storage.entries import Slot, State
 from . import status
 from .widgets import SidebarPanel, figure, paragraph
 

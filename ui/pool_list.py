@@ -5,8 +5,8 @@ from typing import Any
 from bpy.types import UIList
 
 from ..operators import messages
-from ..pool import index
-from ..pool.state import PoolState
+from ..pool.storage import index
+from ..pool.storage.entries import PoolState
 from .widgets import width
 
 

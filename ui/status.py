@@ -6,9 +6,10 @@ from typing import Any
 import bpy
 
 from ..operators.base import redraw
-from ..pool import events, ids, offline
+from ..pool.blender import datablocks, events
 from ..pool.errors import PoolError
-from ..pool.prefabs import OFFLINE
+from ..pool.lifecycle import offline
+from ..pool.storage.prefab_sync import OFFLINE
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def examine(obj: Any) -> Status:
         changed = offline.has_changed(prefab, shot)
     except PoolError as error:
         return Status(prefab.name, error=str(error))
-    return Status(prefab.name, shot.kind, len(shot.parts), ids.has(prefab, OFFLINE), changed)
+    return Status(prefab.name, shot.kind, len(shot.parts), datablocks.has(prefab, OFFLINE), changed)
 
 
 def _refresh() -> None:

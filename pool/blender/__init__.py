@@ -1,0 +1,1 @@
+"""Blender's API made usable. Nothing here knows what a pool is."""

@@ -1,0 +1,95 @@
+"""Which objects make up a prefab, and where they stand."""
+
+from collections.abc import Container, Iterable, Iterator
+from typing import Any
+
+import bpy
+from bpy.types import Collection, Object
+from mathutils import Matrix
+
+from . import datablocks
+from .scene_scan import Survey, by_parent
+
+Prefab = Object | Collection
+
+
+def parts_of(
+    prefab: Prefab, survey: Survey, pooled: Container[int], known: Iterable[Object] | None = None
+) -> list[Object]:
+    """The objects of a prefab, parents first.
+
+    Objects in no collection escape the survey. They are looked for among `known`, or in the whole
+    file without it.
+    """
+    if isinstance(prefab, Collection):
+        members = {obj: None for obj in prefab.all_objects if id(obj) not in pooled}
+        tops = [obj for obj in members if obj.parent not in members]
+        return _descend(tops, by_parent(members))
+    candidates = bpy.data.objects if known is None else known
+    loose = [obj for obj in candidates if obj not in survey.strangers and id(obj) not in pooled]
+    parts = _descend([prefab], survey.strangers_by_parent, by_parent(loose))
+    if prefab in survey.strangers:
+        # A part that the user deleted lives on outside the collections while data points at it.
+        return [part for part in parts if part in survey.strangers]
+    return parts
+
+
+def _descend(tops: list[Object], *tables: dict[Object | None, list[Object]]) -> list[Object]:
+    # Not `children_recursive`, which overflows the stack on deep hierarchies.
+    found = list(tops)
+    for obj in found:
+        for table in tables:
+            found.extend(table.get(obj, ()))
+    return found
+
+
+def collections_within(items: Iterable[Any]) -> set[Collection]:
+    """The collections among `items`, and all that those and the objects contain or instance."""
+    found: set[Collection] = set()
+    queue = [item for item in items if datablocks.exists(item)]
+    for item in queue:
+        if isinstance(item, Object):
+            queue += filter(None, [item.instance_collection])
+        elif item not in found:
+            found.add(item)
+            queue += [*item.children, *item.objects]
+    return found
+
+
+def lineage(obj: Object | None) -> Iterator[Object]:
+    """`obj` and its ancestors, upwards."""
+    while obj is not None:
+        yield obj
+        obj = obj.parent
+
+
+def _is_simple(obj: Any) -> bool:
+    plain_parent = obj.parent is None or (
+        obj.parent_type == "OBJECT" and obj.parent.type != "CURVE"
+    )
+    return plain_parent and not obj.constraints and not obj.rigid_body
+
+
+def needs_evaluation(obj: Object) -> bool:
+    """Whether `world_matrix` depends on the last evaluation."""
+    return not all(map(_is_simple, lineage(obj)))
+
+
+def world_matrix(obj: Object) -> Matrix:
+    """Where `obj` is. `matrix_world` is stale after a move, and on hidden objects."""
+    matrix = Matrix()
+    for link in lineage(obj):
+        if not _is_simple(link):
+            return link.matrix_world @ matrix
+        matrix = link.matrix_basis @ matrix
+        if link.parent:
+            matrix = link.matrix_parent_inverse @ matrix
+    return matrix
+
+
+def parent_space(obj: Object) -> Matrix:
+    """The matrix that takes the channels of a parented object to the world."""
+    assert obj.parent is not None
+    if obj.parent_type == "OBJECT":
+        return world_matrix(obj.parent) @ obj.matrix_parent_inverse
+    return obj.matrix_world @ obj.matrix_basis.inverted_safe()

@@ -1,0 +1,46 @@
+"""Keeping instances unselected.
+
+An object remembers being selected when it leaves a scene, and `copy()` passes that on. Each call
+here makes Blender bring the view layer up to date, which costs a pass if anything was linked.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from . import context
+
+
+def clear(objects: list[Any], scene: Any) -> None:
+    """Deselect and unhide objects, as new ones are."""
+    for layer in scene.view_layers:
+        for obj in objects:
+            if obj.hide_get(view_layer=layer):
+                obj.hide_set(False, view_layer=layer)
+            if obj.select_get(view_layer=layer):
+                obj.select_set(False, view_layer=layer)
+        if layer.objects.active in objects:
+            layer.objects.active = None
+
+
+def forget(objects: list[Any]) -> None:
+    """Make those objects that are outside the view layer forget that they were selected."""
+    outside = set(objects).difference(context.view_layer().objects)
+    top = context.scene().collection
+    for obj in outside:
+        top.objects.link(obj)
+    for obj in outside:
+        obj.select_set(False)
+    for obj in outside:
+        top.objects.unlink(obj)
+
+
+@contextmanager
+def suspended(selected: list[Any]) -> Iterator[None]:
+    for obj in selected:
+        obj.select_set(False)
+    try:
+        yield
+    finally:
+        for obj in selected:
+            obj.select_set(True)

@@ -1,0 +1,118 @@
+"""Where a spawn goes: the checked transform arguments, and writing them to a root."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mathutils import Euler, Matrix, Quaternion
+
+from .. import validate
+from ..errors import PoolError
+
+CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+
+
+@dataclass(slots=True)
+class Placement:
+    """What is None comes from the prefab."""
+
+    location: tuple[float, ...] | None = None
+    rotation: Euler | Quaternion | None = None
+    scale: tuple[float, ...] | None = None
+
+    def channels(self, rest: dict[str, Any]) -> dict[str, Any]:
+        """The transform `rest` with this placement in it."""
+        result = dict(rest)
+        if self.location is not None:
+            result["location"] = self.location
+        if self.scale is not None:
+            result["scale"] = self.scale
+        if self.rotation is not None:
+            name, value = _rotation_channel(self.rotation, rest["rotation_mode"])
+            result[name] = value
+        return result
+
+    def apply(self, root: Any, rest: dict[str, Any]) -> None:
+        channels = self.channels(rest)
+        for name in CHANNELS:
+            if getattr(root, name)[:] != channels[name]:
+                setattr(root, name, channels[name])
+
+
+def parse(
+    location: Any = None, rotation: Any = None, scale: Any = None, matrix: Any = None
+) -> Placement:
+    if matrix is not None:
+        if not (location is None and rotation is None and scale is None):
+            raise PoolError("matrix came with location, rotation or scale. Give one or the other.")
+        return from_matrix(_matrix(matrix))
+    if scale is not None and validate.length(scale) is None:
+        scale = (scale,) * 3
+    return Placement(
+        None if location is None else validate.floats(location, "location", 3),
+        None if rotation is None else _rotation(rotation),
+        None if scale is None else validate.floats(scale, "scale", 3),
+    )
+
+
+def parse_many(locations: Any, rotations: Any, scales: Any) -> list[Placement]:
+    columns: list[Any] = []
+    for name, given in (("locations", locations), ("rotations", rotations), ("scales", scales)):
+        if given is None and columns:
+            columns.append([None] * len(columns[0]))
+            continue
+        if validate.length(given) is None:
+            raise PoolError(f"{name} is {given!r}. Give a sequence or an array, one row a spawn.")
+        validate.count(len(given), f"The number of {name}")
+        if columns and len(given) != len(columns[0]):
+            raise PoolError(
+                f"There are {len(columns[0])} locations but {len(given)} {name}. Give one for each."
+            )
+        columns.append(given.tolist() if hasattr(given, "tolist") else given)
+    return list(map(parse, *columns))
+
+
+def from_matrix(matrix: Matrix) -> Placement:
+    location, rotation, scale = matrix.decompose()
+    return Placement(location[:], rotation, scale[:])
+
+
+def to_matrix(channels: dict[str, Any]) -> Matrix:
+    """The matrix of a transform, without its deltas."""
+    mode = channels["rotation_mode"]
+    rotation: Euler | Quaternion
+    if mode == "QUATERNION":
+        rotation = Quaternion(channels["rotation_quaternion"]).normalized()
+    elif mode == "AXIS_ANGLE":
+        angle, *axis = channels["rotation_axis_angle"]
+        rotation = Quaternion(axis, angle)
+    else:
+        rotation = Euler(channels["rotation_euler"], mode)
+    return Matrix.LocRotScale(channels["location"], rotation, channels["scale"])
+
+
+def _rotation(value: Any) -> Euler | Quaternion:
+    if isinstance(value, Quaternion):
+        numbers = validate.floats(value, "rotation", 4)
+        if not any(numbers):
+            raise PoolError("rotation is a quaternion of length zero. Give a unit quaternion.")
+        return Quaternion(numbers)
+    return Euler(validate.floats(value, "rotation", 3), getattr(value, "order", "XYZ"))
+
+
+def _matrix(value: Any) -> Matrix:
+    if validate.length(value) != 4:
+        raise PoolError(f"matrix is {value!r}. Give 4 rows of 4 numbers.")
+    return Matrix([validate.floats(row, "A row of matrix", 4) for row in value])
+
+
+def _rotation_channel(rotation: Euler | Quaternion, mode: Any) -> tuple[str, tuple[float, ...]]:
+    if isinstance(rotation, Euler):
+        if rotation.order == mode:
+            return "rotation_euler", rotation[:]
+        rotation = rotation.to_quaternion()
+    if mode == "QUATERNION":
+        return "rotation_quaternion", rotation[:]
+    if mode == "AXIS_ANGLE":
+        axis, angle = rotation.normalized().to_axis_angle()
+        return "rotation_axis_angle", (angle, *axis[:])
+    return "rotation_euler", rotation.to_euler(mode)[:]

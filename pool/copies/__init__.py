@@ -1,0 +1,1 @@
+"""Making, moving and deleting the objects of an instance."""

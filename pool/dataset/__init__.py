@@ -1,0 +1,1 @@
+"""Repeatable scenes and their labels."""

@@ -1,0 +1,1 @@
+"""The API of pools: lives, limits, hooks and time."""

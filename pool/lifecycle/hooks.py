@@ -1,0 +1,46 @@
+"""The functions that scripts attach to a pool. They last for the session, not in the file."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import PoolError
+from ..storage.entries import Slot
+from .instance import Instance
+
+Hook = Callable[[Instance], Any]
+
+_hooks: dict[tuple[str, str], list[Hook]] = {}
+
+
+def add(uid: str, event: str, hook: Hook) -> None:
+    known = _hooks.setdefault((uid, event), [])
+    if hook not in known:
+        known.append(hook)
+
+
+def remove(uid: str, hook: Hook | None = None) -> None:
+    """Remove one hook of a pool, or all of them."""
+    for key in [key for key in _hooks if key[0] == uid]:
+        _hooks[key] = [known for known in _hooks[key] if hook is not None and known != hook]
+        if not _hooks[key]:
+            del _hooks[key]
+
+
+def any_for(uid: str, event: str) -> bool:
+    return (uid, event) in _hooks
+
+
+def run(slot: Slot, event: str) -> None:
+    """Run the hooks until one fails, or ends the life that they are about."""
+    pool, life, state = slot.pool, slot.life, slot.state
+    for hook in tuple(_hooks.get((pool.uid, event), ())):
+        if slot.dropped or (slot.life, slot.state) != (life, state):
+            return
+        try:
+            hook(Instance(slot))
+        except Exception as error:
+            name = getattr(hook, "__name__", repr(hook))
+            raise PoolError(
+                f'The {event} hook {name} of the pool "{pool.key}" raised {error!r}. '
+                "Mend the hook, or remove it."
+            ) from error

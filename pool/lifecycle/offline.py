@@ -1,0 +1,260 @@
+"""Offline data: the snapshot that a prefab carries in its own custom properties."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import ID, Collection, Object
+
+from .. import validate
+from ..blender import compat, datablocks, hierarchy
+from ..blender.datablocks import MARK
+from ..blender.hierarchy import Prefab
+from ..blender.scene_scan import Survey
+from ..errors import CannotRestoreError, PoolError
+from ..prefab import encoding, snapshot, values
+from ..prefab.aspects import KINDS, animation, guess_kind
+from ..prefab.snapshot import Snapshot
+from ..storage import index, prefab_sync
+from ..storage.entries import Slot, State
+from ..storage.prefab_sync import OFFLINE
+from . import spawning
+from .batch import block
+from .instance import Instance
+from .lookout import require_object_mode
+
+
+@dataclass(frozen=True)
+class OfflineData:
+    """What a snapshot says about a prefab, or about one instance of it."""
+
+    prefab: Prefab | None
+    kind: str
+    parts: Mapping[str, Object]
+    rigid_body: Object | None
+    """The first part that is a rigid body."""
+    collider: Object | None
+    """The first part with a Collision modifier, or else the first rigid body that collides."""
+
+
+def generate_offline_data(prefab: Prefab, kind: str | None = None) -> OfflineData:
+    """Store a snapshot on `prefab`, in place of any earlier one."""
+    return generate_all([prefab], kind)[0]
+
+
+def generate_all(
+    chosen: list[Prefab], kind: str | None, progress: Callable[[int], Any] | None = None
+) -> list[OfflineData]:
+    """Generate for each prefab, or for none if one is refused."""
+    if kind is not None:
+        validate.choice(kind, "kind", KINDS)
+    require_object_mode("generate offline data")
+    owners = index.current().owners
+    for prefab in chosen:
+        prefab_sync.check_prefab(prefab, owners)
+        _require_writable(prefab)
+    survey = Survey(owners)
+    taken = []
+    for done, prefab in enumerate(chosen):
+        parts = prefab_sync.require_parts(prefab, survey, owners)
+        with suppress(PoolError):
+            if earlier := prefab_sync.read_offline(prefab):
+                parts = snapshot.in_stored_order(parts, earlier)
+        shot = snapshot.take(parts, kind or guess_kind(parts))
+        taken.append((shot, encoding.encode(shot, prefab)))
+        if progress:
+            progress(done + 1)
+    for prefab, (_shot, fields) in zip(chosen, taken, strict=True):
+        prefab[OFFLINE] = fields
+    _renew(chosen)
+    return [_describe(p, shot, shot.objects) for p, (shot, _) in zip(chosen, taken, strict=True)]
+
+
+def remove_offline_data(prefab: Prefab) -> None:
+    """Take the snapshot off `prefab`. Its pools take one of their own at their next spawn."""
+    remove_all([prefab])
+
+
+def remove_all(chosen: list[Prefab]) -> None:
+    for prefab in chosen:
+        prefab_sync.check_prefab(prefab, index.current().owners)
+        if not datablocks.has(prefab, OFFLINE):
+            raise PoolError(f'"{prefab.name}" has no offline data. Generate it first.')
+        _require_writable(prefab)
+    for prefab in chosen:
+        del prefab[OFFLINE]
+        compat.drop_twin(prefab, OFFLINE)
+    _renew(chosen)
+
+
+def _renew(changed: list[Prefab]) -> None:
+    for pool in index.current().pools.values():
+        if pool.prefab in changed:
+            pool.blueprint = None
+            pool.fields.pop("source", None)
+    block.prefabs_changed()
+
+
+def _require_writable(prefab: Any) -> None:
+    if not datablocks.is_local(prefab):
+        library = prefab.library or getattr(prefab.override_library.reference, "library", None)
+        name = Path(library.filepath).name if library else "another file"
+        raise PoolError(
+            f'"{prefab.name}" is linked from {name} and cannot store offline data. '
+            "Generate it in that file."
+        )
+
+
+def _nearest(obj: Object, is_prefab: Callable[[Any], bool]) -> Prefab | None:
+    collections = (
+        c for c in bpy.data.collections if is_prefab(c) and obj in c.all_objects.values()
+    )
+    found: Iterable[Prefab] = chain(filter(is_prefab, hierarchy.lineage(obj)), collections)
+    return next(iter(found), None)
+
+
+def holder_of(obj: Object) -> Prefab | None:
+    """The nearest prefab with offline data that `obj` is a part of."""
+    return _nearest(obj, lambda item: OFFLINE in item)
+
+
+def prefab_of(obj: Object) -> Prefab | None:
+    """The nearest prefab with offline data or a pool that `obj` is a part of."""
+    pooled = {pool.prefab for pool in index.current().pools.values()}
+    return _nearest(obj, lambda item: OFFLINE in item or item in pooled)
+
+
+def snapshot_of(prefab: Prefab) -> Snapshot | None:
+    """The offline data of a prefab, or else the snapshot that its pool took."""
+    pool = next((p for p in index.current().pools.values() if p.prefab == prefab), None)
+    return prefab_sync.read_offline(prefab) or (prefab_sync.read_stored(pool) if pool else None)
+
+
+def kind_of(prefab: Prefab) -> str | None:
+    """The kind that a prefab has now, if that can be read."""
+    with suppress(PoolError):
+        return getattr(snapshot_of(prefab), "kind", None)
+    return None
+
+
+def find_offline_data(target: Prefab | Instance) -> OfflineData | None:
+    """The offline data of a prefab, a part of one, or an instance. None where there is none.
+
+    For an instance, the objects are the instance's own.
+    """
+    if isinstance(target, Instance):
+        return _describe_instance(target._slot())
+    if not isinstance(target, (Object, Collection)) or not datablocks.exists(target):
+        return None
+    if isinstance(target, Object) and (slot := index.current().owner(target)):
+        return _describe_instance(slot)
+    holder = target if isinstance(target, Collection) else holder_of(target)
+    shot = None if holder is None else prefab_sync.read_offline(holder)
+    return _describe(holder, shot, shot.objects) if shot else None
+
+
+def _describe_instance(slot: Slot) -> OfflineData:
+    pool = slot.pool
+    blueprint = pool.blueprint
+    shot = blueprint.snapshot if blueprint else prefab_sync.read_stored(pool)
+    own = {obj[MARK].get("name"): obj for obj in slot.present() if MARK in obj}
+    return _describe(pool.prefab, shot, [own.get(part.name) for part in shot.parts])
+
+
+def _describe(prefab: Prefab | None, shot: Snapshot, objects: list[Any]) -> OfflineData:
+    pairs = [(part, obj) for part, obj in zip(shot.parts, objects, strict=True) if obj is not None]
+    bodies = [(obj, body) for part, obj in pairs if (body := part.state["physics"][0])]
+    colliders = [
+        obj
+        for part, obj in pairs
+        if any(tree["rna_type"] == "CollisionModifier" for tree in part.state["modifiers"])
+    ]
+    colliders += [obj for obj, body in bodies if any(body["collision_collections"])]
+    return OfflineData(
+        prefab,
+        shot.kind,
+        {part.name: obj for part, obj in pairs},
+        bodies[0][0] if bodies else None,
+        colliders[0] if colliders else None,
+    )
+
+
+def restore(target: Prefab | Instance) -> None:
+    """Put a prefab back to its offline data, or a live instance to its pool's, where it stands."""
+    require_object_mode("restore")
+    slot = None
+    if isinstance(target, Instance):
+        slot = target._slot()
+    elif isinstance(target, Object) and datablocks.exists(target):
+        slot = index.current().owner(target)
+    if slot is None:
+        assert not isinstance(target, Instance)
+        _restore_prefab(target)
+    elif slot.state is State.LIVE:
+        with block:
+            spawning.restore_live(slot)
+    else:
+        raise PoolError(f'This instance of "{slot.pool.key}" is idle or baked. Restore a live one.')
+
+
+def _restore_prefab(prefab: Prefab) -> None:
+    """Write the stored values back. Nothing is added or deleted, so no work is lost."""
+    prefab_sync.check_prefab(prefab, index.current().owners)
+    stored = prefab_sync.read_offline(prefab)
+    if stored is None:
+        raise PoolError(f'"{prefab.name}" has no offline data. Generate it first.')
+    # A duplicate of the root alone still lists the parts of the original.
+    parts = [obj for obj in stored.objects if obj and not _belongs_elsewhere(obj, prefab, stored)]
+    for obj in parts:
+        if not datablocks.is_local(obj):
+            raise PoolError(
+                f'"{obj.name}" is linked and cannot change. Restore it in its own file.'
+            )
+    merged = snapshot.merge(stored, snapshot.take(parts, stored.kind))
+
+    for obj, part in zip(parts, merged.parts, strict=True):
+        for aspect in KINDS[stored.kind]:
+            value = values.template(part.state[aspect.name])(parts)
+            for _attempt in range(2):
+                if aspect.stored and not aspect.matches(obj, value):
+                    with suppress(CannotRestoreError):
+                        aspect.restore(obj, value)
+
+
+def _belongs_elsewhere(obj: Object, prefab: Prefab, stored: Snapshot) -> bool:
+    if isinstance(prefab, Collection):
+        return obj.name not in prefab.all_objects
+    ancestors = list(hierarchy.lineage(obj))
+    return prefab not in ancestors and any(
+        datablocks.has(link, OFFLINE) and link not in stored.objects for link in ancestors
+    )
+
+
+def has_changed(prefab: Prefab, stored: Snapshot) -> bool:
+    """Whether the prefab differs from a snapshot in more than what is animated."""
+    owners = index.current().owners
+    known = list(filter(None, stored.objects))
+    parts = hierarchy.parts_of(prefab, Survey(owners), owners, known)
+    if set(parts) != set(stored.objects):
+        return True
+    current = snapshot.take(known, stored.kind)
+    for obj, old, new in zip(known, stored.parts, current.parts, strict=True):
+        shared = {a.name for a in KINDS[stored.kind] if a.stored} & old.state.keys()
+        now = {name: new.state[name] for name in shared}
+        then = values.fill({name: old.state[name] for name in shared}, now)
+        if not set(values.differences(then, now)) <= _animated_names([obj, obj.data]):
+            return True
+    return False
+
+
+def _animated_names(blocks: Iterable[ID | None]) -> set[str]:
+    curves: list[Any] = []
+    for item in blocks:
+        if data := getattr(item, "animation_data", None):
+            curves += [*animation.curves(animation.Animation().capture(item)), *data.drivers]
+    paths = {curve.data_path for curve in curves}
+    return {p[:-2].rpartition('["')[2] if p.endswith('"]') else p.rpartition(".")[2] for p in paths}

@@ -1,0 +1,370 @@
+"""Starting lives."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bpy.types import Collection, Material, Object
+
+from .. import validate
+from ..blender import context, datablocks, hierarchy, rigid, selection
+from ..blender.scene_scan import PRIVATE
+from ..blender.transform import Placement
+from ..copies import caching, copying
+from ..dataset import light_order, naming
+from ..errors import CannotRestoreError, PoolError
+from ..prefab.aspects import materials
+from ..prefab.restore_plan import Blueprint
+from ..storage import index
+from ..storage.entries import IDLE, PoolState, Slot, State
+from . import delays, hooks, recycling
+from .batch import block, life_actions, sweep
+from .instance import Instance
+from .lookout import lookout, require_object_mode
+
+
+@dataclass(slots=True)
+class Options:
+    """The checked arguments of a spawn, but for its placement."""
+
+    parent: Any = None
+    collection: Any = None
+    delay: delays.Delay | None = None
+    color: tuple[float, ...] | None = None
+    material: Any = None
+    pass_index: int | None = None
+
+    @classmethod
+    def parse(
+        cls,
+        parent: Any = None,
+        collection: Any = None,
+        lifetime: Any = None,
+        frames: Any = None,
+        color: Any = None,
+        material: Any = None,
+        pass_index: Any = None,
+        **unknown: Any,
+    ) -> "Options":
+        if unknown:
+            raise PoolError(
+                f"A spawn takes no {', '.join(unknown)}. See Pool.spawn for what it does."
+            )
+        if color is not None:
+            size = 3 if validate.length(color) == 3 else 4
+            color = (*validate.floats(color, "color", size), 1.0)[:4]
+        if pass_index is not None:
+            pass_index = validate.integer(pass_index, "pass_index", high=32767)
+        delay = delays.Delay.parse(lifetime, frames, "lifetime")
+        options = cls(parent, collection, delay, color, material, pass_index)
+        if not (parent is None and collection is None and material is None):
+            options.check_blocks()
+        return options
+
+    def check_blocks(self) -> None:
+        for name, kind in (("parent", Object), ("collection", Collection), ("material", Material)):
+            value = getattr(self, name)
+            if value is None:
+                continue
+            if not isinstance(value, kind) or not datablocks.exists(value) or value.is_evaluated:
+                raise PoolError(f"{name} is {value!r}. Give a {kind.__name__} that is in the file.")
+        if self.collection and (
+            PRIVATE in self.collection or not datablocks.is_local(self.collection)
+        ):
+            raise PoolError(
+                f'The collection "{self.collection.name}" is linked, or belongs to a pool. '
+                "Spawn into one of the scene's."
+            )
+        owner = self.parent and index.current().owner(self.parent)
+        if owner and owner.state in IDLE:
+            raise PoolError(f'The parent "{self.parent.name}" has been recycled. Give a live one.')
+
+
+@dataclass
+class Roll:
+    """The spawns of an episode, in order, with their numbers within each pool."""
+
+    instances: list[Instance] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+roll: Roll | None = None
+
+
+def spawn(pool: PoolState, placements: list[Placement], options: Options) -> list[Instance]:
+    """Spawn at each placement. If one fails, those before it are recycled."""
+    require_object_mode("spawn")
+    _check_room(pool, len(placements))
+    spawned: list[Instance] = []
+    with block:
+        if options.collection:
+            _check_target(pool, options.collection)
+        try:
+            for placement in placements:
+                spawned.append(_spawn_one(pool, placement, options))
+        except BaseException:
+            for instance in spawned:
+                if instance.alive:
+                    recycling.end_life(instance._slot())
+            raise
+    return spawned
+
+
+def _check_target(pool: PoolState, target: Collection) -> None:
+    parts = block.blueprint(pool).snapshot.objects
+    if target in hierarchy.collections_within([pool.prefab, *parts]):
+        raise PoolError(
+            f'The collection "{target.name}" is part of the prefab of "{pool.key}". '
+            "Spawn into another."
+        )
+
+
+def _full(pool: PoolState) -> PoolError:
+    return PoolError(
+        f'The pool "{pool.key}" is full: {pool.in_use} of its max_size of '
+        f"{pool.settings.max_size} are in use. Recycle some, or raise max_size."
+    )
+
+
+def _check_room(pool: PoolState, count: int) -> None:
+    size = pool.settings.max_size
+    if size is not None and pool.settings.overflow == "ERROR" and pool.in_use + count > size:
+        sweep(pool)
+        if pool.in_use + count > size:
+            raise _full(pool)
+
+
+def _make_room(pool: PoolState, parent: Object | None) -> None:
+    size = pool.settings.max_size
+    if size is None or pool.in_use < size or pool.settings.overflow == "GROW":
+        return
+    block.sweep_once(pool)
+    if pool.settings.overflow == "RECYCLE_OLDEST":
+        needed = {pool.owners.get(id(obj)) for obj in hierarchy.lineage(parent)}
+        # A fixed number of turns, because a hook may fill the room again.
+        for _turn in range(pool.in_use - size + 1):
+            live = pool.slots[State.LIVE].values()
+            if oldest := next((slot for slot in live if slot not in needed), None):
+                recycling.end_life(oldest)
+    if pool.in_use >= size:
+        raise _full(pool)
+
+
+def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> Instance:
+    block.blueprint(pool)
+    _make_room(pool, options.parent)
+    label = roll.counts.get(pool.uid, 0) + 1 if roll else 0
+    slot, reused = take_out(pool, options.parent, options.collection, label)
+    try:
+        assert slot.binding is not None
+        placement.apply(slot.objects[0], slot.binding.blueprint.rest)
+        _dress(slot, options)
+    except BaseException:
+        block.hold(slot)
+        raise
+    slot.move(State.LIVE, index.new_life())
+    instance, life = Instance(slot), slot.life
+    if options.delay:
+        delays.schedule(slot, options.delay)
+    if roll:
+        roll.counts[pool.uid] = label
+        roll.instances.append(instance)
+    try:
+        hooks.run(slot, "on_spawn")
+    except BaseException:
+        if pool.lives.get(life) is slot:
+            recycling.end_life(slot, with_hooks=False)
+        raise
+    counters = pool.counters
+    counters["spawned"] += 1
+    counters["reused"] += reused
+    counters["peak"] = max(counters["peak"], len(pool.slots[State.LIVE]))
+    return instance
+
+
+def take_out(
+    pool: PoolState,
+    parent: Object | None = None,
+    collection: Collection | None = None,
+    label: int = 0,
+) -> tuple[Slot, bool]:
+    """A restored instance in the scene, and whether it is a reused one. It is left busy."""
+    scene = context.scene()
+    target = collection or scene.collection
+    while slot := _next_idle(pool, label):
+        block.settle(slot)
+        try:
+            _bring_in(slot, block.blueprint(pool), parent, target, scene)
+            break
+        except CannotRestoreError:
+            block.destroy([slot])
+    reused = slot is not None
+    if slot is None:
+        blueprint = block.blueprint(pool, copying=True)
+        slot = create(pool, blueprint)
+        try:
+            _bring_in(slot, blueprint, parent, target, scene)
+        except BaseException:
+            block.erase([slot])
+            raise
+    if label or slot.label:
+        naming.label(slot, label, block.collect_garbage)
+    return slot, reused
+
+
+def _next_idle(pool: PoolState, label: int) -> Slot | None:
+    if label and (named := pool.labels.get(label)) and named.state in IDLE:
+        return named
+    for state in IDLE:
+        if slots := pool.slots[state]:
+            return next(reversed(slots.values()))
+    return None
+
+
+def create(pool: PoolState, blueprint: Blueprint) -> Slot:
+    """A new instance, in no collection."""
+    (slot,) = copying.create(pool, blueprint)
+    if hooks.any_for(pool.uid, "on_create"):
+        slot.move(State.BUSY, index.new_life())
+        try:
+            hooks.run(slot, "on_create")
+        except BaseException:
+            if not slot.dropped:
+                pool.counters["created"] -= 1
+                block.erase([slot])
+            raise
+        if slot.dropped:
+            raise PoolError(
+                f'The pool "{pool.key}" was cleared by its on_create hook. Mend the hook.'
+            )
+    return slot
+
+
+def _bring_in(slot: Slot, blueprint: Blueprint, parent: Any, target: Any, scene: Any) -> None:
+    objects, state = slot.objects, slot.state
+    if not all(map(datablocks.exists, objects)):
+        raise CannotRestoreError("a part was deleted")
+    if state is not State.BUSY:
+        _clean(slot)
+    copying.restore(slot, blueprint, parent, scene.frame_current)
+    if state is State.BUSY:
+        for obj in objects:
+            target.objects.link(obj)
+    elif state is State.CACHED:
+        _leave_cache(slot, target)
+    else:
+        _stay(slot, target, scene, physical=blueprint.physical)
+    if roll and light_order.matters(scene, objects):
+        light_order.put_last(scene, objects, target)
+    if blueprint.physical:
+        with block.unobserved():
+            rigid.join(objects, scene)
+    for position in blueprint.hidden:
+        if objects[position].visible_get():
+            objects[position].hide_set(True)
+    slot.home, slot.used = target, True
+    slot.move(State.BUSY)
+
+
+def _clean(slot: Slot) -> None:
+    """Rid an idle instance of what is no part of it."""
+    block.clear_litter(slot)
+    block.discard_if_unused(life_actions(slot.objects))
+    if slot.state is not State.HELD:
+        # What the user has parented to it since it was recycled.
+        table = lookout.survey(exact=False).strangers_by_parent
+        hanging = [child for obj in slot.objects for child in table.get(obj, ())]
+        block.detach(
+            [obj for obj in hanging if datablocks.exists(obj) and obj.parent in slot.objects]
+        )
+
+
+def _leave_cache(slot: Slot, target: Any) -> None:
+    cache = caching.cache_of(slot.pool)
+    for obj, users in zip(slot.objects, slot.users, strict=False):
+        if not caching.unlink(obj, cache):
+            raise CannotRestoreError("a part was taken out of the cache")
+        caching.relink(
+            obj, lookout.full_survey().collections(obj) if obj.users != users else (), target
+        )
+
+
+def _stay(slot: Slot, target: Any, scene: Any, *, physical: bool) -> None:
+    found = list(map(lookout.homes, slot.objects, slot.users))
+    for obj, homes in zip(slot.objects, found, strict=True):
+        if not homes:
+            raise CannotRestoreError("a part was deleted")
+        if homes != (target,):
+            caching.relink(obj, homes, target)
+    caching.withdraw(slot.objects, physical=physical)
+    selection.clear(slot.objects, scene)
+
+
+def _dress(slot: Slot, options: Options) -> None:
+    if options.color is None and options.pass_index is None and options.material is None:
+        return
+    for obj in slot.objects:
+        if options.color is not None:
+            obj.color = options.color
+        if options.pass_index is not None:
+            obj.pass_index = options.pass_index
+        if options.material is not None and hasattr(obj.data, "materials"):
+            if not obj.material_slots:
+                # Slots belong to the data, so adding one needs a copy for this life.
+                obj.data = obj.data.copy()
+                obj.data.materials.append(None)
+                slot.set_litter([*slot.litter(), obj.data])
+            for material_slot in obj.material_slots:
+                materials.override(material_slot, options.material)
+
+
+def prewarm(pool: PoolState, count: int) -> int:
+    """Make instances until `count` are idle or the pool is at its size. Return how many."""
+    require_object_mode("prewarm")
+    made = 0
+    with block:
+        block.blueprint(pool)
+        while made < count and (missing := shortfall(pool, count)):
+            blueprint = block.blueprint(pool, copying=True)
+            # One at a time for a hook, which may change the prefab or the pool.
+            hooked = hooks.any_for(pool.uid, "on_create")
+            for slot in (
+                [create(pool, blueprint)] if hooked else copying.create(pool, blueprint, missing)
+            ):
+                block.put_away(slot, home=context.scene().collection)
+                made += 1
+    return made
+
+
+def shortfall(pool: PoolState, count: int) -> int:
+    size = pool.settings.max_size
+    return max((count if size is None else min(count, size - pool.in_use)) - pool.idle, 0)
+
+
+def restore_live(slot: Slot) -> None:
+    """Put a live instance back to its snapshot where it stands, replacing it if need be."""
+    pool, root = slot.pool, slot.objects[0]
+    blueprint = block.blueprint(pool)
+    standing = datablocks.exists(root)
+    parent = root.parent if standing and root.parent not in slot.objects else None
+    inverse = root.matrix_parent_inverse.copy() if parent else None
+    matrix = root.matrix_basis.copy() if standing else None
+    unchanged_mode = standing and root.rotation_mode == blueprint.rest["rotation_mode"]
+    homes = [obj.users_collection for obj in slot.present()]
+    try:
+        if not all(homes):
+            raise CannotRestoreError("a part was deleted")
+        copying.restore(slot, blueprint, parent, context.scene().frame_current)
+    except CannotRestoreError:
+        home = next((c for found in homes for c in found if c not in rigid.collections()), None)
+        old, (slot, _reused) = slot, take_out(pool, parent, home)
+        life = old.life
+        if life in pool.delayed:
+            slot.row["delay"] = old.row["delay"].to_dict()
+        old.move(State.BUSY)
+        slot.move(State.LIVE, life)
+        block.destroy([old])
+        unchanged_mode = False
+    if inverse:
+        slot.objects[0].matrix_parent_inverse = inverse
+    if matrix and not unchanged_mode:
+        slot.objects[0].matrix_basis = matrix

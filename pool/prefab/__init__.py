@@ -1,0 +1,1 @@
+"""Capturing a prefab, and comparing objects with it."""

@@ -1,0 +1,110 @@
+"""The kinds of offline data. A kind is a list of aspects, in the order of restoring."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ... import validate
+from ...errors import PoolError
+from .. import values
+from . import objects
+from .animation import Animation
+from .base import Aspect, Builtin
+from .drivers import Drivers
+from .materials import Materials
+from .modifiers import Modifiers, emitters, simulates
+from .owned import ObjectData, Particles
+from .physics import Physics
+from .properties import AddonProperties, Properties
+
+ANIMATION = Animation()
+DRIVERS = Drivers()
+PROPERTIES = (Properties(), AddonProperties())
+
+NORMAL: list[Builtin] = [
+    objects.Data(),
+    objects.PARENTING,
+    objects.TRANSFORM,
+    objects.VISIBILITY,
+    objects.APPEARANCE,
+    objects.DISPLAY,
+    objects.LIGHT_LINKING,
+    objects.LINE_ART,
+    objects.Empty(),
+    *PROPERTIES,
+    Materials(),
+    Modifiers(),
+    objects.CONSTRAINTS,
+    objects.Pose(),
+    Physics(),
+    ANIMATION,
+    DRIVERS,
+]
+
+KINDS: dict[str, list[Builtin]] = {
+    "NORMAL": NORMAL,
+    "UI": [*NORMAL, ObjectData("text", "FONT")],
+    "EFFECT": [*NORMAL, ObjectData("light", "LIGHT"), Particles()],
+}
+
+
+def guess_kind(parts: Sequence[Any]) -> str:
+    if any(part.type == "FONT" or (part.type == "EMPTY" and part.data) for part in parts):
+        return "UI"
+    if any(p.type == "LIGHT" or emitters(p) or any(map(simulates, p.modifiers)) for p in parts):
+        return "EFFECT"
+    return "NORMAL"
+
+
+class UserAspect(Builtin):
+    """Runs a user's aspect, and names it when it fails."""
+
+    def __init__(self, aspect: Aspect) -> None:
+        self.name = aspect.name
+        self._aspect = aspect
+
+    def capture(self, obj: Any) -> Any:
+        return _copy(self._call("capture", obj))
+
+    def matches(self, obj: Any, value: Any) -> bool:
+        return bool(self._call("matches", obj, value))
+
+    def restore(self, obj: Any, value: Any) -> None:
+        self._call("restore", obj, _copy(value))
+
+    def adapt(self, stored: Any, current: Any) -> Any:
+        return stored
+
+    def _call(self, method: str, obj: Any, *args: Any) -> Any:
+        try:
+            return getattr(self._aspect, method)(obj, *args)
+        except PoolError:
+            raise
+        except Exception as error:
+            raise PoolError(
+                f'The aspect "{self.name}" failed on "{obj.name}": {error!r}. Mend its {method}().'
+            ) from error
+
+
+def _copy(value: Any) -> Any:
+    """Keeps a list that the user's aspect holds on to apart from the snapshot."""
+    return values.substitute(value, lambda reference: reference)
+
+
+def register_aspect(aspect: Aspect, kinds: Iterable[str] = tuple(KINDS)) -> None:
+    """Restore `aspect` too, in the given kinds. It replaces an earlier one of the same name."""
+    if not isinstance(aspect, Aspect):
+        raise PoolError(f"{aspect!r} is not an aspect. Give an instance of a subclass of Aspect.")
+    name = validate.key(getattr(aspect, "name", None), "aspect name")
+    kinds = kinds if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]
+    chosen = {validate.choice(kind, "kind", KINDS) for kind in kinds}
+    if any(a.name == name and not isinstance(a, UserAspect) for k in KINDS.values() for a in k):
+        raise PoolError(f'"{name}" is the name of a built-in aspect. Choose another.')
+    unregister_aspect(name)
+    for kind in chosen:
+        KINDS[kind] = [*KINDS[kind], UserAspect(aspect)]
+
+
+def unregister_aspect(name: str) -> None:
+    """Stop restoring the aspect that `register_aspect` added under `name`."""
+    for kind, aspects in KINDS.items():
+        KINDS[kind] = [a for a in aspects if a.name != name or not isinstance(a, UserAspect)]

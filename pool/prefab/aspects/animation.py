@@ -1,0 +1,186 @@
+"""Actions and NLA tracks.
+
+An instance plays the prefab's action through an NLA strip and has no active action. A key set on
+it therefore goes to a new action instead of the shared one, and the strip can start at any frame.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import FCurve
+
+from ... import validate
+from ...blender import compat
+from ...errors import CannotRestoreError
+from .. import rna
+from .base import Check, Timed
+
+TRACK_NAME = "Prefab Action"
+
+_types: Any = bpy.types
+_SETTINGS = rna.Schema(
+    _types.AnimData.bl_rna,
+    ("use_nla", "action_blend_type", "action_extrapolation", "action_influence"),
+)
+_TRACK = rna.Schema(_types.NlaTrack.bl_rna, ("name", "mute", "is_solo"))
+# The raw ends come last, because the settings before them move the end.
+STRIP = rna.Schema(
+    _types.NlaStrip.bl_rna,
+    "action action_slot_handle mute blend_type extrapolation use_reverse use_animated_influence "
+    "use_animated_time action_frame_start action_frame_end scale repeat frame_start_raw "
+    "frame_end_raw blend_in blend_out".split(),
+)
+_DEFAULTS = {
+    "rna_type": "AnimData",
+    "use_nla": True,
+    "action_blend_type": "REPLACE",
+    "action_extrapolation": "HOLD",
+    "action_influence": 1.0,
+}
+
+
+class Animation(Timed):
+    name = "animation"
+    # Actions are shared with the prefab, like meshes, and Restore must not take the user's away.
+    stored = False
+
+    def capture(self, obj: Any) -> Any:
+        data = obj.animation_data
+        if data is None or not (data.action or data.nla_tracks):
+            return None
+        tracks = [
+            rna.capture(track, _TRACK) | {"strips": [rna.capture(s, STRIP) for s in track.strips]}
+            for track in data.nla_tracks
+        ]
+        return {"settings": rna.capture(data, _SETTINGS), "action": _active(data), "tracks": tracks}
+
+    def check(self, value: Any) -> Check:
+        slow = super().check(value)
+        return slow if value else lambda obj: obj.animation_data is None or slow(obj)
+
+    def restore(self, obj: Any, value: Any) -> None:
+        if value is None and not obj.animation_data.drivers:
+            obj.animation_data_clear()
+            return
+        value = value or {"settings": _DEFAULTS, "action": None, "tracks": []}
+        data = obj.animation_data or obj.animation_data_create()
+        if data.use_tweak_mode:
+            data.use_tweak_mode = False
+        if _active(data) != value["action"]:
+            compat.assign_action(data, *(value["action"] or (None, 0))[:2])
+        rna.restore(data, value["settings"], _SETTINGS)
+        _restore_tracks(data.nla_tracks, value["tracks"])
+
+    def first_frames(self, value: Any) -> Iterable[float]:
+        return [_first_frame(track, strip) for track in playing(value) for strip in track["strips"]]
+
+    def shifted(self, value: Any, frames: float) -> Any:
+        def later(strip: rna.Tree) -> rna.Tree:
+            ends = ("frame_start_raw", "frame_end_raw")
+            return strip | {end: float(np.float32(strip[end] + frames)) for end in ends}
+
+        tracks = [
+            track | {"strips": list(map(later, track["strips"]))} for track in value["tracks"]
+        ]
+        return value | {"tracks": tracks}
+
+    def restart(self, obj: Any, value: Any) -> None:
+        # The restore wrote over animated values, and only this tag evaluates them again.
+        if isinstance(obj, bpy.types.Object):
+            obj.update_tag(refresh={"TIME"})
+        else:
+            obj.animation_data.action_influence = obj.animation_data.action_influence
+
+
+def _first_frame(track: rna.Tree, strip: rna.Tree) -> float:
+    start: float = strip["frame_start_raw"]
+    if track["name"] == TRACK_NAME and strip["action"]:
+        # The strip of a cyclic action begins before its first key.
+        start += math.floor(strip["action"].curve_frame_range[0]) - strip["action_frame_start"]
+    return start
+
+
+def _active(data: Any) -> tuple[Any, ...] | None:
+    action = data.action
+    if action is None:
+        return None
+    handle = compat.slot_handle(data)
+    # The range and the number of curves change when the user keys the prefab.
+    return action, handle, action.curve_frame_range[:], len(list(compat.fcurves(action, handle)))
+
+
+def _restore_tracks(tracks: Any, trees: list[rna.Tree]) -> None:
+    names = {tree["name"] for tree in trees}
+    for track in list(tracks):
+        if track.name not in names or (track.name == TRACK_NAME and len(track.strips) != 1):
+            tracks.remove(track)
+    if len(tracks) == len(trees) - 1 and trees[-1]["name"] == TRACK_NAME:
+        track = tracks.new(prev=tracks[-1] if tracks else None)
+        track.name = TRACK_NAME
+        action = trees[-1]["strips"][0]["action"]
+        track.strips.new(action.name, 0, action)
+    if [len(track.strips) for track in tracks] != [len(tree["strips"]) for tree in trees]:
+        raise CannotRestoreError("NLA strips were added or removed")
+    for track, tree in zip(tracks, trees, strict=True):
+        rna.restore(track, tree, _TRACK)
+        for strip, wanted in zip(track.strips, tree["strips"], strict=True):
+            rna.restore(strip, wanted, STRIP)
+
+
+def playing(value: Any) -> list[rna.Tree]:
+    """The captured tracks that have an effect."""
+    if not value or not value["settings"]["use_nla"]:
+        return []
+    solo = [track for track in value["tracks"] if track["is_solo"]]
+    return solo or [track for track in value["tracks"] if track["strips"] and not track["mute"]]
+
+
+def curves(value: Any) -> Iterator[FCurve]:
+    """The curves that a captured value plays."""
+    if value and value["action"]:
+        yield from compat.fcurves(*value["action"][:2])
+    for track in playing(value):
+        for strip in track["strips"]:
+            if strip["action"] and not strip["mute"]:
+                yield from compat.fcurves(strip["action"], strip.get("action_slot_handle", 0))
+
+
+def for_instance(value: Any) -> Any:
+    """A prefab's captured animation, with its active action turned into the top strip."""
+    if not value or not value["action"]:
+        return value
+    settings, tracks = value["settings"], value["tracks"]
+    if (
+        settings["action_influence"] != 1
+        or not settings["use_nla"]
+        or any(track["is_solo"] or track["name"] == TRACK_NAME for track in tracks)
+    ):
+        # A strip would play differently.
+        return value
+    action, handle, (first, last), _count = value["action"]
+    start = float(math.floor(first))
+    end = float(max(math.ceil(last), start + 1))
+    if any(c.modifiers or c.extrapolation != "CONSTANT" for c in compat.fcurves(action, handle)):
+        # Cycles, noise and extrapolation go on beyond the keys. An earlier start would cost
+        # precision, because a strip counts its time from there in 32 bits.
+        start, end = min(start, 0) - 1.0, float(validate.MAX_FRAME // 2)
+    strip = {
+        "rna_type": "NlaStrip",
+        "action": action,
+        "action_slot_handle": handle,
+        "blend_type": settings["action_blend_type"],
+        "extrapolation": settings["action_extrapolation"] if playing(value) else "HOLD",
+        **dict.fromkeys(("action_frame_start", "frame_start_raw"), start),
+        **dict.fromkeys(("action_frame_end", "frame_end_raw"), end),
+        **dict.fromkeys(("scale", "repeat"), 1.0),
+        **dict.fromkeys(("blend_in", "blend_out"), 0.0),
+        **dict.fromkeys(
+            ("mute", "use_reverse", "use_animated_influence", "use_animated_time"), False
+        ),
+    }
+    strip = {name: strip[name] for name in ("rna_type", *STRIP.scalars)}
+    track = {"rna_type": "NlaTrack", "name": TRACK_NAME, "mute": False, "is_solo": False}
+    return {"settings": _DEFAULTS, "action": None, "tracks": [*tracks, track | {"strips": [strip]}]}

@@ -1,0 +1,76 @@
+"""Which data an instance needs its own copy of."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.types import ID, Collection, Object
+
+from ..blender import datablocks
+from . import rna, values
+from .aspects import ANIMATION, DRIVERS, PROPERTIES, animation
+
+# These cannot point at an object, or are too large to be part of a prefab.
+_NEVER_OWNED = frozenset(
+    "ACTION CACHEFILE FONT IMAGE LIBRARY MASK MOVIECLIP OBJECT SCENE SOUND TEXT WORLD".split()
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Data to copy, or data that comes with the copy of `owner`, under `attribute`."""
+
+    block: Any
+    owner: ID | None = None
+    attribute: str = ""
+
+
+def sources(
+    parts: Iterable[Object | None], states: Any, wanted: Iterable[ID], *, animated: bool
+) -> list[Source]:
+    """The data to copy: `wanted`, what leads back to a part, and with `animated` what is keyed."""
+    found: dict[Any, Source] = {}
+    users: dict[Any, list[ID]] = {}
+    queue = [Source(block) for block in values.references(states) if isinstance(block, ID)]
+    owned = [block for block in wanted if block.id_type not in _NEVER_OWNED]
+    queue += map(Source, owned)
+    for source in queue:
+        block = source.block
+        if block in found or block.id_type in _NEVER_OWNED:
+            continue
+        if source.owner is None and (block.is_embedded_data or block.id_type == "KEY"):
+            continue
+        found[block] = source
+        for attribute, inner in datablocks.inner_blocks(block):
+            queue.append(Source(inner, block, attribute))
+            users.setdefault(inner, []).append(block)
+            users.setdefault(block, []).append(inner)
+        for target in _targets(block):
+            queue.append(Source(target))
+            users.setdefault(target, []).append(block)
+        if animated and _is_keyed(block):
+            owned.append(block)
+
+    reached = dict.fromkeys([*filter(None, parts), *owned])
+    frontier = list(reached)
+    for block in frontier:
+        for user in users.get(block, ()):
+            if user not in reached:
+                reached[user] = None
+                frontier.append(user)
+    return [source for block, source in found.items() if block in reached]
+
+
+def _targets(block: Any) -> Iterator[ID]:
+    if isinstance(block, Collection):
+        yield from block.all_objects
+        return
+    yield from rna.blocks(block)
+    for aspect in (*PROPERTIES, DRIVERS) if hasattr(block, "animation_data") else PROPERTIES:
+        yield from values.references(aspect.capture(block))
+
+
+def _is_keyed(block: Any) -> bool:
+    return hasattr(block, "animation_data") and any(
+        True for _ in animation.curves(ANIMATION.capture(block))
+    )

@@ -1,0 +1,262 @@
+"""What every instance of a pool must be, worked out once from its snapshot."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import bpy
+from bpy.types import ID, Collection
+from mathutils import Matrix
+
+from ..blender import datablocks, transform
+from ..settings import Settings
+from . import owned_data, rna, values, warm
+from .aspects import ANIMATION, DRIVERS, KINDS, NORMAL, PROPERTIES, UserAspect, animation, objects
+from .aspects.base import ALWAYS, Builtin, Check, Fields, Timed
+from .aspects.content import Content, DataSettings
+from .aspects.drivers import Drivers
+from .snapshot import Part, Snapshot
+from .values import Current, Member
+
+State = dict[str, Any]
+
+_TRANSFORM_PATHS = frozenset(objects.TRANSFORM_FIELDS.split())
+# The root's other channels and its parent are written by each spawn.
+_ROOT_TRANSFORM = Fields("transform", " ".join(sorted(_TRANSFORM_PATHS - {*transform.CHANNELS})))
+_WARM = {"visibility": warm.Switch(), "drivers": Drivers(ignored=objects.HIDE_FLAGS)}
+
+
+class Step(NamedTuple):
+    check: Check
+    aspect: Builtin
+    value: Any
+
+
+@dataclass(slots=True)
+class Binding:
+    """A blueprint's steps, with their references pointing at the members of one instance."""
+
+    blueprint: "Blueprint"
+    members: list[Any]
+    steps: list[list[Step]]
+
+
+class Blueprint:
+    """The members of an instance are its objects, the root first, and then the data it owns."""
+
+    def __init__(self, snapshot: Snapshot, prefab: Any, settings: Settings, *, baked: bool) -> None:
+        self.snapshot = snapshot
+        self.aspects = KINDS[snapshot.kind]
+        self.restarts = snapshot.kind == "EFFECT"
+        # Keyed data can only start again for one instance if that has its own copy.
+        self._copy_keyed = self.restarts or baked
+        self.revision = 0
+        self.is_current: Callable[[], bool] = lambda: True
+        self.data_checked = True
+        self.selected: list[Any] | None = None
+        """The prefab's selected parts, looked up once a block."""
+        self.was_copied = False
+        self._copy_data = settings.copy_data
+
+        parts = snapshot.parts
+        states = [dict(part.state) for part in parts]
+        tops = [i for i, s in enumerate(states) if not isinstance(s["parenting"]["parent"], Member)]
+        self.anchored = (
+            isinstance(prefab, Collection)
+            or len(tops) > 1
+            or not _TRANSFORM_PATHS.isdisjoint(_moved_paths(states[0]))
+        )
+        self.warm = settings.warm and all(
+            _moved_paths(state).isdisjoint(objects.HIDE_FLAGS) for state in states
+        )
+        shift = int(self.anchored)
+        self.names = [part.name for part in parts]
+        self.hidden = [index + shift for index, part in enumerate(parts) if part.hidden]
+        self.objects: list[Any] = [None] * shift + snapshot.objects
+        self.data = self.find_data()
+
+        members = {s.block: Member(len(self.objects) + i) for i, s in enumerate(self.data)}
+        members |= {obj: Member(index) for index, obj in enumerate(self.objects) if obj}
+
+        def link(reference: Any) -> Any:
+            if isinstance(reference, Member):
+                return Member(reference.index + shift)
+            return None if isinstance(reference, Current) else members.get(reference, reference)
+
+        states = values.substitute(states, link)
+        if self.anchored:
+            states.insert(0, _anchor_for(prefab, parts, states, tops))
+            if added := [a for a in self.aspects if isinstance(a, UserAspect)]:
+                states[0] |= _capture_empty(added)
+        else:
+            states[0]["transform"] = _world_channels(parts[0], states[0])
+        self.rest: State = states[0]["transform"]
+        self.unparented = Step(
+            objects.PARENTING.check(_empty_state()["parenting"]),
+            objects.PARENTING,
+            _empty_state()["parenting"],
+        )
+        self.data_states = self.capture_data()
+        self.states: list[list[tuple[Builtin, Any]]] = [
+            *(self._object_state(state, is_root=not i) for i, state in enumerate(states)),
+            *(
+                [(a, _instanced(a, values.substitute(v, link))) for a, v in s]
+                for s in self.data_states
+            ),
+        ]
+        self._prepare()
+
+    def find_data(self) -> list[owned_data.Source]:
+        parts = [obj for obj in self.snapshot.objects if obj]
+        states = [part.state for part in self.snapshot.parts]
+        self._covered = [block for obj in parts for a in self.aspects for block in a.owns(obj)]
+        wanted = [state["data"] for state in states if self._copy_data and state["data"]]
+        return owned_data.sources(
+            parts, states, [*self._covered, *wanted], animated=self._copy_keyed
+        )
+
+    def is_copyable(self) -> bool:
+        """False if a copy would need other data than when the blueprint was made."""
+        if not self.data_checked:
+            self.data_checked = all(map(datablocks.exists, self.snapshot.objects)) and (
+                self.find_data() == self.data
+            )
+        return self.data_checked
+
+    def capture_data(self) -> list[list[tuple[Builtin, Any]]]:
+        """The state of the prefab's data, which the owned copies follow."""
+        content = Content(weights=any(obj and obj.vertex_groups for obj in self.objects))
+        states = []
+        for source in self.data:
+            block = source.block
+            aspects: list[Builtin] = []
+            if not isinstance(block, Collection):
+                aspects = [content, *PROPERTIES]
+                if block not in self._covered:
+                    aspects.append(DataSettings())
+                if hasattr(block, "animation_data"):
+                    aspects += [ANIMATION, DRIVERS]
+            states.append([(aspect, aspect.capture(block)) for aspect in aspects])
+        return states
+
+    def _object_state(self, state: State, *, is_root: bool) -> list[tuple[Builtin, Any]]:
+        pairs: list[tuple[Builtin, Any]] = []
+        for aspect in self.aspects:
+            if aspect.name not in state or (is_root and aspect is objects.PARENTING):
+                continue
+            value = _instanced(aspect, state[aspect.name])
+            if is_root and aspect is objects.TRANSFORM:
+                pairs.append((_ROOT_TRANSFORM, value))
+            elif self.warm and aspect is objects.VISIBILITY:
+                pairs.append(
+                    (_WARM["visibility"], tuple(int(value[f]) for f in objects.HIDE_FLAGS))
+                )
+            elif self.warm and aspect is DRIVERS:
+                pairs.append((_WARM["drivers"], value))
+            else:
+                pairs.append((aspect, value))
+        return pairs
+
+    def _prepare(self) -> None:
+        self._steps = [
+            [step for a, v in state if (step := Step(a.check(v), a, v)).check is not ALWAYS]
+            for state in self.states
+        ]
+        places = [
+            (member, position, step)
+            for member, steps in enumerate(self._steps)
+            for position, step in enumerate(steps)
+        ]
+        # Both are lists of (member, position among its steps).
+        self.linking = [(m, p) for m, p, step in places if values.has_member(step.value)]
+        self._templates = [values.template(self._steps[m][p].value) for m, p in self.linking]
+        self.timed = [
+            (m, p) for m, p, step in places if isinstance(step.aspect, Timed) and step.value
+        ]
+        self.first_frame = min(
+            (
+                frame
+                for _, _, step in places
+                if isinstance(step.aspect, Timed) and step.value
+                for frame in step.aspect.first_frames(step.value)
+            ),
+            default=None,
+        )
+        everything = [step.value for _, _, step in places] + [s.block for s in self.data]
+        self.outside = list({b: None for b in values.references(everything) if isinstance(b, ID)})
+        self.physical = any(any(part.state["physics"][:2]) for part in self.snapshot.parts)
+
+    def bind(self, own_objects: list[Any], own_data: list[Any]) -> Binding:
+        members = list(own_objects)
+        copies = iter(own_data)
+        made: dict[Any, Any] = {}
+        for source in self.data:
+            owner = source.owner
+            made[source.block] = getattr(made[owner], source.attribute) if owner else next(copies)
+            members.append(made[source.block])
+
+        steps = list(self._steps)
+        for (member, position), template in zip(self.linking, self._templates, strict=True):
+            if steps[member] is self._steps[member]:
+                steps[member] = list(steps[member])
+            aspect, value = steps[member][position].aspect, template(members)
+            steps[member][position] = Step(aspect.check(value), aspect, value)
+        return Binding(self, members, steps)
+
+
+def _instanced(aspect: Builtin, value: Any) -> Any:
+    return animation.for_instance(value) if aspect is ANIMATION else value
+
+
+def _moved_paths(state: State) -> set[str]:
+    """The properties of a part that keys or drivers write."""
+    animated = values.substitute(state["animation"], lambda r: r if isinstance(r, ID) else None)
+    keyed = {curve.data_path for curve in animation.curves(animated)}
+    return keyed | {driver["data_path"] for driver in state["drivers"]}
+
+
+@cache
+def _empty_state() -> State:
+    return _capture_empty(NORMAL)
+
+
+def _capture_empty(aspects: Iterable[Builtin]) -> State:
+    empty = bpy.data.objects.new("Empty", None)
+    try:
+        return {aspect.name: aspect.capture(empty) for aspect in aspects}
+    finally:
+        bpy.data.objects.remove(empty)
+
+
+def _world_channels(part: Part, state: State) -> State:
+    """The transform that puts a part where it was, without its parent."""
+    if part.outer is None:
+        return dict(state["transform"])
+    plain = _empty_state()["transform"] | {"rotation_mode": state["transform"]["rotation_mode"]}
+    return transform.from_matrix(Matrix(part.outer) @ Matrix(part.basis)).channels(plain)
+
+
+def _anchor_for(prefab: Any, parts: list[Part], states: list[State], tops: list[int]) -> State:
+    """Parent the top parts to an empty that takes the placement, and return its state.
+
+    A collection has no root of its own, and the keys of an animated root would undo the placement.
+    """
+    anchor = dict(_empty_state())
+    rest = dict(anchor["transform"])
+    if isinstance(prefab, Collection):
+        rest["location"] = prefab.instance_offset[:]
+    else:
+        channels = _world_channels(parts[0], states[0])
+        rest |= {name: channels[name] for name in ("rotation_mode", *transform.CHANNELS)}
+        # An animation that grows from nothing has no inverse at its start.
+        rest["scale"] = tuple(factor or 1.0 for factor in rest["scale"])
+    anchor["transform"] = rest
+    inverse = transform.to_matrix(rest).inverted_safe()
+    for index in tops:
+        outer = parts[index].outer
+        states[index]["parenting"] = anchor["parenting"] | {
+            "parent": Member(0),
+            "matrix_parent_inverse": rna.rows(inverse @ Matrix(outer) if outer else inverse),
+        }
+    return anchor

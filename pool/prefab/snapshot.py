@@ -1,0 +1,106 @@
+"""A snapshot of a prefab's parts, and how it is kept up with the prefab."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bpy.types import Object
+
+from ..blender import context, hierarchy
+from . import rna, values
+from .aspects import KINDS
+from .values import Current, Member
+
+Rows = tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    state: dict[str, Any]
+    """The value of each aspect, by its name. Other parts appear as `Member`."""
+    hidden: bool
+    """Whether the part was hidden with its eye, which belongs to the view layer."""
+    basis: Rows
+    outer: Rows | None
+    """The space of its parent, if that is outside the prefab."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    kind: str
+    objects: list[Object | None]
+    """The prefab's objects, in the order of `parts`. None for a deleted one."""
+    parts: list[Part]
+
+
+def capture_states(objects: Sequence[Object], kind: str) -> list[dict[str, Any]]:
+    return [{aspect.name: aspect.capture(obj) for aspect in KINDS[kind]} for obj in objects]
+
+
+def take(
+    objects: Sequence[Object], kind: str, states: list[dict[str, Any]] | None = None
+) -> Snapshot:
+    members = {obj: Member(index) for index, obj in enumerate(objects)}
+    view_layer = context.view_layer()
+    hidden = [obj.hide_get(view_layer=view_layer) for obj in objects]
+    parts = [
+        Part(
+            name=obj.name,
+            state=values.substitute(state, lambda block: members.get(block, block)),
+            # With every eye shut, the user has put the prefab out of the way.
+            hidden=is_hidden and not all(hidden),
+            basis=rna.rows(obj.matrix_basis),
+            outer=rna.rows(hierarchy.parent_space(obj))
+            if obj.parent and obj.parent not in members
+            else None,
+        )
+        for obj, state, is_hidden in zip(
+            objects, states or capture_states(objects, kind), hidden, strict=True
+        )
+    ]
+    return Snapshot(kind, list(objects), parts)
+
+
+def in_stored_order(objects: Sequence[Object], stored: Snapshot) -> list[Object]:
+    """`objects` with the known ones first, so that renaming or relinking reorders nothing."""
+    rank = {obj: index for index, obj in enumerate(stored.objects)}
+    return sorted(objects, key=lambda obj: rank.get(obj, len(rank)))
+
+
+def merge(stored: Snapshot, current: Snapshot) -> Snapshot:
+    """The parts and structure that the prefab has now, with the values that were stored."""
+    position = {obj: index for index, obj in enumerate(current.objects)}
+
+    def renumber(reference: Any) -> Any:
+        if not isinstance(reference, Member):
+            return reference
+        index = position.get(stored.objects[reference.index])
+        return Current() if index is None else Member(index)
+
+    old_parts = dict(zip(stored.objects, stored.parts, strict=True))
+    parts = []
+    for obj, new in zip(current.objects, current.parts, strict=True):
+        old = old_parts.get(obj)
+        if old is None:
+            parts.append(new)
+            continue
+        state = values.substitute(old.state, renumber)
+        for aspect in KINDS[current.kind]:
+            name = aspect.name
+            if aspect.stored and name in state:
+                state[name] = values.fill(
+                    aspect.adapt(state[name], new.state[name]), new.state[name]
+                )
+            else:
+                state[name] = new.state[name]
+        outside = isinstance(state["parenting"]["parent"], Object)
+        parts.append(replace(old, state=state, outer=old.outer or (new.outer if outside else None)))
+    return replace(current, parts=parts)
+
+
+def renamed(shot: Snapshot, names: dict[Any, str]) -> Snapshot:
+    pairs = zip(shot.objects, shot.parts, strict=True)
+    return replace(
+        shot, parts=[replace(part, name=names.get(obj, part.name)) for obj, part in pairs]
+    )

@@ -1,0 +1,55 @@
+"""Hiding an object through drivers, which unlike a flag or a collection rebuilds nothing.
+
+Each part reads its own property rather than the root's, so that the user's duplicate of a part
+does not vanish with the instance. The drivers are sums, so they work with scripts disabled.
+"""
+
+from typing import Any
+
+from ..blender.datablocks import PREFIX
+from .aspects.base import Builtin, Check
+from .aspects.objects import HIDE_FLAGS
+
+SWITCH = f"{PREFIX}_hide"
+HIDDEN = (1, 1)
+
+
+def has_drivers(obj: Any) -> bool:
+    data = obj.animation_data
+    if data is None or SWITCH not in obj:
+        return False
+    drivers = data.drivers.values()
+    return (
+        sum(c.data_path in HIDE_FLAGS and not c.mute and c.driver.type == "SUM" for c in drivers)
+        == 2
+    )
+
+
+def switch(obj: Any, flags: tuple[int, ...]) -> None:
+    """Set the two hide flags, adding the drivers if they are not there."""
+    obj[SWITCH] = flags
+    if not has_drivers(obj):
+        for position, path in enumerate(HIDE_FLAGS):
+            obj.driver_remove(path)
+            curve = obj.driver_add(path)
+            curve.driver.type = "SUM"
+            target = curve.driver.variables.new().targets[0]
+            target.id = obj
+            target.data_path = f'["{SWITCH}"][{position}]'
+    obj.update_tag(refresh={"OBJECT"})
+
+
+class Switch(Builtin):
+    """Stands in for the visibility aspect in a warm pool."""
+
+    name = "switch"
+
+    def capture(self, obj: Any) -> Any:
+        return tuple(obj[SWITCH]) if has_drivers(obj) else None
+
+    def check(self, value: Any) -> Check:
+        wanted = list(value)
+        return lambda obj: SWITCH in obj and obj[SWITCH].to_list() == wanted and has_drivers(obj)
+
+    def restore(self, obj: Any, value: Any) -> None:
+        switch(obj, value)

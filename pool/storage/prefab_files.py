@@ -1,0 +1,255 @@
+"""Prefabs from files. Each is loaded once, outside the scenes, and freed with its last pool."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import ID, Collection, Object, Text
+
+from ..blender import datablocks
+from ..blender.datablocks import MARK
+from ..blender.hierarchy import Prefab, lineage
+from ..blender.scene_scan import PRIVATE
+from ..errors import PoolError
+from ..lifecycle.batch import block
+from ..prefab import encoding
+from . import index, records
+
+_IMPORTERS = {
+    ".glb": "import_scene.gltf",
+    ".gltf": "import_scene.gltf",
+    ".fbx": "import_scene.fbx",
+    ".obj": "wm.obj_import",
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "wm.usd_import"),
+}
+EXTENSIONS = (".blend", *_IMPORTERS)
+_SUFFIX = re.compile(r"\.\d{3,}$")
+
+
+def resolve(path: Any) -> Path:
+    text = os.fsdecode(path)
+    if not text.strip() or "\0" in text:
+        raise PoolError(
+            f"{text!r} is not a path. Give the path of a file, an object or a collection."
+        )
+    return Path(os.path.realpath(bpy.path.abspath(os.path.expanduser(text))))
+
+
+def is_record_of(text: Any, source: Any, *, link: bool) -> bool:
+    fields: Any = text.get(records.FILE) if text else None
+    if not hasattr(fields, "get") or fields.get("link") != link:
+        return False
+    # The relative path still holds after the project has moved.
+    known = [fields.get("path"), fields.get("relative") and str(resolve(fields["relative"]))]
+    return str(resolve(source)) in known
+
+
+def is_whole(text: Any) -> bool:
+    """False once a loaded object has been removed, as scripts do to empty a file."""
+    return None not in text[records.FILE]["named"].values()
+
+
+def load(source: Any, *, link: bool) -> Text:
+    """The record of a file, which is read unless it has been."""
+    path = resolve(source)
+    for text in records.find(records.FILE):
+        if is_record_of(text, source, link=link) and is_whole(text):
+            return text
+    _check_file(path, link=link)
+    # Data-blocks are numbered in the order of their making, so this one marks what is new.
+    text = records.create(records.FILE, path.name, {"path": str(path), "link": link})
+    taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
+    try:
+        if path.suffix.lower() == ".blend":
+            names = _append(path, link=link)
+        else:
+            _import(path)
+            names = _imported_names(_newer_than(text), taken)
+        names = {
+            item: name for item, name in names.items() if MARK not in item and PRIVATE not in item
+        }
+        if not any(isinstance(item, Object) for item in names):
+            raise PoolError(f'"{path}" holds no objects. Give a file with a model in it.')
+    except BaseException:
+        datablocks.delete([text, *_newer_than(text)])
+        raise
+    loaded = _newer_than(text)
+    for item in loaded:
+        if item.library is None:
+            _neutralise(item)
+    fields: Any = text[records.FILE]
+    if os.fsdecode(source).startswith("//"):
+        fields["relative"] = os.fsdecode(source)
+    fields["named"] = encoding.numbered(list(names))
+    fields["names"] = encoding.numbered(list(names.values()))
+    fields["blocks"] = encoding.numbered([item for item in loaded if item.id_type != "KEY"])
+    return text
+
+
+def _neutralise(item: Any) -> None:
+    # From here on, a fake user or an asset mark is the user's wish to keep the data.
+    if item.asset_data:
+        item.asset_clear()
+    if item.use_fake_user:
+        item.use_fake_user = False
+    if isinstance(item, Text):
+        # It would run when the user's own file is next opened.
+        item.use_module = False
+
+
+def _check_file(path: Path, *, link: bool) -> None:
+    suffix = path.suffix.lower()
+    if not os.path.isfile(path):
+        raise PoolError(f'There is no file "{path}". Check the path.')
+    if suffix not in EXTENSIONS:
+        raise PoolError(f'"{path}" is of an unknown type. Give one of: {" ".join(EXTENSIONS)}.')
+    if path.stat().st_size == 0:
+        raise PoolError(f'"{path}" is empty. Export or download it again.')
+    if suffix == ".obj" and _is_cut_off(path):
+        raise _unreadable(path, "its last line is cut off")
+    if link and suffix != ".blend":
+        raise PoolError(f'"{path}" cannot be linked, as only a .blend can. Leave link out.')
+    if bpy.data.filepath and path == resolve(bpy.data.filepath):
+        raise PoolError(f'"{path}" is the open file. Give the object or collection itself.')
+
+
+def _is_cut_off(path: Path) -> bool:
+    """An OBJ has no end mark, and its importer takes whatever is there."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - 1000, 0))
+            words = file.read().splitlines()[-1].split()
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    return bool(words) and words[0] in (b"v", b"vn", b"f") and len(words) < 4
+
+
+def _newer_than(marker: ID) -> list[Any]:
+    return [item for item in datablocks.everything() if item.session_uid > marker.session_uid]
+
+
+def _unreadable(path: Path, error: object) -> PoolError:
+    lines = [line for line in str(error).splitlines() if line.strip() and "Location:" not in line]
+    cause = lines[-1].strip() if lines else "the importer gave up"
+    return PoolError(f'"{path}" cannot be read ({cause}). Export or download it again.')
+
+
+def _append(path: Path, *, link: bool) -> dict[Any, str]:
+    libraries: Any = bpy.data.libraries
+    try:
+        with libraries.load(str(path), link=link) as (source, target):
+            names = [*source.objects, *source.collections]
+            target.objects, target.collections = list(source.objects), list(source.collections)
+            target.scenes = list(source.scenes)
+    except (OSError, RuntimeError) as error:
+        raise _unreadable(path, error) from error
+    # The scenes only tell an object in a Scene Collection from a deleted one that data points at.
+    scenes = list(filter(None, target.scenes))
+    holder: Any = bpy.data.collections.new(path.name)
+    for obj in {obj for scene in scenes for obj in scene.collection.objects}:
+        holder.objects.link(obj)
+    bpy.data.batch_remove(scenes)
+    placed = {obj for home in (holder, *filter(None, target.collections)) for obj in home.objects}
+
+    def is_deleted(item: Any) -> bool:
+        return isinstance(item, Object) and item not in placed and bool(placed & {*lineage(item)})
+
+    pairs = zip([*target.objects, *target.collections], names, strict=True)
+    return {item: name for item, name in pairs if item is not None and not is_deleted(item)}
+
+
+@contextmanager
+def _scratch_scene() -> Iterator[None]:
+    """A scene to import into, so that the user's selection and settings stay as they are."""
+    context: Any = bpy.context
+    home, window = context.scene, context.window
+    layer = context.view_layer
+    scene: Any = bpy.data.scenes.new("Import")
+    scene.render.fps, scene.render.fps_base = home.render.fps, home.render.fps_base
+    scene.unit_settings.scale_length = home.unit_settings.scale_length
+    try:
+        # Some importers go by the window's scene, whatever the context says.
+        if window:
+            window.scene = scene
+        with (
+            block.unobserved(),
+            context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
+        ):
+            yield
+    finally:
+        if window:
+            window.scene, window.view_layer = home, layer
+        bpy.data.batch_remove([s for s in bpy.data.scenes if s.session_uid >= scene.session_uid])
+
+
+def _import(path: Path) -> None:
+    module, name = _IMPORTERS[path.suffix.lower()].split(".")
+    importer = getattr(getattr(bpy.ops, module), name)
+    with _scratch_scene():
+        try:
+            result = importer(filepath=str(path))
+        except AttributeError as error:
+            raise PoolError(
+                f'This Blender has no importer for "{path.name}". Enable it in the Preferences.'
+            ) from error
+        except RuntimeError as error:
+            raise _unreadable(path, error) from error
+    if "FINISHED" not in result:
+        raise _unreadable(path, "")
+
+
+def _imported_names(loaded: list[Any], taken: set[str]) -> dict[Any, str]:
+    """The objects with the names that they have in the file, before Blender made those unique."""
+    objects = [item for item in loaded if isinstance(item, Object)]
+    shapes = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
+    names: dict[Any, str] = {}
+    used: set[str] = set()
+    for obj in sorted(set(objects) - shapes, key=lambda item: item.name):
+        stem = _SUFFIX.sub("", obj.name)
+        names[obj] = stem if stem in taken and stem not in used else obj.name
+        used.add(names[obj])
+    return names
+
+
+def pick(text: Text, name: str | None) -> Prefab:
+    """The prefab called `name` in a loaded file. Without a name, all that the file holds."""
+    fields: Any = text[records.FILE]
+    names = records.names_in(text)
+    if name is not None:
+        # A collection before an object of the same name, which it usually contains.
+        found = sorted((i for i in names if names[i] == name), key=lambda i: isinstance(i, Object))
+        if not found:
+            raise PoolError(
+                f'"{fields["path"]}" has no object or collection "{name}". '
+                f"Use one of: {', '.join(sorted(set(names.values())))}."
+            )
+        return found[0]  # type: ignore[no-any-return]
+    objects = [item for item in names if isinstance(item, Object)]
+    roots = {list(lineage(obj))[-1] for obj in objects}
+    if len(roots) == 1:
+        return roots.pop()
+    if fields.get("whole") is None:
+        whole: Any = bpy.data.collections.new(Path(fields["path"]).stem)
+        for obj in objects:
+            whole.objects.link(obj)
+        fields["whole"] = whole
+    prefab: Collection = fields["whole"]
+    return prefab
+
+
+def release(text: Any) -> None:
+    """Free a file's data if no pool uses it, but for what the user has put to use."""
+    if text is None or any(p.fields.get("file") == text for p in index.current().pools.values()):
+        return
+    fields = text.get(records.FILE, {})
+    loaded = [*fields.get("blocks", {}).values(), fields.get("whole")]
+    libraries = [item for item in loaded if item is not None and item.id_type == "LIBRARY"]
+    datablocks.delete([text], [item for item in loaded if item not in libraries])
+    # Deleting a library deletes all that is linked from it.
+    datablocks.delete(
+        set(libraries) - {item.library for item in datablocks.everything()} if libraries else ()
+    )

@@ -1,0 +1,1 @@
+"""Takes, bakes and emitters."""

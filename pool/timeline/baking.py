@@ -1,0 +1,219 @@
+"""Giving the lives of a take to instances, and taking them back."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import bpy
+
+from ..blender import context
+from ..copies import copying
+from ..errors import CannotRestoreError, PoolError
+from ..lifecycle import spawning, timers
+from ..lifecycle.batch import block
+from ..prefab.aspects import ANIMATION, animation
+from ..prefab.aspects.modifiers import emitters, simulates
+from ..prefab.aspects.objects import HIDE_FLAGS
+from ..prefab.restore_plan import Blueprint
+from ..storage import index, prefab_sync
+from ..storage.entries import PoolState, Slot, State
+from . import keying
+from .lives import Life
+
+Progress = Callable[[float], Any]
+Plan = list[tuple[PoolState, list[Life]]]
+
+
+def scene_fps() -> float:
+    render = context.scene().render
+    return float(render.fps / render.fps_base)
+
+
+def slots_of(uid: str) -> list[Slot]:
+    return [
+        slot
+        for pool in index.current().pools.values()
+        for slot in pool.slots[State.BAKED].values()
+        if slot.row.get("take") == uid
+    ]
+
+
+def plan(uid: str, lives: list[Life]) -> Plan:
+    """The lives of each instance. Whatever can refuse a bake does so here, before any change."""
+    groups: dict[tuple[str, str | None], list[Life]] = {}
+    for life in lives:
+        groups.setdefault((life.pool, life.text), []).append(life)
+    known = index.current()
+    lanes = [
+        (known.require(key), lane)
+        for (key, _text), group in groups.items()
+        for lane in _lanes(group)
+    ]
+    freed = [slot.pool for slot in slots_of(uid)]
+    for pool in dict.fromkeys(pool for pool, _lane in lanes):
+        own = [lane for owner, lane in lanes if owner is pool]
+        _check_prefab(pool, has_text=any(lane[0].text is not None for lane in own))
+        size, busy = pool.settings.max_size, pool.in_use - freed.count(pool)
+        if size is not None and len(own) + busy > size:
+            raise PoolError(
+                f'The bake needs {len(own)} instances of "{pool.key}" at once, beside {busy} '
+                f"in use, but its max_size is {size}. Raise max_size, or shorten the lives."
+            )
+    return lanes
+
+
+def _lanes(lives: list[Life]) -> list[list[Life]]:
+    lanes: list[list[Life]] = []
+    free: list[tuple[int, int]] = []
+    for life in sorted(lives, key=lambda life: life.frame):
+        if free and free[0][0] <= life.frame:
+            number = heapq.heappop(free)[1]
+        else:
+            number = len(lanes)
+            lanes.append([])
+        lanes[number].append(life)
+        # One idle frame before reuse, or the vector pass would show the jump.
+        heapq.heappush(free, (life.frame + life.frames + 1, number))
+    return lanes
+
+
+def _check_prefab(pool: PoolState, *, has_text: bool) -> None:
+    if pool.prefab is None:
+        raise prefab_sync.missing_prefab(pool)
+    blueprint = Blueprint(block.blueprint(pool).snapshot, pool.prefab, pool.settings, baked=True)
+    obstacle = next(_obstacles(blueprint, has_text=has_text), None)
+    if obstacle:
+        raise PoolError(
+            f'The prefab "{pool.prefab.name}" of "{pool.key}" cannot be baked: {obstacle}'
+        )
+
+
+def _obstacles(blueprint: Blueprint, *, has_text: bool) -> Iterator[str]:
+    parts = [obj for obj in blueprint.objects if obj]
+    kind = blueprint.snapshot.kind
+    if has_text and (kind != "UI" or not any(obj.type == "FONT" for obj in parts)):
+        yield "it has no text of its own. Give it a text object, and generate it as UI."
+    for obj in parts:
+        if obj.rigid_body or obj.rigid_body_constraint or any(map(simulates, obj.modifiers)):
+            yield f'"{obj.name}" is simulated, and keys cannot restart that. Bake it to keyframes.'
+        if emitters(obj) and kind != "EFFECT":
+            yield f'"{obj.name}" emits particles. Generate its offline data as Effect.'
+        if obj.animation_data and any(
+            c.data_path in HIDE_FLAGS for c in obj.animation_data.drivers
+        ):
+            yield f'the visibility of "{obj.name}" is driven. Use keyframes for it.'
+    members = [*blueprint.objects, *(source.owner or source.block for source in blueprint.data)]
+    for member, state in zip(members, blueprint.states, strict=True):
+        value = next((value for aspect, value in state if aspect is ANIMATION), None)
+        if value and (value["action"] or not all(map(_is_plain, animation.playing(value)))):
+            yield f'the NLA of "{member.name}" is too intricate to restart. Bake it to one action.'
+
+
+def _is_plain(track: dict[str, Any]) -> bool:
+    if len(track["strips"]) != 1:
+        return False
+    strip = track["strips"][0]
+    extras = "mute use_reverse use_animated_influence use_animated_time blend_in blend_out".split()
+    if strip["action"] is None or strip["repeat"] != 1 or any(strip[name] for name in extras):
+        return False
+    first, last = strip["action"].curve_frame_range
+    return bool(strip["action_frame_start"] <= first and last <= strip["action_frame_end"])
+
+
+def stock(uid: str, lanes: Plan) -> None:
+    """Make the instances that a plan lacks, so that a failing hook leaves the last bake whole."""
+    freed = Counter(slot.pool for slot in slots_of(uid))
+    for pool, needed in Counter(pool for pool, _lane in lanes).items():
+        if not pool.fields.get("was_baked"):
+            pool.fields["was_baked"] = True
+            pool.blueprint = None
+            block.prefabs_changed()
+        if freed:
+            spawning.prewarm(pool, needed - freed[pool])
+
+
+def bake(uid: str, lanes: Plan, progress: Progress | None = None) -> None:
+    unbake(uid)
+    systems = []
+    try:
+        for done, (pool, lives) in enumerate(lanes):
+            systems += _bake_instance(uid, pool, lives)
+            if progress:
+                progress((done + 1) / len(lanes))
+        if systems:
+            _cache_particles(systems, [life for _pool, lane in lanes for life in lane])
+    except BaseException:
+        unbake(uid)
+        raise
+
+
+def _bake_instance(uid: str, pool: PoolState, lives: list[Life]) -> list[tuple[Any, str]]:
+    slot, _reused = spawning.take_out(pool)
+    slot.row["take"] = uid
+    slot.move(State.BAKED)
+    assert slot.binding is not None
+    if lives[0].text is not None:
+        next(obj for obj in slot.objects if obj.type == "FONT").data.body = lives[0].text
+    keyer = keying.Keyer(slot.binding, lives, scene_fps())
+    try:
+        keyer.write()
+    finally:
+        slot.set_litter([*keyer.litter, *keyer.actions.values()])
+        slot.row["checksums"] = [keying.checksum(a, obj) for obj, a in keyer.actions.items()]
+    return keyer.systems
+
+
+def _cache_particles(systems: list[tuple[Any, str]], lives: list[Life]) -> None:
+    """Simulate once and keep the result, so that frames can be rendered in any order."""
+    with timers.visiting_frames(bpy.context.scene):
+        for frame in sorted({life.frame + age for life in lives for age in range(life.frames + 1)}):
+            bpy.context.scene.frame_set(frame)
+        for obj, name in systems:
+            cache = obj.particle_systems[name].point_cache
+            with bpy.context.temp_override(active_object=obj, point_cache=cache):
+                bpy.ops.ptcache.bake_from_cache()
+
+
+def unbake(uid: str) -> int:
+    slots = slots_of(uid)
+    # What the user has hung on a baked instance is part of their shot, not litter of a life.
+    block.detach_children(slots)
+    for slot in slots:
+        _strip(slot)
+        block.hold(slot)
+        # Not needed for reuse, but an idle instance should not carry a shot's strips and text.
+        with suppress(PoolError):
+            _restore(slot)
+    return len(slots)
+
+
+def _restore(slot: Slot) -> None:
+    try:
+        copying.restore(slot, block.blueprint(slot.pool), None, context.scene().frame_current)
+    except CannotRestoreError:
+        block.destroy([slot])
+
+
+def _strip(slot: Slot) -> None:
+    """Remove what the bake made. Animation that the user has added or edited stays in the file."""
+    litter = slot.litter()
+    sums = set(slot.row.pop("checksums", ()))
+    slot.row.pop("take", None)
+    for obj in slot.present():
+        for modifier in [m for m in obj.modifiers if m.name.startswith(keying.TRACK_PREFIX)]:
+            obj.modifiers.remove(modifier)
+        data = obj.animation_data
+        if data is None:
+            continue
+        if data.action and (
+            data.action not in litter or keying.checksum(data.action, obj) not in sums
+        ):
+            data.action.use_fake_user = True
+        for strip in (strip for track in data.nla_tracks for strip in track.strips):
+            if strip.action and strip.action.users == 1:
+                strip.action.use_fake_user = True
+        data.action = None
+    block.discard_if_unused(litter)
+    slot.set_litter([])

@@ -1,0 +1,144 @@
+"""Emitters: a take that is worked out from a few settings and an object's animated transform."""
+
+import json
+import math
+import random
+from dataclasses import asdict, dataclass
+
+from bpy.types import Object
+from mathutils import Matrix, Quaternion, Vector
+
+from .. import validate
+from ..blender import context, transform
+from ..blender.transform import Placement
+from ..errors import PoolError
+from ..lifecycle import timers
+from ..lifecycle.batch import block
+from ..lifecycle.lookout import require_object_mode
+from ..storage import index, records
+from . import baking, lives
+from .lives import Life
+from .takes import Take, all_takes
+
+AXES = {
+    "X": (1, 0, 0),
+    "Y": (0, 1, 0),
+    "Z": (0, 0, 1),
+    "NEG_X": (-1, 0, 0),
+    "NEG_Y": (0, -1, 0),
+    "NEG_Z": (0, 0, -1),
+}
+
+
+@dataclass(frozen=True)
+class Emitter:
+    pool: str
+    frame_start: int
+    frame_end: int
+    mode: str
+    rate: float
+    count: int
+    life: int
+    axis: str
+    speed: float
+    spread: float
+    gravity: float
+    seed: int
+    end_pool: str
+    end_life: int
+
+    def fingerprint(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+
+def take_of(obj: Object) -> Take | None:
+    """The take that was baked from `obj`. A duplicate of an emitter has none."""
+    return next((t for t in all_takes() if t._text()[records.TAKE].get("emitter") == obj), None)
+
+
+def is_outdated(take: Take, emitter: Emitter) -> bool:
+    return bool(take._text()[records.TAKE].get("settings") != emitter.fingerprint())
+
+
+def bake(obj: Object, emitter: Emitter, progress: baking.Progress | None = None) -> Take:
+    require_object_mode("bake")
+    if not emitter.pool:
+        raise PoolError(f'The emitter "{obj.name}" has no pool. Choose one in its Emitter panel.')
+    take = take_of(obj) or Take(_free_name(obj.name))
+    with block:
+        take._bake(_lives(obj, emitter), progress, replace=True)
+    take._fields().update({"emitter": obj, "settings": emitter.fingerprint()})
+    return take
+
+
+def free(take: Take) -> None:
+    """Free a bake. An emitter's take goes with it, as the emitter can work it out again."""
+    if "settings" in take._text()[records.TAKE]:
+        take.clear()
+    else:
+        take.unbake()
+
+
+def _free_name(name: str) -> str:
+    taken = {take.name for take in all_takes()}
+    numbered = (f"{name} {number}" for number in range(2, len(taken) + 3))
+    return next(candidate for candidate in (name, *numbered) if candidate not in taken)
+
+
+def _frames(obj: Object, emitter: Emitter, fps: float) -> list[int]:
+    if emitter.mode == "BURST":
+        frames = [emitter.frame_start] * validate.count(emitter.count, "The burst")
+    else:
+        length = emitter.frame_end - emitter.frame_start + 1
+        total = validate.count(
+            max(math.ceil(length * emitter.rate / fps - 1e-6), 0), "The shot count"
+        )
+        frames = [emitter.frame_start + int(n * fps / emitter.rate + 1e-6) for n in range(total)]
+    if not frames:
+        raise PoolError(
+            f'The emitter "{obj.name}" spawns nothing. '
+            "Put End after Start, and the rate or count above zero."
+        )
+    return frames
+
+
+def _lives(obj: Object, emitter: Emitter) -> list[Life]:
+    scene = context.scene()
+    known = index.current()
+    rest = transform.to_matrix(block.blueprint(known.require(emitter.pool)).rest).to_quaternion()
+    if emitter.end_pool:
+        known.require(emitter.end_pool)
+    fps = baking.scene_fps()
+    frames = _frames(obj, emitter, fps)
+    lives.check_frames(frames[0], emitter.life)
+
+    muzzles: dict[int, Matrix] = {}
+    with timers.visiting_frames(scene):
+        for frame in dict.fromkeys(frames):
+            scene.frame_set(frame)
+            muzzles[frame] = obj.matrix_world.copy()
+
+    generator = random.Random(emitter.seed)
+    axis = Vector(AXES[emitter.axis])
+    gravity = scene.gravity * emitter.gravity
+    made = []
+    for frame in frames:
+        origin, aim, _scale = muzzles[frame].decompose()
+        aim = aim @ _scatter(axis, emitter.spread, generator)
+        place = Placement(origin[:], aim @ rest)
+        velocity = aim @ axis * emitter.speed
+        life = lives.checked(emitter.pool, frame, emitter.life, [place], velocity, gravity)
+        made.append(life)
+        if emitter.end_pool:
+            end = Placement((origin + Vector(life.travel(life.frames / fps)))[:])
+            made.append(
+                lives.checked(emitter.end_pool, frame + life.frames, emitter.end_life, [end])
+            )
+    return made
+
+
+def _scatter(axis: Vector, spread: float, generator: random.Random) -> Quaternion:
+    """A turn of `axis` to a direction that is uniform in a cone with that half angle."""
+    tilt = math.acos(1 - generator.random() * (1 - math.cos(spread)))
+    hinge = Quaternion(axis, generator.uniform(0, math.tau)) @ axis.orthogonal()
+    return Quaternion(hinge, tilt)
