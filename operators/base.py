@@ -22,7 +22,7 @@ class PoolOperator(Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         """Why the button is greyed, if it is."""
         return None
 
@@ -32,7 +32,7 @@ class PoolOperator(Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        reason = "Switch to Object Mode" if context.mode != "OBJECT" else cls.obstacle(context)
+        reason = "Switch to Object Mode" if context.mode != "OBJECT" else cls.poll_message(context)
         if reason:
             cls.poll_message_set(messages.report(reason))
         return not reason
@@ -48,13 +48,13 @@ class PoolOperator(Operator):
             if block.finished != blocks and not bpy.app.background:
                 # Objects may have moved, and undoing past that without a step would crash.
                 bpy.ops.ed.undo_push(message=self.bl_label)
-            self.say("ERROR", str(error))
+            self.report_message("ERROR", str(error))
             return {"CANCELLED"}
-        self.say("INFO", message)
+        self.report_message("INFO", message)
         redraw()
         return {"FINISHED"}
 
-    def say(self, level: Any, message: str) -> None:
+    def report_message(self, level: Any, message: str) -> None:
         self.report({level}, messages.report(message))
 
 
@@ -73,7 +73,7 @@ class KeyedOperator(PoolOperator):
     )
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return no_pools()
 
     def pool(self, context: Any) -> pools.Pool:
@@ -96,7 +96,7 @@ def selected_prefabs(context: Any) -> list[Any]:
     chosen = {obj: None for obj in selected(context) if not known.owner(obj)}
     if not chosen:
         raise PoolError("Only instances are selected. Select their prefab.")
-    return [obj for obj in chosen if chosen.keys().isdisjoint(hierarchy.lineage(obj.parent))]
+    return [obj for obj in chosen if chosen.keys().isdisjoint(hierarchy.ancestry(obj.parent))]
 
 
 def select_only(context: Any, objects: Iterable[Any]) -> int:

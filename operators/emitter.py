@@ -19,7 +19,7 @@ class PREFAB_POOL_OT_bake(PoolOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         obj = context.view_layer.objects.active
         if obj is None:
             return "Select an object first"
@@ -45,7 +45,7 @@ class PREFAB_POOL_OT_free_bake(PoolOperator):
     )
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return None if all_takes() else "Nothing is baked"
 
     def run(self, context: Any) -> str:

@@ -15,7 +15,7 @@ from ..pool.errors import PoolError
 from ..pool.lifecycle import recycling
 from ..pool.lifecycle.delays import Delay
 from ..pool.storage import index
-from ..pool.storage.entries import Slot, State
+from ..pool.storage.entries import Entry, Status
 from ..pool.storage.prefab_sync import OFFLINE, missing_prefab
 from .base import KeyedOperator, PoolOperator, nothing_selected, select_only, selected, views
 
@@ -112,9 +112,9 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         return locations
 
 
-def _selected_slots(context: Any) -> list[Slot]:
-    slots = dict.fromkeys(map(index.current().owner, selected(context)))
-    return [slot for slot in slots if slot and slot.state is State.LIVE]
+def _selected_entries(context: Any) -> list[Entry]:
+    entries = dict.fromkeys(map(index.current().owner, selected(context)))
+    return [entry for entry in entries if entry and entry.status is Status.LIVE]
 
 
 class PREFAB_POOL_OT_recycle(PoolOperator):
@@ -131,19 +131,19 @@ class PREFAB_POOL_OT_recycle(PoolOperator):
     )
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         known = index.current()
         owners = map(known.owner, context.view_layer.objects.selected)
-        if any(slot and slot.state is State.LIVE for slot in owners):
+        if any(entry and entry.status is Status.LIVE for entry in owners):
             return None
         return nothing_selected(context) or "Select a spawned instance"
 
     def run(self, context: Any) -> str:
-        slots = _selected_slots(context)
-        recycling.recycle_slots(slots, Delay.parse(self.delay, None, "delay"))
+        entries = _selected_entries(context)
+        recycling.recycle_entries(entries, Delay.parse(self.delay, None, "delay"))
         if self.delay:
-            return f"Recycling {len(slots)} instance(s) in {self.delay:g} s"
-        return f"Recycled {len(slots)} instance(s)"
+            return f"Recycling {len(entries)} instance(s) in {self.delay:g} s"
+        return f"Recycled {len(entries)} instance(s)"
 
 
 class PREFAB_POOL_OT_recycle_all(KeyedOperator):

@@ -60,7 +60,7 @@ class PREFAB_POOL_OT_new_pool(NewPoolOperator):
     bl_description = "Make a pool for each selected object, with its descendants as the prefab"
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return nothing_selected(context)
 
     def prefabs(self, context: Any) -> list[tuple[str, tuple[Any, ...]]]:
@@ -84,7 +84,7 @@ class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
     )
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return None if bpy.data.collections else "Put the prefab's objects in a collection first"
 
     def invoke(self, context: Any, _event: Any) -> Any:
@@ -150,7 +150,7 @@ class PREFAB_POOL_OT_new_pool_from_assets(NewPoolOperator):
     bl_description = "Make a pool for each object or collection selected in the Asset Browser"
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return None if _assets(context) else "Select objects or collections in the Asset Browser"
 
     def prefabs(self, context: Any) -> list[tuple[str, tuple[Any, ...]]]:

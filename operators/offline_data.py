@@ -20,10 +20,12 @@ KIND_ITEMS = (
 )
 
 
-def _holders(context: Any) -> list[Any]:
+def _prefabs_with_offline_data(context: Any) -> list[Any]:
     """The prefabs with offline data that the selected objects are parts of."""
     known = index.current()
-    found = (offline.holder_of(obj) for obj in selected(context) if not known.owner(obj))
+    found = (
+        offline.prefab_with_offline_data(obj) for obj in selected(context) if not known.owner(obj)
+    )
     return list(filter(None, dict.fromkeys(found)))
 
 
@@ -46,7 +48,7 @@ class PREFAB_POOL_OT_generate_offline_data(PoolOperator):
     )
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return None if context.view_layer.objects.active else nothing_selected(context)
 
     def run(self, context: Any) -> str:
@@ -69,11 +71,11 @@ class PREFAB_POOL_OT_remove_offline_data(PoolOperator):
     bl_description = "Take the snapshot off the selected prefabs"
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return nothing_selected(context)
 
     def run(self, context: Any) -> str:
-        chosen = [item for item in _holders(context) if OFFLINE in item]
+        chosen = [item for item in _prefabs_with_offline_data(context) if OFFLINE in item]
         if not chosen:
             raise PoolError("Nothing selected has offline data. Select a prefab that has.")
         offline.remove_all(chosen)
@@ -86,12 +88,12 @@ class PREFAB_POOL_OT_restore(PoolOperator):
     bl_description = "Put the selected prefabs and instances back to their snapshot"
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return nothing_selected(context)
 
     def run(self, context: Any) -> str:
         instances = filter(None, dict.fromkeys(map(pools.find_instance, selected(context))))
-        prefabs = _holders(context)
+        prefabs = _prefabs_with_offline_data(context)
         chosen = [*prefabs, *instances]
         if not chosen:
             raise PoolError("Nothing selected has offline data. Select a prefab that has.")

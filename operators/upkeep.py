@@ -75,7 +75,7 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return no_pools()
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -96,7 +96,7 @@ class PREFAB_POOL_OT_park(PoolOperator):
     )
 
     @classmethod
-    def obstacle(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Any) -> str | None:
         return no_pools()
 
     def run(self, context: Any) -> str:
@@ -118,7 +118,7 @@ class PREFAB_POOL_OT_check(PoolOperator):
         left = [finding for finding in findings if not finding.repaired]
         context.window_manager.prefab_pool.findings = "\n".join(map(str, left))
         for finding in left:
-            self.say("WARNING", finding.message)
+            self.report_message("WARNING", finding.message)
         if not findings:
             return "All is well"
         return f"Found {len(findings)} problem(s), repaired {len(findings) - len(left)}"

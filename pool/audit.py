@@ -17,7 +17,7 @@ from .lifecycle.batch import block, sweep
 from .lifecycle.lookout import require_object_mode
 from .prefab.encoding import DamagedError
 from .storage import index, prefab_files, prefab_sync, records
-from .storage.entries import IDLE, PoolState, Slot, State
+from .storage.entries import IDLE, Entry, PoolState, Status
 from .timeline import baking
 
 
@@ -42,13 +42,13 @@ def audit(repair: bool = False) -> list[Finding]:
     index.current().sync()
     problems = list(_problems())
     if not repair:
-        return [finding for finding, _mend in problems]
+        return [finding for finding, fix in problems]
     findings = []
     with block:
-        for finding, mend in problems:
-            if mend is not None:
-                mend()
-            findings.append(replace(finding, repaired=mend is not None))
+        for finding, fix in problems:
+            if fix is not None:
+                fix()
+            findings.append(replace(finding, repaired=fix is not None))
     index.current().sync()
     return findings
 
@@ -56,16 +56,16 @@ def audit(repair: bool = False) -> list[Finding]:
 def _problems() -> Iterator[_Problem]:
     known = index.current()
     for text, error in known.unreadable.items():
-        mend = partial(datablocks.delete, [text]) if isinstance(error, DamagedError) else None
-        yield Finding(None, str(error)), mend
-    for holder in (*bpy.data.objects, *bpy.data.collections):
+        fix = partial(datablocks.delete, [text]) if isinstance(error, DamagedError) else None
+        yield Finding(None, str(error)), fix
+    for prefab in (*bpy.data.objects, *bpy.data.collections):
         try:
-            prefab_sync.read_offline(holder)
+            prefab_sync.read_offline(prefab)
         except PoolError as error:
-            removable = isinstance(error, DamagedError) and datablocks.is_local(holder)
+            removable = isinstance(error, DamagedError) and datablocks.is_local(prefab)
             yield (
                 Finding(None, str(error)),
-                partial(holder.pop, prefab_sync.OFFLINE) if removable else None,
+                partial(prefab.pop, prefab_sync.OFFLINE) if removable else None,
             )
     survey = Survey(known.owners)
     caches = {pool.fields.get("cache"): pool for pool in known.pools.values()}
@@ -89,10 +89,12 @@ def _cache_problems(cache: Any, pool: PoolState) -> Iterator[_Problem]:
         if cache in parent.children.values():
             message = f'The cache is linked into "{parent.name}" and shows. Repair unlinks it.'
             yield Finding(None, message), partial(parent.children.unlink, cache)
-    slots = [slot for p in index.current().pools.values() for slot in (*p.all_slots(), *p.lost)]
-    litter = {obj for slot in slots for obj in slot.litter()}
+    entries = [
+        entry for p in index.current().pools.values() for entry in (*p.all_entries(), *p.lost)
+    ]
+    leftovers = {obj for entry in entries for obj in entry.leftovers()}
     for obj in cache.objects:
-        if id(obj) not in pool.owners and obj not in litter and not index.current().unreadable:
+        if id(obj) not in pool.owners and obj not in leftovers and not index.current().unreadable:
             message = f'Your object "{obj.name}" is in the cache. Repair moves it to the scene.'
             home = context.scene().collection
             yield Finding(None, message), partial(caching.relink, obj, obj.users_collection, home)
@@ -103,21 +105,21 @@ def _instance_problems(pool: PoolState, survey: Survey, cached: set[Any]) -> Ite
     if pool.lost:
         message = f'{len(pool.lost)} instances of "{pool.key}" were deleted. Repair forgets them.'
         yield Finding(pool.key, message), block.flush
-    for slot in pool.all_slots():
-        present = slot.present()
-        if slot.state is State.BUSY or not present:
+    for entry in pool.all_entries():
+        present = entry.present()
+        if entry.status is Status.BUSY or not present:
             continue
         name = f'The instance "{present[0].name}" of "{pool.key}"'
         placed = [obj for obj in present if obj in cached or survey.collections(obj)]
-        if len(placed) < len(slot.objects):
-            if slot.state is State.BAKED:
+        if len(placed) < len(entry.objects):
+            if entry.status is Status.BAKED:
                 yield Finding(pool.key, f"{name} has lost a part. Bake its take again."), None
             else:
                 message = f"{name} has lost a part. Repair replaces it."
-                yield Finding(pool.key, message), partial(_replace, slot)
-        elif slot.state is State.CACHED and any(map(survey.collections, present)):
+                yield Finding(pool.key, message), partial(_replace, entry)
+        elif entry.status is Status.CACHED and any(map(survey.collections, present)):
             message = f"{name} is idle but in a scene. Repair moves it to the cache."
-            yield Finding(pool.key, message), partial(_hide_again, slot, survey)
+            yield Finding(pool.key, message), partial(_hide_again, entry, survey)
 
 
 def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
@@ -129,30 +131,30 @@ def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
     try:
         prefab_sync.read_stored(pool)
     except PoolError as error:
-        mend = partial(_snapshot_again, pool) if isinstance(error, DamagedError) else None
-        yield Finding(pool.key, str(error)), mend
+        fix = partial(_snapshot_again, pool) if isinstance(error, DamagedError) else None
+        yield Finding(pool.key, str(error)), fix
 
 
 def _take_problems() -> Iterator[_Problem]:
     groups = [text[records.TAKE] for text in records.find(records.TAKE)]
     uids = [group.get("uid") for group in groups if hasattr(group, "to_dict")]
     for pool in index.current().pools.values():
-        for uid in {slot.row.get("take") for slot in pool.slots[State.BAKED].values()}:
+        for uid in {entry.row.get("take") for entry in pool.entries[Status.BAKED].values()}:
             if uid not in uids:
                 message = f'The take that "{pool.key}" is baked for is gone. Repair frees the bake.'
                 yield Finding(pool.key, message), partial(baking.unbake, uid)
 
 
-def _replace(slot: Slot) -> None:
-    if slot.state in IDLE:
-        block.destroy([slot])
-    elif slot.pool.prefab is not None:
-        spawning.restore_live(slot)
+def _replace(entry: Entry) -> None:
+    if entry.status in IDLE:
+        block.destroy([entry])
+    elif entry.pool.prefab is not None:
+        spawning.restore_live(entry)
 
 
-def _hide_again(slot: Slot, survey: Survey) -> None:
-    cache = caching.cache_of(slot.pool)
-    for obj in slot.present():
+def _hide_again(entry: Entry, survey: Survey) -> None:
+    cache = caching.cache_of(entry.pool)
+    for obj in entry.present():
         for home in survey.collections(obj):
             caching.unlink(obj, home)
         with suppress(RuntimeError):
@@ -161,6 +163,6 @@ def _hide_again(slot: Slot, survey: Survey) -> None:
 
 def _snapshot_again(pool: PoolState) -> None:
     pool.fields.pop("source", None)
-    pool.blueprint = None
+    pool.plan = None
     block.prefabs_changed()
-    block.blueprint(pool)
+    block.plan(pool)

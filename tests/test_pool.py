@@ -315,7 +315,7 @@ def test_interrupted_prewarm_leaves_no_loose_copies(ship):
     pool = pp.get_pool("ship", ship)
     pool.prewarm(1)
     state = index.current().pools["ship"]
-    copies = copying.create(state, state.blueprint, 5)
+    copies = copying.create(state, state.plan, 5)
     next(copies)
     copies.close()
     assert len(bpy.data.objects) == 9

@@ -27,9 +27,9 @@ _CALLS = {
     "decode",
     "check_format",
 }
-_RETURNING = {"run", "obstacle", "no_pools", "nothing_selected", "_obstacles"}
+_RETURNING = {"run", "poll_message", "no_pools", "nothing_selected", "_refusals"}
 # What only scripts can reach stays in English, like Blender's own Python errors.
-_FOR_SCRIPTS = {"cli.py", "zh_hans.py", "episodes.py", "requests.py", "placement.py", "instance.py"}
+_FOR_SCRIPTS = {"cli.py", "zh_hans.py", "episodes.py", "requests.py", "transform.py", "instance.py"}
 
 
 def _texts(node):

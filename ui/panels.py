@@ -8,7 +8,7 @@ from ..operators import messages
 from ..operators.offline_data import KIND_ITEMS
 from ..operators.properties import active_pool
 from ..pool.storage import index
-from ..pool.storage.entries import Slot, State
+from ..pool.storage.entries import Entry, Status
 from . import status
 from .widgets import SidebarPanel, figure, paragraph
 
@@ -33,7 +33,7 @@ class PREFAB_POOL_PT_pools(SidebarPanel):
                 "PREFAB_POOL_UL_pools", "", bpy.data, "texts", state, "row", rows=3
             )
             self._draw_buttons(layout, state)
-        if any(pool.slots[State.HIDDEN] for pool in known.pools.values()):
+        if any(pool.entries[Status.HIDDEN] for pool in known.pools.values()):
             box = layout.box()
             text = (
                 "Instances that a delay has hidden still export and collide until they are parked."
@@ -132,19 +132,19 @@ class PREFAB_POOL_PT_object(SidebarPanel):
         obj = context.view_layer.objects.active
         if obj is None:
             layout.label(text="No active object")
-        elif slot := index.current().owner(obj):
-            self._draw_instance(layout, context, slot)
+        elif entry := index.current().owner(obj):
+            self._draw_instance(layout, context, entry)
         elif found := status.of(obj):
             self._draw_prefab(layout, context, found)
 
-    def _draw_instance(self, layout: Any, context: Any, slot: Slot) -> None:
-        key = slot.pool.key
-        role = {State.LIVE: f'Instance of "{key}"', State.BAKED: f'Baked instance of "{key}"'}
-        paragraph(layout, context, role.get(slot.state, f'Idle instance of "{key}"'), "DUPLICATE")
-        shot = slot.pool.fields.get("snapshot", {})
+    def _draw_instance(self, layout: Any, context: Any, entry: Entry) -> None:
+        key = entry.pool.key
+        role = {Status.LIVE: f'Instance of "{key}"', Status.BAKED: f'Baked instance of "{key}"'}
+        paragraph(layout, context, role.get(entry.status, f'Idle instance of "{key}"'), "DUPLICATE")
+        shot = entry.pool.fields.get("snapshot", {})
         if shot.get("kind") in _KIND_NAMES:
             self._draw_snapshot(layout, shot["kind"], len(shot.get("objects", ())))
-        if slot.state is State.LIVE:
+        if entry.status is Status.LIVE:
             layout.operator("prefab_pool.restore", text="Restore")
 
     def _draw_prefab(self, layout: Any, context: Any, found: status.Status) -> None:

@@ -26,11 +26,11 @@ def parts_of(
         tops = [obj for obj in members if obj.parent not in members]
         return _descend(tops, by_parent(members))
     candidates = bpy.data.objects if known is None else known
-    loose = [obj for obj in candidates if obj not in survey.strangers and id(obj) not in pooled]
-    parts = _descend([prefab], survey.strangers_by_parent, by_parent(loose))
-    if prefab in survey.strangers:
+    loose = [obj for obj in candidates if obj not in survey.user_objects and id(obj) not in pooled]
+    parts = _descend([prefab], survey.user_objects_by_parent, by_parent(loose))
+    if prefab in survey.user_objects:
         # A part that the user deleted lives on outside the collections while data points at it.
-        return [part for part in parts if part in survey.strangers]
+        return [part for part in parts if part in survey.user_objects]
     return parts
 
 
@@ -56,7 +56,7 @@ def collections_within(items: Iterable[Any]) -> set[Collection]:
     return found
 
 
-def lineage(obj: Object | None) -> Iterator[Object]:
+def ancestry(obj: Object | None) -> Iterator[Object]:
     """`obj` and its ancestors, upwards."""
     while obj is not None:
         yield obj
@@ -72,13 +72,13 @@ def _is_simple(obj: Any) -> bool:
 
 def needs_evaluation(obj: Object) -> bool:
     """Whether `world_matrix` depends on the last evaluation."""
-    return not all(map(_is_simple, lineage(obj)))
+    return not all(map(_is_simple, ancestry(obj)))
 
 
 def world_matrix(obj: Object) -> Matrix:
     """Where `obj` is. `matrix_world` is stale after a move, and on hidden objects."""
     matrix = Matrix()
-    for link in lineage(obj):
+    for link in ancestry(obj):
         if not _is_simple(link):
             return link.matrix_world @ matrix
         matrix = link.matrix_basis @ matrix

@@ -35,12 +35,12 @@ def _public_collections() -> list[Any]:
 
 
 class Headcount:
-    """The strangers that a survey found, and a cheap test of whether they are still all."""
+    """The user_objects that a survey found, and a cheap test of whether they are still all."""
 
-    def __init__(self, strangers: dict[Object, None], staged: int) -> None:
+    def __init__(self, user_objects: dict[Object, None], staged: int) -> None:
         """`staged` is how many pooled objects are outside the cache."""
-        self.strangers = strangers
-        self._users = [obj.users for obj in strangers]
+        self.user_objects = user_objects
+        self._users = [obj.users for obj in user_objects]
         self._links = self._count(staged)
 
     def _count(self, staged: int) -> int:
@@ -49,18 +49,20 @@ class Headcount:
     def holds(self, staged: int) -> bool:
         return (
             self._count(staged) == self._links
-            and all(map(datablocks.exists, self.strangers))
-            and [obj.users for obj in self.strangers] == self._users
+            and all(map(datablocks.exists, self.user_objects))
+            and [obj.users for obj in self.user_objects] == self._users
         )
 
 
 class Survey:
     """The objects in the user's collections. The cache is left out, so idle ones cost nothing."""
 
-    def __init__(self, pooled: Container[int], strangers: dict[Object, None] | None = None) -> None:
+    def __init__(
+        self, pooled: Container[int], user_objects: dict[Object, None] | None = None
+    ) -> None:
         """`pooled` holds the `id()` of each object that a pool made."""
         self._pooled = pooled
-        self._strangers = strangers
+        self._strangers = user_objects
         self._asked = False
 
     @cached_property
@@ -73,7 +75,7 @@ class Survey:
         return chain.from_iterable(objects for _, objects in self._members)
 
     @property
-    def strangers(self) -> dict[Object, None]:
+    def user_objects(self) -> dict[Object, None]:
         """The objects that no pool made, as an ordered set."""
         if self._strangers is None:
             pooled = self._pooled
@@ -81,8 +83,8 @@ class Survey:
         return self._strangers
 
     @cached_property
-    def strangers_by_parent(self) -> dict[Object | None, list[Object]]:
-        return by_parent(filter(datablocks.exists, self.strangers))
+    def user_objects_by_parent(self) -> dict[Object | None, list[Object]]:
+        return by_parent(filter(datablocks.exists, self.user_objects))
 
     @cached_property
     def _by_parent(self) -> dict[Object | None, list[Object]]:

@@ -19,20 +19,20 @@ class Placement:
     rotation: Euler | Quaternion | None = None
     scale: tuple[float, ...] | None = None
 
-    def channels(self, rest: dict[str, Any]) -> dict[str, Any]:
-        """The transform `rest` with this placement in it."""
-        result = dict(rest)
+    def channels(self, default: dict[str, Any]) -> dict[str, Any]:
+        """The transform `default` with this placement in it."""
+        result = dict(default)
         if self.location is not None:
             result["location"] = self.location
         if self.scale is not None:
             result["scale"] = self.scale
         if self.rotation is not None:
-            name, value = _rotation_channel(self.rotation, rest["rotation_mode"])
+            name, value = _rotation_channel(self.rotation, default["rotation_mode"])
             result[name] = value
         return result
 
-    def apply(self, root: Any, rest: dict[str, Any]) -> None:
-        channels = self.channels(rest)
+    def apply(self, root: Any, default: dict[str, Any]) -> None:
+        channels = self.channels(default)
         for name in CHANNELS:
             if getattr(root, name)[:] != channels[name]:
                 setattr(root, name, channels[name])

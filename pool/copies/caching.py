@@ -10,7 +10,7 @@ from ..blender.scene_scan import PRIVATE
 from ..prefab import warm
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..storage import index
-from ..storage.entries import PoolState, Slot
+from ..storage.entries import Entry, PoolState
 
 CACHE_NAME = "Prefab Pool Cache"
 
@@ -57,10 +57,10 @@ def withdraw(objects: list[Any], *, physical: bool = True) -> None:
                 viewer.camera = None
 
 
-def cut_ties(slot: Slot, objects: list[Any]) -> None:
+def cut_ties(entry: Entry, objects: list[Any]) -> None:
     """Exporters follow a live parent down to its children, even into the cache."""
     for obj in objects:
-        if obj.parent is not None and slot.pool.owners.get(id(obj.parent)) is not slot:
+        if obj.parent is not None and entry.pool.owners.get(id(obj.parent)) is not entry:
             obj.parent = None
 
 

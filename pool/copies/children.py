@@ -10,7 +10,7 @@ from bpy.types import Object
 from ..blender import datablocks, hierarchy
 from ..blender.datablocks import MARK
 from ..prefab.aspects.objects import HIDE_FLAGS
-from ..storage.entries import Slot, State
+from ..storage.entries import Entry, Status
 from ..storage.index import Index
 from ..storage.prefab_sync import OFFLINE
 from . import caching
@@ -35,7 +35,7 @@ class Protection:
             named.update(getattr(prefab, "all_objects", [prefab]))
         return named
 
-    def covers(self, obj: Any, owner: Slot) -> bool:
+    def covers(self, obj: Any, owner: Entry) -> bool:
         if owner.pool.settings.extra_children == "DETACH":
             return True
         # The mark is on other instances, and on the user's duplicates of any.
@@ -50,24 +50,24 @@ class Protection:
 
 
 def sort_out(
-    slots: Iterable[Slot], children: Callable[[Any], list[Any]], index: Index
-) -> tuple[dict[Slot, list[Object]], list[Object]]:
-    """The extra children that go with each slot, and those to detach."""
+    entries: Iterable[Entry], children: Callable[[Any], list[Any]], index: Index
+) -> tuple[dict[Entry, list[Object]], list[Object]]:
+    """The extra children that go with each entry, and those to detach."""
     protection = Protection(index)
-    doomed: dict[Slot, list[Object]] = {}
+    doomed: dict[Entry, list[Object]] = {}
     spared = []
-    generation = {obj: slot for slot in slots for obj in slot.present()}
+    generation = {obj: entry for entry in entries for obj in entry.present()}
     while generation:
         following = {}
         for child in children(generation):
-            slot = generation[child.parent]
-            if index.owners.get(id(child)) is slot or child in slot.litter():
+            entry = generation[child.parent]
+            if index.owners.get(id(child)) is entry or child in entry.leftovers():
                 continue
-            if protection.covers(child, slot):
+            if protection.covers(child, entry):
                 spared.append(child)
             else:
-                doomed.setdefault(slot, []).append(child)
-                following[child] = slot
+                doomed.setdefault(entry, []).append(child)
+                following[child] = entry
         generation = following
     return doomed, spared
 
@@ -84,13 +84,13 @@ def conceal(extras: list[Any]) -> None:
     caching.hide_in_place(extras)
 
 
-def reveal(strangers: Iterable[Any], settled: list[Slot], index: Index) -> None:
+def reveal(user_objects: Iterable[Any], settled: list[Entry], index: Index) -> None:
     """Undo `conceal`, but for the children of instances that are still to be settled."""
-    for obj in strangers:
+    for obj in user_objects:
         if not datablocks.exists(obj) or _CONCEALED not in obj:
             continue
-        owners = {index.owners.get(id(link)) for link in hierarchy.lineage(obj)}
-        if any(slot and slot.state is State.HIDDEN for slot in owners.difference(settled)):
+        owners = {index.owners.get(id(link)) for link in hierarchy.ancestry(obj)}
+        if any(entry and entry.status is Status.HIDDEN for entry in owners.difference(settled)):
             continue
         was = obj[_CONCEALED].to_dict()
         del obj[_CONCEALED]

@@ -1,4 +1,4 @@
-"""Making an instance from a blueprint, and putting one back to it."""
+"""Making an instance from a plan, and putting one back to it."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -14,64 +14,64 @@ from ..blender.scene_scan import PRIVATE
 from ..errors import CannotRestoreError
 from ..prefab import warm
 from ..prefab.aspects.base import Timed
-from ..prefab.restore_plan import Binding, Blueprint, Step
+from ..prefab.restore_plan import Binding, RestorePlan, Step
 from ..storage import prefab_sync
-from ..storage.entries import PoolState, Slot
+from ..storage.entries import Entry, PoolState
 
 
-def create(pool: PoolState, blueprint: Blueprint, count: int = 1) -> Iterator[Slot]:
+def create(pool: PoolState, plan: RestorePlan, count: int = 1) -> Iterator[Entry]:
     """Copy the prefab. Each copy is in no collection and refers to its own members."""
-    if not all(map(datablocks.exists, blueprint.snapshot.objects)):
+    if not all(map(datablocks.exists, plan.snapshot.objects)):
         raise prefab_sync.missing_prefab(pool)
-    waiting = deque(_copy_parts(blueprint, count))
+    waiting = deque(_copy_parts(plan, count))
     try:
         while waiting:
-            slot = _assemble(pool, blueprint, waiting[0])
+            entry = _assemble(pool, plan, waiting[0])
             waiting.popleft()
-            yield slot
+            yield entry
     finally:
         datablocks.delete(obj for objects in waiting for obj in objects)
 
 
-def _assemble(pool: PoolState, blueprint: Blueprint, objects: list[Any]) -> Slot:
-    for obj, name in zip(objects, blueprint.names, strict=True):
+def _assemble(pool: PoolState, plan: RestorePlan, objects: list[Any]) -> Entry:
+    for obj, name in zip(objects, plan.names, strict=True):
         obj.pop(prefab_sync.OFFLINE, None)
         obj[MARK] = {"name": name}
-    if blueprint.anchored:
+    if plan.has_root_empty:
         objects.insert(0, bpy.data.objects.new(pool.key, None))
         objects[0][MARK] = {}
-    if blueprint.physical:
+    if plan.physical:
         rigid.leave(objects)
-    twins = dict(zip(blueprint.objects, objects, strict=True))
+    twins = dict(zip(plan.objects, objects, strict=True))
     data = [
         _mirror(source.block, twins)
         if isinstance(source.block, Collection)
         else _copy(source.block)
-        for source in blueprint.data
+        for source in plan.data
         if source.owner is None
     ]
     try:
-        binding = blueprint.bind(objects, data)
-        _run(objects[0], blueprint.unparented, strict=False)
-        for member, position in blueprint.linking:
+        binding = plan.bind(objects, data)
+        _run(objects[0], plan.unparented, strict=False)
+        for member, position in plan.linking:
             _run(binding.members[member], binding.steps[member][position], strict=False)
     except BaseException:
         datablocks.delete(data)
         raise
-    slot = pool.add(objects, data, blueprint.revision)
-    slot.binding = binding
+    entry = pool.add(objects, data, plan.revision)
+    entry.binding = binding
     pool.counters["created"] += 1
-    return slot
+    return entry
 
 
-def _copy_parts(blueprint: Blueprint, count: int) -> list[list[Any]]:
-    parts: list[Any] = blueprint.snapshot.objects
-    if not blueprint.was_copied:
+def _copy_parts(plan: RestorePlan, count: int) -> list[list[Any]]:
+    parts: list[Any] = plan.snapshot.objects
+    if not plan.was_copied:
         selection.forget(parts)
-        blueprint.was_copied = True
-    if blueprint.selected is None:
-        blueprint.selected = [part for part in parts if part.select_get()]
-    with selection.suspended(blueprint.selected):
+        plan.was_copied = True
+    if plan.selected is None:
+        plan.selected = [part for part in parts if part.select_get()]
+    with selection.suspended(plan.selected):
         # Blender sorts each new object in from the end of its list, so name order is the fastest.
         ordered = sorted(parts, key=lambda part: part.name.lower()) if count > 1 else parts
         copies = {part: [_copy(part) for _ in range(count)] for part in ordered}
@@ -99,55 +99,55 @@ def _mirror(collection: Any, twins: dict[Any, Object]) -> Collection:
     return mirror  # type: ignore[no-any-return]
 
 
-def restore(slot: Slot, blueprint: Blueprint, parent: Object | None, frame: int) -> None:
+def restore(entry: Entry, plan: RestorePlan, parent: Object | None, frame: int) -> None:
     """Put an instance back, all but the root's placement, or raise `CannotRestoreError`.
 
     An unused copy of the prefab as it is now is as good as a copy gets, whatever remains.
     """
-    strict = slot.used or slot.binding is None or slot.binding.blueprint is not blueprint
+    strict = entry.used or entry.binding is None or entry.binding.plan is not plan
     try:
-        binding = _bind(slot, blueprint)
+        binding = _bind(entry, plan)
         members, steps = binding.members, binding.steps
         # First, in case the last life put the root under one of its own parts.
-        _run(members[0], _parenting(blueprint, parent), strict=strict)
-        if blueprint.restarts and blueprint.first_frame is not None:
-            steps = _shifted(binding, frame - blueprint.first_frame)
+        _run(members[0], _parenting(plan, parent), strict=strict)
+        if plan.restarts and plan.first_frame is not None:
+            steps = _shifted(binding, frame - plan.first_frame)
         for member, own_steps in zip(members, steps, strict=True):
             for step in own_steps:
                 if not step[0](member):
                     _repair(member, step, strict=strict)
-        if slot.used:
-            for index, position in blueprint.timed:
+        if entry.used:
+            for index, position in plan.timed:
                 _check, aspect, value = steps[index][position]
                 assert isinstance(aspect, Timed)
                 aspect.restart(members[index], value)
     except ReferenceError as error:
         raise CannotRestoreError("one of its members was deleted") from error
-    if slot.used and not blueprint.warm and warm.SWITCH in members[0]:
-        for obj in slot.objects:
+    if entry.used and not plan.warm and warm.SWITCH in members[0]:
+        for obj in entry.objects:
             obj.pop(warm.SWITCH, None)
 
 
-def _bind(slot: Slot, blueprint: Blueprint) -> Binding:
-    if slot.revision != blueprint.revision or not all(map(datablocks.exists, slot.objects)):
+def _bind(entry: Entry, plan: RestorePlan) -> Binding:
+    if entry.revision != plan.revision or not all(map(datablocks.exists, entry.objects)):
         raise CannotRestoreError("its parts are not those of the prefab")
-    data = slot.data()
-    for block, users in zip(data, slot.users[len(slot.objects) :], strict=True):
+    data = entry.data()
+    for block, users in zip(data, entry.users[len(entry.objects) :], strict=True):
         # A restore would change the user's duplicate too, if that shares the data.
         if block is None or block.users > users:
             raise CannotRestoreError("its data was deleted, or has another user")
-    if data or slot.binding is None or slot.binding.blueprint is not blueprint:
-        expected = sum(source.owner is None for source in blueprint.data)
-        if (len(slot.objects), len(data)) != (len(blueprint.objects), expected):
+    if data or entry.binding is None or entry.binding.plan is not plan:
+        expected = sum(source.owner is None for source in plan.data)
+        if (len(entry.objects), len(data)) != (len(plan.objects), expected):
             raise CannotRestoreError("its parts are not those of the prefab")
-        slot.binding = blueprint.bind(slot.objects, data)
-        if None in slot.binding.members:
+        entry.binding = plan.bind(entry.objects, data)
+        if None in entry.binding.members:
             raise CannotRestoreError("its shape keys or nodes were removed")
-    return slot.binding
+    return entry.binding
 
 
-def _parenting(blueprint: Blueprint, parent: Object | None) -> Step:
-    step = blueprint.unparented
+def _parenting(plan: RestorePlan, parent: Object | None) -> Step:
+    step = plan.unparented
     if parent is None:
         return step
     value = step.value | {"parent": parent}
@@ -156,7 +156,7 @@ def _parenting(blueprint: Blueprint, parent: Object | None) -> Step:
 
 def _shifted(binding: Binding, frames: float) -> list[list[Step]]:
     steps = [list(own_steps) for own_steps in binding.steps]
-    for member, position in binding.blueprint.timed:
+    for member, position in binding.plan.timed:
         _check, aspect, value = steps[member][position]
         assert isinstance(aspect, Timed)
         value = aspect.shifted(value, frames)

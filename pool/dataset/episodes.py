@@ -74,11 +74,11 @@ class Episode:
                 scene.frame_set(self._frame)
         finally:
             spawning.roll = None
-            slots = [instance._slot() for instance in self.instances]
-            leaving = (obj for slot in slots for obj in slot.present())
+            entries = [instance._entry() for instance in self.instances]
+            leaving = (obj for entry in entries for obj in entry.present())
             if datablocks.exists(scene) and light_order.matters(scene, leaving):
                 light_order.forget(scene)
-            recycling.recycle_slots(slots)
+            recycling.recycle_entries(entries)
 
 
 @contextmanager

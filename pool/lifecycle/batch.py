@@ -15,14 +15,14 @@ from ..blender.scene_scan import PRIVATE
 from ..copies import caching, children
 from ..errors import PoolError
 from ..prefab import warm
-from ..prefab.restore_plan import Blueprint
+from ..prefab.restore_plan import RestorePlan
 from ..storage import index, prefab_sync
-from ..storage.entries import IDLE, PoolState, Slot, State
+from ..storage.entries import IDLE, Entry, PoolState, Status
 from . import hooks
 from .instance import is_deleted
 from .lookout import lookout
 
-SETTLED = (State.HELD, State.WARM, State.CACHED)
+SETTLED = (Status.HELD, Status.WARM, Status.CACHED)
 
 
 class Block:
@@ -36,9 +36,9 @@ class Block:
         self.reset()
 
     def reset(self) -> None:
-        self._blueprints: dict[PoolState, Blueprint] = {}
-        self._unsettled: dict[Slot, None] = {}
-        self._unconfirmed: dict[Slot, None] = {}
+        self._plans: dict[PoolState, RestorePlan] = {}
+        self._unsettled: dict[Entry, None] = {}
+        self._unconfirmed: dict[Entry, None] = {}
         self._swept: set[PoolState] = set()
         self._garbage: list[Any] = []
         self._spare_data: list[Any] = []
@@ -64,51 +64,51 @@ class Block:
                 self.depth = 0
                 self.finished += 1
 
-    def blueprint(self, pool: PoolState, *, copying: bool = False) -> Blueprint:
-        """The pool's blueprint. The prefab is compared once a block."""
-        blueprint = self._blueprints.get(pool)
-        if blueprint is None or not all(map(datablocks.exists, blueprint.outside)):
-            blueprint = self._blueprints[pool] = prefab_sync.update(pool, lookout.survey)
+    def plan(self, pool: PoolState, *, copying: bool = False) -> RestorePlan:
+        """The pool's plan. The prefab is compared once a block."""
+        plan = self._plans.get(pool)
+        if plan is None or not all(map(datablocks.exists, plan.outside)):
+            plan = self._plans[pool] = prefab_sync.update(pool, lookout.survey)
             self.touched.add(pool)
-        if copying and not blueprint.is_copyable():
-            pool.blueprint = None
-            blueprint = self._blueprints[pool] = prefab_sync.update(pool, lookout.survey)
-        return blueprint
+        if copying and not plan.is_copyable():
+            pool.plan = None
+            plan = self._plans[pool] = prefab_sync.update(pool, lookout.survey)
+        return plan
 
     def prefabs_changed(self) -> None:
-        self._blueprints.clear()
+        self._plans.clear()
 
-    def hold(self, slot: Slot) -> None:
-        slot.move(State.HELD)
-        self._unsettled[slot] = None
-        self.touched.add(slot.pool)
-        _ask_for_evaluation(slot)
+    def hold(self, entry: Entry) -> None:
+        entry.move(Status.HELD)
+        self._unsettled[entry] = None
+        self.touched.add(entry.pool)
+        _ask_for_evaluation(entry)
 
     def sweep_once(self, pool: PoolState) -> None:
         if pool not in self._swept:
             self._swept.add(pool)
             sweep(pool)
 
-    def settle(self, slot: Slot | None = None, *, quickly: bool = False) -> None:
-        """Deal with the extra children of all that was recycled, if `slot` is among that.
+    def settle(self, entry: Entry | None = None, *, quickly: bool = False) -> None:
+        """Deal with the extra children of all that was recycled, if `entry` is among that.
 
         With `quickly` only the likely ones are found, and the next reuse or evaluation confirms.
         """
-        if slot is not None and slot.state is State.HIDDEN:
-            self._unsettled[slot] = None
+        if entry is not None and entry.status is Status.HIDDEN:
+            self._unsettled[entry] = None
         waiting = self._unsettled
-        if slot is not None and slot not in waiting and slot not in self._unconfirmed:
+        if entry is not None and entry not in waiting and entry not in self._unconfirmed:
             return
         self._unsettled = {}
         if quickly:
             self._unconfirmed |= waiting
         else:
             waiting, self._unconfirmed = waiting | self._unconfirmed, {}
-        slots = [item for item in waiting if not item.dropped]
-        if not slots:
+        entries = [item for item in waiting if not item.dropped]
+        if not entries:
             return
         find = lookout.likely_children() if quickly else lookout.full_survey().children
-        doomed, spared = children.sort_out(slots, find, index.current())
+        doomed, spared = children.sort_out(entries, find, index.current())
         survey = lookout.survey(exact=False)
         for owner, extras in doomed.items():
             cache = caching.cache_of(owner.pool)
@@ -117,19 +117,19 @@ class Block:
                     caching.unlink(obj, home)
                 cache.objects.link(obj)
             caching.withdraw(extras)
-            owner.set_litter([*owner.litter(), *extras])
+            owner.set_leftovers([*owner.leftovers(), *extras])
         self.detach(spared)
-        if any(item.state is State.HIDDEN for item in slots):
-            children.reveal(survey.strangers, slots, index.current())
+        if any(item.status is Status.HIDDEN for item in entries):
+            children.reveal(survey.user_objects, entries, index.current())
 
     def detach(self, objects: list[Object]) -> None:
         if objects:
             children.detach(objects, self._evaluate)
 
-    def detach_children(self, slots: list[Slot]) -> None:
+    def detach_children(self, entries: list[Entry]) -> None:
         """Unparent all that hangs on these instances, but for their own parts."""
-        if parents := [obj for slot in slots for obj in slot.present()]:
-            owners, own = index.current().owners, set(slots)
+        if parents := [obj for entry in entries for obj in entry.present()]:
+            owners, own = index.current().owners, set(entries)
             hanging = lookout.full_survey().children(parents)
             self.detach([obj for obj in hanging if owners.get(id(obj)) not in own])
 
@@ -148,94 +148,94 @@ class Block:
             self._evaluating = before
             lookout.before_evaluation()
 
-    def put_away(self, slot: Slot, *, park: bool = False, home: Any = None) -> None:
+    def put_away(self, entry: Entry, *, park: bool = False, home: Any = None) -> None:
         """Take a settled instance out of sight. One that is in no collection comes with `home`."""
-        pool = slot.pool
-        objects = slot.present()
+        pool = entry.pool
+        objects = entry.present()
         caching.withdraw(objects)
-        blueprint = pool.blueprint
-        if pool.settings.warm and not park and (blueprint is None or blueprint.warm):
+        plan = pool.plan
+        if pool.settings.warm and not park and (plan is None or plan.warm):
             for obj in objects:
                 if home is not None:
                     home.objects.link(obj)
                 warm.switch(obj, warm.HIDDEN)
-            slot.home = home or slot.home
-            slot.move(State.WARM)
+            entry.home = home or entry.home
+            entry.move(Status.WARM)
             return
-        caching.cut_ties(slot, objects)
+        caching.cut_ties(entry, objects)
         cache = caching.cache_of(pool)
-        for obj, users in zip(slot.objects, slot.users, strict=False):
+        for obj, users in zip(entry.objects, entry.users, strict=False):
             if not datablocks.exists(obj):
                 continue
-            if home is None and not self._leave_scene(slot, obj, users):
+            if home is None and not self._leave_scene(entry, obj, users):
                 # Deleted by the user: left out of the cache, it is replaced at the next spawn.
                 continue
             cache.objects.link(obj)
-        slot.move(State.CACHED)
+        entry.move(Status.CACHED)
 
-    def _leave_scene(self, slot: Slot, obj: Any, users: int) -> bool:
+    def _leave_scene(self, entry: Entry, obj: Any, users: int) -> bool:
         if (
             obj.users == users + 1
-            and datablocks.exists(slot.home)
-            and caching.unlink(obj, slot.home)
+            and datablocks.exists(entry.home)
+            and caching.unlink(obj, entry.home)
         ):
             return True
         left = [caching.unlink(obj, home) for home in lookout.homes(obj, users)]
         return any(left) or bool(obj.rigid_body)
 
-    def clear_litter(self, slot: Slot) -> None:
+    def clear_leftovers(self, entry: Entry) -> None:
         """Throw away what the last life left behind, but for what the user has since taken up."""
-        if not slot.has_litter:
+        if not entry.has_leftovers:
             return
-        litter = slot.litter()
-        slot.set_litter([])
-        self._spare_data += [block for block in litter if not isinstance(block, Object)]
-        extras = [block for block in litter if isinstance(block, Object)]
+        leftovers = entry.leftovers()
+        entry.set_leftovers([])
+        self._spare_data += [block for block in leftovers if not isinstance(block, Object)]
+        extras = [block for block in leftovers if isinstance(block, Object)]
         protection = children.Protection(index.current())
-        kept = [obj for obj in extras if protection.covers(obj, slot) or _is_in_a_scene(obj)]
+        kept = [obj for obj in extras if protection.covers(obj, entry) or _is_in_a_scene(obj)]
         self.detach([obj for obj in kept if obj.parent is not None and obj.parent not in kept])
         for obj in extras:
             if obj not in kept:
                 obj.parent = None
                 self._garbage.append(obj)
                 continue
-            caching.unlink(obj, caching.cache_of(slot.pool))
+            caching.unlink(obj, caching.cache_of(entry.pool))
             if not obj.users_collection:
                 context.scene().collection.objects.link(obj)
 
     def discard_if_unused(self, blocks: list[Any]) -> None:
         self._spare_data += blocks
 
-    def destroy(self, slots: list[Slot]) -> None:
+    def destroy(self, entries: list[Entry]) -> None:
         """Destroy instances, all of them even if a hook fails. The block's end deletes them."""
         failure = None
         # A hook may clear the pool, and with it the instances that are on their way out.
-        slots = [slot for slot in slots if not slot.doomed]
-        for slot in slots:
-            slot.doomed = True
-            if not slot.dropped and hooks.any_for(slot.pool.uid, "on_destroy"):
-                slot.move(State.BUSY, slot.life or index.new_life())
-        for slot in slots:
+        entries = [entry for entry in entries if not entry.doomed]
+        for entry in entries:
+            entry.doomed = True
+            if not entry.dropped and hooks.any_for(entry.pool.uid, "on_destroy"):
+                entry.move(Status.BUSY, entry.life or index.new_life())
+        for entry in entries:
             try:
-                hooks.run(slot, "on_destroy")
+                hooks.run(entry, "on_destroy")
             except PoolError as error:
                 failure = failure or error
-        self.erase([slot for slot in slots if not slot.dropped])
+        self.erase([entry for entry in entries if not entry.dropped])
         if failure:
             raise failure
 
-    def erase(self, slots: list[Slot]) -> None:
+    def erase(self, entries: list[Entry]) -> None:
         """Forget instances and throw their members away. What hangs on a live one is detached."""
-        if not slots:
+        if not entries:
             return
         self.settle()
-        self.detach_children([slot for slot in slots if slot.state not in SETTLED])
-        for slot in slots:
-            self.clear_litter(slot)
-            self._garbage += slot.objects
-            self._spare_data += [*slot.data(), *life_actions(slot.present())]
-            slot.pool.erase(slot)
-            self.touched.add(slot.pool)
+        self.detach_children([entry for entry in entries if entry.status not in SETTLED])
+        for entry in entries:
+            self.clear_leftovers(entry)
+            self._garbage += entry.objects
+            self._spare_data += [*entry.data(), *life_actions(entry.present())]
+            entry.pool.erase(entry)
+            self.touched.add(entry.pool)
 
     def collect_garbage(self, also: Iterable[Any] = ()) -> None:
         garbage, self._garbage = [*self._garbage, *also], []
@@ -254,25 +254,25 @@ class Block:
         """Bring the file to the state that plain calls would have left."""
         known = index.peek()
         if known is not None and lookout.in_object_mode():
-            leaving: list[Slot] = []
+            leaving: list[Entry] = []
             for pool in known.pools.values():
                 lost, pool.lost = pool.lost, []
                 self.erase(lost)
-                leaving += pool.slots[State.HELD].values()
-                leaving += pool.slots[State.HIDDEN].values()
+                leaving += pool.entries[Status.HELD].values()
+                leaving += pool.entries[Status.HIDDEN].values()
                 if pool in park:
-                    leaving += pool.slots[State.WARM].values()
-                self._unsettled.update(dict.fromkeys(pool.slots[State.HIDDEN].values()))
+                    leaving += pool.entries[Status.WARM].values()
+                self._unsettled.update(dict.fromkeys(pool.entries[Status.HIDDEN].values()))
             # In the interface no handler may move what a later look would find.
             self.settle(quickly=bpy.app.background and not self._evaluating)
-            for slot in () if hold else leaving:
-                selection.clear(slot.present(), context.scene())
-            for slot in leaving:
+            for entry in () if hold else leaving:
+                selection.clear(entry.present(), context.scene())
+            for entry in leaving:
                 if hold:
-                    self._unconfirmed[slot] = None
-                    _ask_for_evaluation(slot)
+                    self._unconfirmed[entry] = None
+                    _ask_for_evaluation(entry)
                 else:
-                    self.put_away(slot, park=slot.pool in park)
+                    self.put_away(entry, park=entry.pool in park)
             self.collect_garbage()
         for pool in self.touched:
             if datablocks.exists(pool.text):
@@ -280,7 +280,7 @@ class Block:
         if not (hold or self._evaluating):
             self.touched.clear()
         lookout.renew()
-        self._blueprints.clear()
+        self._plans.clear()
         self._swept.clear()
 
     def observe(self) -> None:
@@ -292,9 +292,9 @@ class Block:
                 self.flush()
 
 
-def _ask_for_evaluation(slot: Slot) -> None:
+def _ask_for_evaluation(entry: Entry) -> None:
     """Make whatever reads the scene next evaluate it, which calls the handler."""
-    if obj := next(filter(datablocks.exists, slot.objects), None):
+    if obj := next(filter(datablocks.exists, entry.objects), None):
         obj.update_tag(refresh={"OBJECT"})
 
 
@@ -303,15 +303,15 @@ def _is_in_a_scene(extra: Any) -> bool:
     return extra.users > 1 and any(PRIVATE not in home for home in extra.users_collection)
 
 
-def surplus(pool: PoolState, keep: int) -> list[Slot]:
+def surplus(pool: PoolState, keep: int) -> list[Entry]:
     """The idle instances beyond `keep`, the dearest to reuse first."""
-    found: list[Slot] = []
+    found: list[Entry] = []
     excess = pool.idle - max(keep, 0)
     for state in reversed(IDLE):
-        for slot in pool.slots[state].values():
+        for entry in pool.entries[state].values():
             if len(found) >= excess:
                 return found
-            found.append(slot)
+            found.append(entry)
     return found
 
 
@@ -327,10 +327,10 @@ def life_actions(objects: list[Any]) -> list[Any]:
 
 def sweep(pool: PoolState) -> None:
     """Stop counting the instances that the user has deleted. This writes nothing to the file."""
-    for slot in pool.all_slots():
-        if slot.state is not State.BUSY and is_deleted(slot):
-            pool.drop(slot)
-            pool.lost.append(slot)
+    for entry in pool.all_entries():
+        if entry.status is not Status.BUSY and is_deleted(entry):
+            pool.drop(entry)
+            pool.lost.append(entry)
 
 
 block = Block()

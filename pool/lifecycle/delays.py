@@ -6,7 +6,7 @@ from typing import Any
 from .. import validate
 from ..blender import context, events
 from ..storage import index
-from ..storage.entries import Slot
+from ..storage.entries import Entry
 from .countdowns import Countdowns
 
 Key = tuple[str, int]
@@ -33,13 +33,13 @@ class Delay:
         )
 
 
-def schedule(slot: Slot, delay: Delay) -> None:
+def schedule(entry: Entry, delay: Delay) -> None:
     """Give a life a delay. Of two, the earlier wins."""
-    key = slot.pool.uid, slot.life
-    row = slot.row
+    key = entry.pool.uid, entry.life
+    row = entry.row
     if "delay" not in row:
         row["delay"] = {}
-    slot.pool.delayed.add(slot.life)
+    entry.pool.delayed.add(entry.life)
     if delay.seconds is not None:
         remaining = countdowns.remaining(key)
         if remaining is None or delay.seconds < remaining:
@@ -54,11 +54,11 @@ def schedule(slot: Slot, delay: Delay) -> None:
             row["delay"].update({"frame": frame, "scene": scene})
 
 
-def cancel(slot: Slot) -> None:
-    if slot.life in slot.pool.delayed:
-        slot.pool.delayed.remove(slot.life)
-        del slot.row["delay"]
-        forget((slot.pool.uid, slot.life))
+def cancel(entry: Entry) -> None:
+    if entry.life in entry.pool.delayed:
+        entry.pool.delayed.remove(entry.life)
+        del entry.row["delay"]
+        forget((entry.pool.uid, entry.life))
 
 
 def forget(key: Key) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import PoolError
-from ..storage.entries import Slot
+from ..storage.entries import Entry
 from .instance import Instance
 
 Hook = Callable[[Instance], Any]
@@ -30,14 +30,14 @@ def any_for(uid: str, event: str) -> bool:
     return (uid, event) in _hooks
 
 
-def run(slot: Slot, event: str) -> None:
+def run(entry: Entry, event: str) -> None:
     """Run the hooks until one fails, or ends the life that they are about."""
-    pool, life, state = slot.pool, slot.life, slot.state
+    pool, life, state = entry.pool, entry.life, entry.status
     for hook in tuple(_hooks.get((pool.uid, event), ())):
-        if slot.dropped or (slot.life, slot.state) != (life, state):
+        if entry.dropped or (entry.life, entry.status) != (life, state):
             return
         try:
-            hook(Instance(slot))
+            hook(Instance(entry))
         except Exception as error:
             name = getattr(hook, "__name__", repr(hook))
             raise PoolError(

@@ -11,7 +11,7 @@ from ..blender.datablocks import MARK
 from ..blender.scene_scan import PRIVATE
 from ..errors import PoolError, StaleInstanceError
 from ..storage import index
-from ..storage.entries import Slot, State
+from ..storage.entries import Entry, Status
 
 
 class _Parts(dict[str, Object]):
@@ -35,15 +35,15 @@ def _stands(obj: Any, users: int) -> bool:
     )
 
 
-def _standing(slot: Slot) -> list[Object]:
-    if slot.state is not State.LIVE:
-        return slot.present()
-    return list(compress(slot.objects, map(_stands, slot.objects, slot.users)))
+def _standing(entry: Entry) -> list[Object]:
+    if entry.status is not Status.LIVE:
+        return entry.present()
+    return list(compress(entry.objects, map(_stands, entry.objects, entry.users)))
 
 
-def is_deleted(slot: Slot) -> bool:
+def is_deleted(entry: Entry) -> bool:
     """Whether the user has deleted every part. The pool's pointers keep them in the file."""
-    return not any(map(_stands, slot.objects, slot.users))
+    return not any(map(_stands, entry.objects, entry.users))
 
 
 class Instance:
@@ -51,10 +51,10 @@ class Instance:
 
     __slots__ = ("_key", "_life", "_loads", "_uid")
 
-    def __init__(self, slot: Slot) -> None:
-        self._key = slot.pool.key
-        self._uid = slot.pool.uid
-        self._life = slot.life
+    def __init__(self, entry: Entry) -> None:
+        self._key = entry.pool.key
+        self._uid = entry.pool.uid
+        self._life = entry.life
         self._loads = index.loads
 
     @property
@@ -64,13 +64,13 @@ class Instance:
 
     @property
     def alive(self) -> bool:
-        slot = self._find()
-        return slot is not None and slot.state is State.LIVE and not is_deleted(slot)
+        entry = self._find()
+        return entry is not None and entry.status is Status.LIVE and not is_deleted(entry)
 
     @property
     def root(self) -> Object:
         """The object that carries the placement."""
-        root: Object = self._slot().objects[0]
+        root: Object = self._entry().objects[0]
         if not datablocks.exists(root):
             raise StaleInstanceError(
                 f'The root of this instance of "{self._key}" has been deleted. '
@@ -81,21 +81,21 @@ class Instance:
     @property
     def objects(self) -> list[Object]:
         """Its objects, the root first."""
-        return _standing(self._slot())
+        return _standing(self._entry())
 
     @property
     def parts(self) -> Mapping[str, Object]:
         """Its objects, by their names in the prefab."""
-        slot = self._slot()
+        entry = self._entry()
         parts = _Parts()
-        parts.earlier = {obj[MARK]["name"]: obj for obj in slot.present() if obj.get(MARK)}
-        fields = slot.pool.fields
+        parts.earlier = {obj[MARK]["name"]: obj for obj in entry.present() if obj.get(MARK)}
+        fields = entry.pool.fields
         # A loaded file's objects may have been renamed on the way in, to keep names unique.
-        if slot.revision != fields["revision"] or fields.get("file") or not slot.pool.prefab:
+        if entry.revision != fields["revision"] or fields.get("file") or not entry.pool.prefab:
             parts.update(parts.earlier)
             return parts
         originals: list[Any] = fields["members"].values()
-        for original, obj in zip(originals, slot.objects, strict=False):
+        for original, obj in zip(originals, entry.objects, strict=False):
             if original is not None and datablocks.exists(obj):
                 parts[original.name] = obj
         return parts
@@ -107,18 +107,18 @@ class Instance:
 
         recycling.recycle(self, delay=delay, frames=frames)
 
-    def _find(self) -> Slot | None:
+    def _find(self) -> Entry | None:
         pool = index.current().by_uid.get(self._uid)
         return pool.lives.get(self._life) if pool and self._loads == index.loads else None
 
-    def _slot(self) -> Slot:
-        slot = self._find()
-        if slot is None:
+    def _entry(self) -> Entry:
+        entry = self._find()
+        if entry is None:
             raise StaleInstanceError(
                 f'This instance of "{self._key}" was recycled or destroyed, or its file closed. '
                 "Check .alive first, or spawn another."
             )
-        return slot
+        return entry
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Instance) and self._identity() == other._identity()

@@ -14,7 +14,7 @@ from ..blender import context, datablocks, events
 from ..blender.scene_scan import Headcount, Survey, children_among
 from ..errors import PoolError
 from ..storage import index
-from ..storage.entries import State
+from ..storage.entries import Status
 
 
 def _graph_is_untouched() -> bool:
@@ -71,10 +71,10 @@ class Lookout:
             known = index.current()
             staged = sum(pool.staged for pool in known.pools.values())
             if self._headcount and self._headcount.holds(staged):
-                self._survey = Survey(known.owners, self._headcount.strangers)
+                self._survey = Survey(known.owners, self._headcount.user_objects)
             else:
                 self._survey = Survey(known.owners)
-                self._headcount = Headcount(self._survey.strangers, staged)
+                self._headcount = Headcount(self._survey.user_objects, staged)
         return self._survey
 
     def full_survey(self) -> Survey:
@@ -84,12 +84,12 @@ class Lookout:
         return self._survey
 
     def likely_children(self) -> Callable[[Any], list[Object]]:
-        """Finds children among the strangers and the roots, which is where they nearly all are."""
+        """Finds children among the user_objects and the roots, which is where they nearly all are."""
         if self._survey and _graph_is_untouched():
             return self._survey.children
-        candidates = list(self.survey().strangers)
+        candidates = list(self.survey().user_objects)
         for pool in index.current().pools.values():
-            candidates += [slot.objects[0] for slot in pool.slots[State.LIVE].values()]
+            candidates += [entry.objects[0] for entry in pool.entries[Status.LIVE].values()]
 
         def find(parents: Any) -> list[Object]:
             try:

@@ -20,7 +20,7 @@ from ..prefab import encoding, snapshot, values
 from ..prefab.aspects import KINDS, animation, guess_kind
 from ..prefab.snapshot import Snapshot
 from ..storage import index, prefab_sync
-from ..storage.entries import Slot, State
+from ..storage.entries import Entry, Status
 from ..storage.prefab_sync import OFFLINE
 from . import spawning
 from .batch import block
@@ -64,7 +64,7 @@ def generate_all(
         with suppress(PoolError):
             if earlier := prefab_sync.read_offline(prefab):
                 parts = snapshot.in_stored_order(parts, earlier)
-        shot = snapshot.take(parts, kind or guess_kind(parts))
+        shot = snapshot.capture(parts, kind or guess_kind(parts))
         taken.append((shot, encoding.encode(shot, prefab)))
         if progress:
             progress(done + 1)
@@ -94,7 +94,7 @@ def remove_all(chosen: list[Prefab]) -> None:
 def _renew(changed: list[Prefab]) -> None:
     for pool in index.current().pools.values():
         if pool.prefab in changed:
-            pool.blueprint = None
+            pool.plan = None
             pool.fields.pop("source", None)
     block.prefabs_changed()
 
@@ -113,11 +113,11 @@ def _nearest(obj: Object, is_prefab: Callable[[Any], bool]) -> Prefab | None:
     collections = (
         c for c in bpy.data.collections if is_prefab(c) and obj in c.all_objects.values()
     )
-    found: Iterable[Prefab] = chain(filter(is_prefab, hierarchy.lineage(obj)), collections)
+    found: Iterable[Prefab] = chain(filter(is_prefab, hierarchy.ancestry(obj)), collections)
     return next(iter(found), None)
 
 
-def holder_of(obj: Object) -> Prefab | None:
+def prefab_with_offline_data(obj: Object) -> Prefab | None:
     """The nearest prefab with offline data that `obj` is a part of."""
     return _nearest(obj, lambda item: OFFLINE in item)
 
@@ -147,21 +147,21 @@ def find_offline_data(target: Prefab | Instance) -> OfflineData | None:
     For an instance, the objects are the instance's own.
     """
     if isinstance(target, Instance):
-        return _describe_instance(target._slot())
+        return _describe_instance(target._entry())
     if not isinstance(target, (Object, Collection)) or not datablocks.exists(target):
         return None
-    if isinstance(target, Object) and (slot := index.current().owner(target)):
-        return _describe_instance(slot)
-    holder = target if isinstance(target, Collection) else holder_of(target)
-    shot = None if holder is None else prefab_sync.read_offline(holder)
-    return _describe(holder, shot, shot.objects) if shot else None
+    if isinstance(target, Object) and (entry := index.current().owner(target)):
+        return _describe_instance(entry)
+    prefab = target if isinstance(target, Collection) else prefab_with_offline_data(target)
+    shot = None if prefab is None else prefab_sync.read_offline(prefab)
+    return _describe(prefab, shot, shot.objects) if shot else None
 
 
-def _describe_instance(slot: Slot) -> OfflineData:
-    pool = slot.pool
-    blueprint = pool.blueprint
-    shot = blueprint.snapshot if blueprint else prefab_sync.read_stored(pool)
-    own = {obj[MARK].get("name"): obj for obj in slot.present() if MARK in obj}
+def _describe_instance(entry: Entry) -> OfflineData:
+    pool = entry.pool
+    plan = pool.plan
+    shot = plan.snapshot if plan else prefab_sync.read_stored(pool)
+    own = {obj[MARK].get("name"): obj for obj in entry.present() if MARK in obj}
     return _describe(pool.prefab, shot, [own.get(part.name) for part in shot.parts])
 
 
@@ -186,19 +186,21 @@ def _describe(prefab: Prefab | None, shot: Snapshot, objects: list[Any]) -> Offl
 def restore(target: Prefab | Instance) -> None:
     """Put a prefab back to its offline data, or a live instance to its pool's, where it stands."""
     require_object_mode("restore")
-    slot = None
+    entry = None
     if isinstance(target, Instance):
-        slot = target._slot()
+        entry = target._entry()
     elif isinstance(target, Object) and datablocks.exists(target):
-        slot = index.current().owner(target)
-    if slot is None:
+        entry = index.current().owner(target)
+    if entry is None:
         assert not isinstance(target, Instance)
         _restore_prefab(target)
-    elif slot.state is State.LIVE:
+    elif entry.status is Status.LIVE:
         with block:
-            spawning.restore_live(slot)
+            spawning.restore_live(entry)
     else:
-        raise PoolError(f'This instance of "{slot.pool.key}" is idle or baked. Restore a live one.')
+        raise PoolError(
+            f'This instance of "{entry.pool.key}" is idle or baked. Restore a live one.'
+        )
 
 
 def _restore_prefab(prefab: Prefab) -> None:
@@ -214,7 +216,7 @@ def _restore_prefab(prefab: Prefab) -> None:
             raise PoolError(
                 f'"{obj.name}" is linked and cannot change. Restore it in its own file.'
             )
-    merged = snapshot.merge(stored, snapshot.take(parts, stored.kind))
+    merged = snapshot.merge(stored, snapshot.capture(parts, stored.kind))
 
     for obj, part in zip(parts, merged.parts, strict=True):
         for aspect in KINDS[stored.kind]:
@@ -228,7 +230,7 @@ def _restore_prefab(prefab: Prefab) -> None:
 def _belongs_elsewhere(obj: Object, prefab: Prefab, stored: Snapshot) -> bool:
     if isinstance(prefab, Collection):
         return obj.name not in prefab.all_objects
-    ancestors = list(hierarchy.lineage(obj))
+    ancestors = list(hierarchy.ancestry(obj))
     return prefab not in ancestors and any(
         datablocks.has(link, OFFLINE) and link not in stored.objects for link in ancestors
     )
@@ -241,7 +243,7 @@ def has_changed(prefab: Prefab, stored: Snapshot) -> bool:
     parts = hierarchy.parts_of(prefab, Survey(owners), owners, known)
     if set(parts) != set(stored.objects):
         return True
-    current = snapshot.take(known, stored.kind)
+    current = snapshot.capture(known, stored.kind)
     for obj, old, new in zip(known, stored.parts, current.parts, strict=True):
         shared = {a.name for a in KINDS[stored.kind] if a.stored} & old.state.keys()
         now = {name: new.state[name] for name in shared}

@@ -13,7 +13,7 @@ from ..blender.hierarchy import Prefab
 from ..errors import PoolError
 from ..settings import Settings, Stats
 from ..storage import index
-from ..storage.entries import PoolState, State
+from ..storage.entries import PoolState, Status
 from . import hooks, recycling, registry, requests, spawning
 from .batch import block, surplus, sweep
 from .instance import Instance, is_deleted
@@ -68,8 +68,8 @@ class Pool:
     @property
     def instances(self) -> list[Instance]:
         """The live instances, the oldest first."""
-        live = self._state.slots[State.LIVE].values()
-        return [Instance(slot) for slot in live if not is_deleted(slot)]
+        live = self._state.entries[Status.LIVE].values()
+        return [Instance(entry) for entry in live if not is_deleted(entry)]
 
     def spawn(
         self,
@@ -112,8 +112,8 @@ class Pool:
 
     def recycle_all(self) -> int:
         """Recycle every live instance, and return how many."""
-        live = list(self._state.slots[State.LIVE].values())
-        recycling.recycle_slots(live)
+        live = list(self._state.entries[Status.LIVE].values())
+        recycling.recycle_entries(live)
         return len(live)
 
     def prewarm(self, count: int) -> int:
@@ -144,10 +144,10 @@ class Pool:
         require_object_mode("trim a pool")
         state = self._state
         sweep(state)
-        slots = surplus(state, keep)
+        entries = surplus(state, keep)
         with block:
-            block.destroy(slots)
-        return len(slots)
+            block.destroy(entries)
+        return len(entries)
 
     def on_create(self, hook: Hook) -> Hook:
         """Call `hook(instance)` for each new copy, before its first restore."""
@@ -281,10 +281,10 @@ def spawn_async(
 
 def find_instance(obj: Object) -> Instance | None:
     """The live instance that `obj` is a part of, or None."""
-    slot = (
+    entry = (
         index.current().owner(obj) if isinstance(obj, Object) and datablocks.exists(obj) else None
     )
-    return Instance(slot) if slot and slot.state is State.LIVE else None
+    return Instance(entry) if entry and entry.status is Status.LIVE else None
 
 
 def clear(key: str) -> None:

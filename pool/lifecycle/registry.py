@@ -83,10 +83,10 @@ def _attach(
             known.add(pool)
         pool.fields.pop("source", None)
         pool.fields.update({"prefab": prefab, "file": file, "name": name})
-        pool.blueprint = None
+        pool.plan = None
         block.prefabs_changed()
         with block:
-            block.blueprint(pool)
+            block.plan(pool)
     except BaseException:
         if pool and before:
             pool.fields.clear()
@@ -123,7 +123,7 @@ def clear(pools: list[PoolState]) -> None:
     require_object_mode("clear a pool")
     with block:
         try:
-            block.destroy([slot for pool in pools for slot in pool.all_slots()])
+            block.destroy([entry for pool in pools for entry in pool.all_entries()])
         finally:
             _remove([pool for pool in pools if index.current().pools.get(pool.key) is pool])
 
@@ -131,7 +131,7 @@ def clear(pools: list[PoolState]) -> None:
 def _remove(pools: list[PoolState]) -> None:
     known = index.current()
     # With the instances that a hook has spawned meanwhile.
-    block.erase([slot for pool in pools for slot in (*pool.all_slots(), *pool.lost)])
+    block.erase([entry for pool in pools for entry in (*pool.all_entries(), *pool.lost)])
     caches = {pool.fields.get("cache") for pool in pools} - {None}
     loaded = {pool.fields.get("file") for pool in pools}
     for pool in pools:

@@ -13,9 +13,9 @@ from ..copies import caching, copying
 from ..dataset import light_order, naming
 from ..errors import CannotRestoreError, PoolError
 from ..prefab.aspects import materials
-from ..prefab.restore_plan import Blueprint
+from ..prefab.restore_plan import RestorePlan
 from ..storage import index
-from ..storage.entries import IDLE, PoolState, Slot, State
+from ..storage.entries import IDLE, Entry, PoolState, Status
 from . import delays, hooks, recycling
 from .batch import block, life_actions, sweep
 from .instance import Instance
@@ -75,7 +75,7 @@ class Options:
                 "Spawn into one of the scene's."
             )
         owner = self.parent and index.current().owner(self.parent)
-        if owner and owner.state in IDLE:
+        if owner and owner.status in IDLE:
             raise PoolError(f'The parent "{self.parent.name}" has been recycled. Give a live one.')
 
 
@@ -104,13 +104,13 @@ def spawn(pool: PoolState, placements: list[Placement], options: Options) -> lis
         except BaseException:
             for instance in spawned:
                 if instance.alive:
-                    recycling.end_life(instance._slot())
+                    recycling.end_life(instance._entry())
             raise
     return spawned
 
 
 def _check_target(pool: PoolState, target: Collection) -> None:
-    parts = block.blueprint(pool).snapshot.objects
+    parts = block.plan(pool).snapshot.objects
     if target in hierarchy.collections_within([pool.prefab, *parts]):
         raise PoolError(
             f'The collection "{target.name}" is part of the prefab of "{pool.key}". '
@@ -139,45 +139,45 @@ def _make_room(pool: PoolState, parent: Object | None) -> None:
         return
     block.sweep_once(pool)
     if pool.settings.overflow == "RECYCLE_OLDEST":
-        needed = {pool.owners.get(id(obj)) for obj in hierarchy.lineage(parent)}
+        needed = {pool.owners.get(id(obj)) for obj in hierarchy.ancestry(parent)}
         # A fixed number of turns, because a hook may fill the room again.
         for _turn in range(pool.in_use - size + 1):
-            live = pool.slots[State.LIVE].values()
-            if oldest := next((slot for slot in live if slot not in needed), None):
+            live = pool.entries[Status.LIVE].values()
+            if oldest := next((entry for entry in live if entry not in needed), None):
                 recycling.end_life(oldest)
     if pool.in_use >= size:
         raise _full(pool)
 
 
 def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> Instance:
-    block.blueprint(pool)
+    block.plan(pool)
     _make_room(pool, options.parent)
     label = roll.counts.get(pool.uid, 0) + 1 if roll else 0
-    slot, reused = take_out(pool, options.parent, options.collection, label)
+    entry, reused = take_out(pool, options.parent, options.collection, label)
     try:
-        assert slot.binding is not None
-        placement.apply(slot.objects[0], slot.binding.blueprint.rest)
-        _dress(slot, options)
+        assert entry.binding is not None
+        placement.apply(entry.objects[0], entry.binding.plan.default_transform)
+        _apply_overrides(entry, options)
     except BaseException:
-        block.hold(slot)
+        block.hold(entry)
         raise
-    slot.move(State.LIVE, index.new_life())
-    instance, life = Instance(slot), slot.life
+    entry.move(Status.LIVE, index.new_life())
+    instance, life = Instance(entry), entry.life
     if options.delay:
-        delays.schedule(slot, options.delay)
+        delays.schedule(entry, options.delay)
     if roll:
         roll.counts[pool.uid] = label
         roll.instances.append(instance)
     try:
-        hooks.run(slot, "on_spawn")
+        hooks.run(entry, "on_spawn")
     except BaseException:
-        if pool.lives.get(life) is slot:
-            recycling.end_life(slot, with_hooks=False)
+        if pool.lives.get(life) is entry:
+            recycling.end_life(entry, with_hooks=False)
         raise
     counters = pool.counters
     counters["spawned"] += 1
     counters["reused"] += reused
-    counters["peak"] = max(counters["peak"], len(pool.slots[State.LIVE]))
+    counters["peak"] = max(counters["peak"], len(pool.entries[Status.LIVE]))
     return instance
 
 
@@ -186,101 +186,101 @@ def take_out(
     parent: Object | None = None,
     collection: Collection | None = None,
     label: int = 0,
-) -> tuple[Slot, bool]:
+) -> tuple[Entry, bool]:
     """A restored instance in the scene, and whether it is a reused one. It is left busy."""
     scene = context.scene()
     target = collection or scene.collection
-    while slot := _next_idle(pool, label):
-        block.settle(slot)
+    while entry := _next_idle(pool, label):
+        block.settle(entry)
         try:
-            _bring_in(slot, block.blueprint(pool), parent, target, scene)
+            _bring_in(entry, block.plan(pool), parent, target, scene)
             break
         except CannotRestoreError:
-            block.destroy([slot])
-    reused = slot is not None
-    if slot is None:
-        blueprint = block.blueprint(pool, copying=True)
-        slot = create(pool, blueprint)
+            block.destroy([entry])
+    reused = entry is not None
+    if entry is None:
+        plan = block.plan(pool, copying=True)
+        entry = create(pool, plan)
         try:
-            _bring_in(slot, blueprint, parent, target, scene)
+            _bring_in(entry, plan, parent, target, scene)
         except BaseException:
-            block.erase([slot])
+            block.erase([entry])
             raise
-    if label or slot.label:
-        naming.label(slot, label, block.collect_garbage)
-    return slot, reused
+    if label or entry.label:
+        naming.label(entry, label, block.collect_garbage)
+    return entry, reused
 
 
-def _next_idle(pool: PoolState, label: int) -> Slot | None:
-    if label and (named := pool.labels.get(label)) and named.state in IDLE:
+def _next_idle(pool: PoolState, label: int) -> Entry | None:
+    if label and (named := pool.labels.get(label)) and named.status in IDLE:
         return named
     for state in IDLE:
-        if slots := pool.slots[state]:
-            return next(reversed(slots.values()))
+        if entries := pool.entries[state]:
+            return next(reversed(entries.values()))
     return None
 
 
-def create(pool: PoolState, blueprint: Blueprint) -> Slot:
+def create(pool: PoolState, plan: RestorePlan) -> Entry:
     """A new instance, in no collection."""
-    (slot,) = copying.create(pool, blueprint)
+    (entry,) = copying.create(pool, plan)
     if hooks.any_for(pool.uid, "on_create"):
-        slot.move(State.BUSY, index.new_life())
+        entry.move(Status.BUSY, index.new_life())
         try:
-            hooks.run(slot, "on_create")
+            hooks.run(entry, "on_create")
         except BaseException:
-            if not slot.dropped:
+            if not entry.dropped:
                 pool.counters["created"] -= 1
-                block.erase([slot])
+                block.erase([entry])
             raise
-        if slot.dropped:
+        if entry.dropped:
             raise PoolError(
                 f'The pool "{pool.key}" was cleared by its on_create hook. Mend the hook.'
             )
-    return slot
+    return entry
 
 
-def _bring_in(slot: Slot, blueprint: Blueprint, parent: Any, target: Any, scene: Any) -> None:
-    objects, state = slot.objects, slot.state
+def _bring_in(entry: Entry, plan: RestorePlan, parent: Any, target: Any, scene: Any) -> None:
+    objects, state = entry.objects, entry.status
     if not all(map(datablocks.exists, objects)):
         raise CannotRestoreError("a part was deleted")
-    if state is not State.BUSY:
-        _clean(slot)
-    copying.restore(slot, blueprint, parent, scene.frame_current)
-    if state is State.BUSY:
+    if state is not Status.BUSY:
+        _clean(entry)
+    copying.restore(entry, plan, parent, scene.frame_current)
+    if state is Status.BUSY:
         for obj in objects:
             target.objects.link(obj)
-    elif state is State.CACHED:
-        _leave_cache(slot, target)
+    elif state is Status.CACHED:
+        _leave_cache(entry, target)
     else:
-        _stay(slot, target, scene, physical=blueprint.physical)
+        _stay(entry, target, scene, physical=plan.physical)
     if roll and light_order.matters(scene, objects):
         light_order.put_last(scene, objects, target)
-    if blueprint.physical:
+    if plan.physical:
         with block.unobserved():
             rigid.join(objects, scene)
-    for position in blueprint.hidden:
+    for position in plan.hidden:
         if objects[position].visible_get():
             objects[position].hide_set(True)
-    slot.home, slot.used = target, True
-    slot.move(State.BUSY)
+    entry.home, entry.used = target, True
+    entry.move(Status.BUSY)
 
 
-def _clean(slot: Slot) -> None:
+def _clean(entry: Entry) -> None:
     """Rid an idle instance of what is no part of it."""
-    block.clear_litter(slot)
-    block.discard_if_unused(life_actions(slot.objects))
-    if slot.state is not State.HELD:
+    block.clear_leftovers(entry)
+    block.discard_if_unused(life_actions(entry.objects))
+    if entry.status is not Status.HELD:
         # What the user has parented to it since it was recycled.
-        table = lookout.survey(exact=False).strangers_by_parent
-        hanging = [child for obj in slot.objects for child in table.get(obj, ())]
+        table = lookout.survey(exact=False).user_objects_by_parent
+        hanging = [child for obj in entry.objects for child in table.get(obj, ())]
         block.detach(
-            [obj for obj in hanging if datablocks.exists(obj) and obj.parent in slot.objects]
+            [obj for obj in hanging if datablocks.exists(obj) and obj.parent in entry.objects]
         )
 
 
-def _leave_cache(slot: Slot, target: Any) -> None:
-    cache = caching.cache_of(slot.pool)
-    for obj, users in zip(slot.objects, slot.users, strict=False):
+def _leave_cache(entry: Entry, target: Any) -> None:
+    cache = caching.cache_of(entry.pool)
+    for obj, users in zip(entry.objects, entry.users, strict=False):
         if not caching.unlink(obj, cache):
             raise CannotRestoreError("a part was taken out of the cache")
         caching.relink(
@@ -288,21 +288,21 @@ def _leave_cache(slot: Slot, target: Any) -> None:
         )
 
 
-def _stay(slot: Slot, target: Any, scene: Any, *, physical: bool) -> None:
-    found = list(map(lookout.homes, slot.objects, slot.users))
-    for obj, homes in zip(slot.objects, found, strict=True):
+def _stay(entry: Entry, target: Any, scene: Any, *, physical: bool) -> None:
+    found = list(map(lookout.homes, entry.objects, entry.users))
+    for obj, homes in zip(entry.objects, found, strict=True):
         if not homes:
             raise CannotRestoreError("a part was deleted")
         if homes != (target,):
             caching.relink(obj, homes, target)
-    caching.withdraw(slot.objects, physical=physical)
-    selection.clear(slot.objects, scene)
+    caching.withdraw(entry.objects, physical=physical)
+    selection.clear(entry.objects, scene)
 
 
-def _dress(slot: Slot, options: Options) -> None:
+def _apply_overrides(entry: Entry, options: Options) -> None:
     if options.color is None and options.pass_index is None and options.material is None:
         return
-    for obj in slot.objects:
+    for obj in entry.objects:
         if options.color is not None:
             obj.color = options.color
         if options.pass_index is not None:
@@ -312,7 +312,7 @@ def _dress(slot: Slot, options: Options) -> None:
                 # Slots belong to the data, so adding one needs a copy for this life.
                 obj.data = obj.data.copy()
                 obj.data.materials.append(None)
-                slot.set_litter([*slot.litter(), obj.data])
+                entry.set_leftovers([*entry.leftovers(), obj.data])
             for material_slot in obj.material_slots:
                 materials.override(material_slot, options.material)
 
@@ -322,15 +322,13 @@ def prewarm(pool: PoolState, count: int) -> int:
     require_object_mode("prewarm")
     made = 0
     with block:
-        block.blueprint(pool)
+        block.plan(pool)
         while made < count and (missing := shortfall(pool, count)):
-            blueprint = block.blueprint(pool, copying=True)
+            plan = block.plan(pool, copying=True)
             # One at a time for a hook, which may change the prefab or the pool.
             hooked = hooks.any_for(pool.uid, "on_create")
-            for slot in (
-                [create(pool, blueprint)] if hooked else copying.create(pool, blueprint, missing)
-            ):
-                block.put_away(slot, home=context.scene().collection)
+            for entry in [create(pool, plan)] if hooked else copying.create(pool, plan, missing):
+                block.put_away(entry, home=context.scene().collection)
                 made += 1
     return made
 
@@ -340,31 +338,31 @@ def shortfall(pool: PoolState, count: int) -> int:
     return max((count if size is None else min(count, size - pool.in_use)) - pool.idle, 0)
 
 
-def restore_live(slot: Slot) -> None:
+def restore_live(entry: Entry) -> None:
     """Put a live instance back to its snapshot where it stands, replacing it if need be."""
-    pool, root = slot.pool, slot.objects[0]
-    blueprint = block.blueprint(pool)
+    pool, root = entry.pool, entry.objects[0]
+    plan = block.plan(pool)
     standing = datablocks.exists(root)
-    parent = root.parent if standing and root.parent not in slot.objects else None
+    parent = root.parent if standing and root.parent not in entry.objects else None
     inverse = root.matrix_parent_inverse.copy() if parent else None
     matrix = root.matrix_basis.copy() if standing else None
-    unchanged_mode = standing and root.rotation_mode == blueprint.rest["rotation_mode"]
-    homes = [obj.users_collection for obj in slot.present()]
+    unchanged_mode = standing and root.rotation_mode == plan.default_transform["rotation_mode"]
+    homes = [obj.users_collection for obj in entry.present()]
     try:
         if not all(homes):
             raise CannotRestoreError("a part was deleted")
-        copying.restore(slot, blueprint, parent, context.scene().frame_current)
+        copying.restore(entry, plan, parent, context.scene().frame_current)
     except CannotRestoreError:
         home = next((c for found in homes for c in found if c not in rigid.collections()), None)
-        old, (slot, _reused) = slot, take_out(pool, parent, home)
+        old, (entry, _reused) = entry, take_out(pool, parent, home)
         life = old.life
         if life in pool.delayed:
-            slot.row["delay"] = old.row["delay"].to_dict()
-        old.move(State.BUSY)
-        slot.move(State.LIVE, life)
+            entry.row["delay"] = old.row["delay"].to_dict()
+        old.move(Status.BUSY)
+        entry.move(Status.LIVE, life)
         block.destroy([old])
         unchanged_mode = False
     if inverse:
-        slot.objects[0].matrix_parent_inverse = inverse
+        entry.objects[0].matrix_parent_inverse = inverse
     if matrix and not unchanged_mode:
-        slot.objects[0].matrix_basis = matrix
+        entry.objects[0].matrix_basis = matrix

@@ -17,7 +17,7 @@ from ..blender.scene_scan import Survey
 from ..copies import children
 from ..errors import PoolError
 from ..storage import index
-from ..storage.entries import Slot, State
+from ..storage.entries import Entry, Status
 from . import delays, hooks, recycling, requests
 from .batch import block, sweep
 
@@ -49,28 +49,28 @@ def tick(seconds: float | None = None, *, budget: float = requests.BUDGET) -> No
         seconds = validate.amount(seconds, "seconds")
     budget = validate.amount(budget, "budget")
     index.current()
-    due = _slots(delays.countdowns.advance(seconds)) + _due_by_frame(context.scene())
+    due = _entries(delays.countdowns.advance(seconds)) + _due_by_frame(context.scene())
     if bpy.app.background and bpy.context.mode == "OBJECT":
-        recycling.recycle_slots(due)
+        recycling.recycle_entries(due)
     else:
         _hide(due)
     requests.work(budget)
 
 
-def _slots(keys: list[delays.Key]) -> list[Slot]:
+def _entries(keys: list[delays.Key]) -> list[Entry]:
     pools = index.current().by_uid
-    slots = []
+    entries = []
     for uid, life in keys:
-        slot = pools[uid].lives.get(life) if uid in pools else None
-        if slot is None:
+        entry = pools[uid].lives.get(life) if uid in pools else None
+        if entry is None:
             delays.forget((uid, life))
-        elif slot.state is State.LIVE:
-            slots.append(slot)
-    return slots
+        elif entry.status is Status.LIVE:
+            entries.append(entry)
+    return entries
 
 
-def _due_by_frame(scene: Any) -> list[Slot]:
-    return _slots(
+def _due_by_frame(scene: Any) -> list[Entry]:
+    return _entries(
         [
             key
             for key, (frame, scene_uid) in delays.frame_deadlines.items()
@@ -79,27 +79,27 @@ def _due_by_frame(scene: Any) -> list[Slot]:
     )
 
 
-def _must_wait(slot: Slot) -> bool:
+def _must_wait(entry: Entry) -> bool:
     # Hiding an object in Edit or Pose Mode strands it there, and a hook may want to spawn.
-    return any(obj.mode != "OBJECT" for obj in slot.present()) or (
-        bpy.context.mode != "OBJECT" and hooks.any_for(slot.pool.uid, "on_recycle")
+    return any(obj.mode != "OBJECT" for obj in entry.present()) or (
+        bpy.context.mode != "OBJECT" and hooks.any_for(entry.pool.uid, "on_recycle")
     )
 
 
-def _hide(slots: list[Slot]) -> None:
-    lives = {slot: slot.life for slot in slots if not _must_wait(slot)}
+def _hide(entries: list[Entry]) -> None:
+    lives = {entry: entry.life for entry in entries if not _must_wait(entry)}
     if not lives:
         return
     finished = block.finished
-    for slot, life in lives.items():
+    for entry, life in lives.items():
         try:
-            if slot.life == life and slot.state is State.LIVE and not slot.dropped:
-                recycling.end_life(slot, in_place=True)
+            if entry.life == life and entry.status is Status.LIVE and not entry.dropped:
+                recycling.end_life(entry, in_place=True)
         except PoolError:
             # There is no caller to tell, and an exception would stop the timer.
             _log.exception("A hook failed when a delay ended")
     known = index.current()
-    hidden = [slot for slot in lives if slot.state is State.HIDDEN and not slot.dropped]
+    hidden = [entry for entry in lives if entry.status is Status.HIDDEN and not entry.dropped]
     doomed, _spared = children.sort_out(hidden, Survey(known.owners).children, known)
     for extras in doomed.values():
         children.conceal([obj for obj in extras if obj.mode == "OBJECT"])
@@ -117,7 +117,7 @@ def _push_undo() -> None:
 def _on_timer() -> float | None:
     if not context.is_rendering():
         index.current()
-        _hide(_slots(delays.countdowns.advance()))
+        _hide(_entries(delays.countdowns.advance()))
     return _POLL_SECONDS if len(delays.countdowns) else None
 
 
@@ -159,10 +159,14 @@ def _release_deleted_parts(*_args: object) -> None:
     known = index.current()
     survey = None
     for pool in known.pools.values():
-        for slot in (*pool.all_slots(), *pool.lost):
-            for position, (obj, users) in enumerate(zip(slot.objects, slot.users, strict=False)):
-                if slot.state is not State.BUSY and datablocks.exists(obj) and obj.users <= users:
+        for entry in (*pool.all_entries(), *pool.lost):
+            for position, (obj, users) in enumerate(zip(entry.objects, entry.users, strict=False)):
+                if (
+                    entry.status is not Status.BUSY
+                    and datablocks.exists(obj)
+                    and obj.users <= users
+                ):
                     survey = survey or Survey(known.owners)
                     if not survey.collections(obj):
-                        slot.row["objects"][str(position)] = slot.objects[position] = None
+                        entry.row["objects"][str(position)] = entry.objects[position] = None
                         del known.owners[id(obj)]

@@ -53,16 +53,16 @@ def stamp(group: Any) -> Any:
     return group.to_dict() if hasattr(group, "to_dict") else repr(group)
 
 
-def encode(snapshot: Snapshot, holder: ID | None = None) -> dict[str, Any]:
-    """The properties for `snapshot`: offline data on `holder`, or else a pool's complete copy."""
-    left_out = {a.name for a in KINDS[snapshot.kind] if not a.stored} if holder else set()
+def encode(snapshot: Snapshot, prefab: ID | None = None) -> dict[str, Any]:
+    """The properties for `snapshot`: offline data on `prefab`, or else a pool's complete copy."""
+    left_out = {a.name for a in KINDS[snapshot.kind] if not a.stored} if prefab else set()
     blocks: dict[ID, int] = {}
     parts = [
         {
             "name": part.name,
             "hidden": part.hidden,
             "basis": part.basis,
-            "outer": part.outer,
+            "outer": part.parent_matrix,
             "state": {
                 name: _encode(value, blocks, name)
                 for name, value in part.state.items()
@@ -77,13 +77,13 @@ def encode(snapshot: Snapshot, holder: ID | None = None) -> dict[str, Any]:
         "kind": snapshot.kind,
         "parts": text,
         "checksum": _checksum(snapshot.kind, text),
-        # A pointer from the holder to itself would keep it alive after the user deletes it.
-        "objects": numbered([None if obj == holder else obj for obj in snapshot.objects]),
+        # A pointer from the prefab to itself would keep it alive after the user deletes it.
+        "objects": numbered([None if obj == prefab else obj for obj in snapshot.objects]),
         "blocks": numbered(list(blocks)),
     }
 
 
-def decode(group: Any, what: str, mend: str, holder: ID | None = None) -> Snapshot:
+def decode(group: Any, what: str, fix: str, prefab: ID | None = None) -> Snapshot:
     try:
         check_format(group, what)
         kind, text = group["kind"], group["parts"]
@@ -92,21 +92,21 @@ def decode(group: Any, what: str, mend: str, holder: ID | None = None) -> Snapsh
         blocks = pointers(group["blocks"], len(group["blocks"]))
         stored = json.loads(text)
         objects = pointers(group["objects"], len(stored), Object)
-        if isinstance(holder, Object):
-            objects[0] = holder
+        if isinstance(prefab, Object):
+            objects[0] = prefab
         parts = [
             Part(
                 name=part["name"],
                 state={key: _decode(value, blocks) for key, value in part["state"].items()},
                 hidden=part["hidden"],
                 basis=_decode(part["basis"], blocks),
-                outer=_decode(part["outer"], blocks),
+                parent_matrix=_decode(part["outer"], blocks),
             )
             for part in stored
         ]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise DamagedError(f"{what} is damaged: {cause}. {mend}") from error
+        raise DamagedError(f"{what} is damaged: {cause}. {fix}") from error
     return Snapshot(kind, objects, parts)
 
 

@@ -19,7 +19,7 @@ from .aspects.drivers import Drivers
 from .snapshot import Part, Snapshot
 from .values import Current, Member
 
-State = dict[str, Any]
+PartValues = dict[str, Any]
 
 _TRANSFORM_PATHS = frozenset(objects.TRANSFORM_FIELDS.split())
 # The root's other channels and its parent are written by each spawn.
@@ -35,14 +35,14 @@ class Step(NamedTuple):
 
 @dataclass(slots=True)
 class Binding:
-    """A blueprint's steps, with their references pointing at the members of one instance."""
+    """A plan's steps, with their references pointing at the members of one instance."""
 
-    blueprint: "Blueprint"
+    plan: "RestorePlan"
     members: list[Any]
     steps: list[list[Step]]
 
 
-class Blueprint:
+class RestorePlan:
     """The members of an instance are its objects, the root first, and then the data it owns."""
 
     def __init__(self, snapshot: Snapshot, prefab: Any, settings: Settings, *, baked: bool) -> None:
@@ -62,7 +62,7 @@ class Blueprint:
         parts = snapshot.parts
         states = [dict(part.state) for part in parts]
         tops = [i for i, s in enumerate(states) if not isinstance(s["parenting"]["parent"], Member)]
-        self.anchored = (
+        self.has_root_empty = (
             isinstance(prefab, Collection)
             or len(tops) > 1
             or not _TRANSFORM_PATHS.isdisjoint(_moved_paths(states[0]))
@@ -70,7 +70,7 @@ class Blueprint:
         self.warm = settings.warm and all(
             _moved_paths(state).isdisjoint(objects.HIDE_FLAGS) for state in states
         )
-        shift = int(self.anchored)
+        shift = int(self.has_root_empty)
         self.names = [part.name for part in parts]
         self.hidden = [index + shift for index, part in enumerate(parts) if part.hidden]
         self.objects: list[Any] = [None] * shift + snapshot.objects
@@ -85,13 +85,13 @@ class Blueprint:
             return None if isinstance(reference, Current) else members.get(reference, reference)
 
         states = values.substitute(states, link)
-        if self.anchored:
-            states.insert(0, _anchor_for(prefab, parts, states, tops))
+        if self.has_root_empty:
+            states.insert(0, _root_empty_for(prefab, parts, states, tops))
             if added := [a for a in self.aspects if isinstance(a, UserAspect)]:
                 states[0] |= _capture_empty(added)
         else:
             states[0]["transform"] = _world_channels(parts[0], states[0])
-        self.rest: State = states[0]["transform"]
+        self.default_transform: PartValues = states[0]["transform"]
         self.unparented = Step(
             objects.PARENTING.check(_empty_state()["parenting"]),
             objects.PARENTING,
@@ -117,7 +117,7 @@ class Blueprint:
         )
 
     def is_copyable(self) -> bool:
-        """False if a copy would need other data than when the blueprint was made."""
+        """False if a copy would need other data than when the plan was made."""
         if not self.data_checked:
             self.data_checked = all(map(datablocks.exists, self.snapshot.objects)) and (
                 self.find_data() == self.data
@@ -140,7 +140,7 @@ class Blueprint:
             states.append([(aspect, aspect.capture(block)) for aspect in aspects])
         return states
 
-    def _object_state(self, state: State, *, is_root: bool) -> list[tuple[Builtin, Any]]:
+    def _object_state(self, state: PartValues, *, is_root: bool) -> list[tuple[Builtin, Any]]:
         pairs: list[tuple[Builtin, Any]] = []
         for aspect in self.aspects:
             if aspect.name not in state or (is_root and aspect is objects.PARENTING):
@@ -209,7 +209,7 @@ def _instanced(aspect: Builtin, value: Any) -> Any:
     return animation.for_instance(value) if aspect is ANIMATION else value
 
 
-def _moved_paths(state: State) -> set[str]:
+def _moved_paths(state: PartValues) -> set[str]:
     """The properties of a part that keys or drivers write."""
     animated = values.substitute(state["animation"], lambda r: r if isinstance(r, ID) else None)
     keyed = {curve.data_path for curve in animation.curves(animated)}
@@ -217,11 +217,11 @@ def _moved_paths(state: State) -> set[str]:
 
 
 @cache
-def _empty_state() -> State:
+def _empty_state() -> PartValues:
     return _capture_empty(NORMAL)
 
 
-def _capture_empty(aspects: Iterable[Builtin]) -> State:
+def _capture_empty(aspects: Iterable[Builtin]) -> PartValues:
     empty = bpy.data.objects.new("Empty", None)
     try:
         return {aspect.name: aspect.capture(empty) for aspect in aspects}
@@ -229,34 +229,38 @@ def _capture_empty(aspects: Iterable[Builtin]) -> State:
         bpy.data.objects.remove(empty)
 
 
-def _world_channels(part: Part, state: State) -> State:
+def _world_channels(part: Part, state: PartValues) -> PartValues:
     """The transform that puts a part where it was, without its parent."""
-    if part.outer is None:
+    if part.parent_matrix is None:
         return dict(state["transform"])
     plain = _empty_state()["transform"] | {"rotation_mode": state["transform"]["rotation_mode"]}
-    return transform.from_matrix(Matrix(part.outer) @ Matrix(part.basis)).channels(plain)
+    return transform.from_matrix(Matrix(part.parent_matrix) @ Matrix(part.basis)).channels(plain)
 
 
-def _anchor_for(prefab: Any, parts: list[Part], states: list[State], tops: list[int]) -> State:
+def _root_empty_for(
+    prefab: Any, parts: list[Part], states: list[PartValues], tops: list[int]
+) -> PartValues:
     """Parent the top parts to an empty that takes the placement, and return its state.
 
     A collection has no root of its own, and the keys of an animated root would undo the placement.
     """
-    anchor = dict(_empty_state())
-    rest = dict(anchor["transform"])
+    empty = dict(_empty_state())
+    default = dict(empty["transform"])
     if isinstance(prefab, Collection):
-        rest["location"] = prefab.instance_offset[:]
+        default["location"] = prefab.instance_offset[:]
     else:
         channels = _world_channels(parts[0], states[0])
-        rest |= {name: channels[name] for name in ("rotation_mode", *transform.CHANNELS)}
+        default |= {name: channels[name] for name in ("rotation_mode", *transform.CHANNELS)}
         # An animation that grows from nothing has no inverse at its start.
-        rest["scale"] = tuple(factor or 1.0 for factor in rest["scale"])
-    anchor["transform"] = rest
-    inverse = transform.to_matrix(rest).inverted_safe()
+        default["scale"] = tuple(factor or 1.0 for factor in default["scale"])
+    empty["transform"] = default
+    inverse = transform.to_matrix(default).inverted_safe()
     for index in tops:
-        outer = parts[index].outer
-        states[index]["parenting"] = anchor["parenting"] | {
+        parent_matrix = parts[index].parent_matrix
+        states[index]["parenting"] = empty["parenting"] | {
             "parent": Member(0),
-            "matrix_parent_inverse": rna.rows(inverse @ Matrix(outer) if outer else inverse),
+            "matrix_parent_inverse": rna.rows(
+                inverse @ Matrix(parent_matrix) if parent_matrix else inverse
+            ),
         }
-    return anchor
+    return empty

@@ -20,9 +20,9 @@ class Part:
     state: dict[str, Any]
     """The value of each aspect, by its name. Other parts appear as `Member`."""
     hidden: bool
-    """Whether the part was hidden with its eye, which belongs to the view layer."""
+    """Whether the part was hidden with Hide in Viewport, which belongs to the view layer."""
     basis: Rows
-    outer: Rows | None
+    parent_matrix: Rows | None
     """The space of its parent, if that is outside the prefab."""
 
 
@@ -38,7 +38,7 @@ def capture_states(objects: Sequence[Object], kind: str) -> list[dict[str, Any]]
     return [{aspect.name: aspect.capture(obj) for aspect in KINDS[kind]} for obj in objects]
 
 
-def take(
+def capture(
     objects: Sequence[Object], kind: str, states: list[dict[str, Any]] | None = None
 ) -> Snapshot:
     members = {obj: Member(index) for index, obj in enumerate(objects)}
@@ -48,10 +48,10 @@ def take(
         Part(
             name=obj.name,
             state=values.substitute(state, lambda block: members.get(block, block)),
-            # With every eye shut, the user has put the prefab out of the way.
+            # With every part hidden, the user has put the prefab out of the way.
             hidden=is_hidden and not all(hidden),
             basis=rna.rows(obj.matrix_basis),
-            outer=rna.rows(hierarchy.parent_space(obj))
+            parent_matrix=rna.rows(hierarchy.parent_space(obj))
             if obj.parent and obj.parent not in members
             else None,
         )
@@ -95,7 +95,13 @@ def merge(stored: Snapshot, current: Snapshot) -> Snapshot:
             else:
                 state[name] = new.state[name]
         outside = isinstance(state["parenting"]["parent"], Object)
-        parts.append(replace(old, state=state, outer=old.outer or (new.outer if outside else None)))
+        parts.append(
+            replace(
+                old,
+                state=state,
+                parent_matrix=old.parent_matrix or (new.parent_matrix if outside else None),
+            )
+        )
     return replace(current, parts=parts)
 
 

@@ -15,12 +15,12 @@ from ..settings import Settings, Stats
 from . import records
 
 if TYPE_CHECKING:
-    from ..prefab.restore_plan import Binding, Blueprint
+    from ..prefab.restore_plan import Binding, RestorePlan
 
 COUNTERS = ("created", "spawned", "reused", "peak")
 
 
-class State(IntEnum):
+class Status(IntEnum):
     """Where an instance is. The numbers are stored."""
 
     LIVE = 0
@@ -38,11 +38,11 @@ class State(IntEnum):
 
 
 # In the order of what reuse costs.
-IDLE = (State.HELD, State.WARM, State.HIDDEN, State.CACHED)
+IDLE = (Status.HELD, Status.WARM, Status.HIDDEN, Status.CACHED)
 
 
 @dataclass(eq=False, slots=True)
-class Slot:
+class Entry:
     """One instance, through all its lives."""
 
     pool: "PoolState"
@@ -52,11 +52,11 @@ class Slot:
     users: list[int]
     """The user count of each object and then each owned data-block, outside any collection."""
     revision: int
-    state: State = State.BUSY
+    status: Status = Status.BUSY
     life: int = 0
     label: int = 0
     """Its number in the last episode, while it has the names that go with that."""
-    has_litter: bool = False
+    has_leftovers: bool = False
     used: bool = True
     home: Any = None
     """The collection that it was last spawned into. A guess, which saves a survey."""
@@ -75,14 +75,14 @@ class Slot:
         """The data it owns. Never kept: a reference to a light dangles once its type changes."""
         return list(self.row["data"].values()) if len(self.users) > len(self.objects) else []
 
-    def litter(self) -> list[ID]:
+    def leftovers(self) -> list[ID]:
         """What its last life left behind, to be deleted at reuse."""
-        blocks = self.row["litter"].values() if self.has_litter else ()
+        blocks = self.row["litter"].values() if self.has_leftovers else ()
         return [block for block in blocks if isinstance(block, ID)]
 
-    def set_litter(self, blocks: list[Any]) -> None:
+    def set_leftovers(self, blocks: list[Any]) -> None:
         self.row["litter"] = encoding.numbered(blocks)
-        self.has_litter = bool(blocks)
+        self.has_leftovers = bool(blocks)
 
     def set_label(self, label: int) -> None:
         self.pool.labels.pop(self.label, None)
@@ -90,15 +90,15 @@ class Slot:
         if label:
             self.pool.labels[label] = self
 
-    def move(self, state: State, life: int = 0) -> None:
+    def move(self, status: Status, life: int = 0) -> None:
         pool = self.pool
         # These two are read back alike, so each reuse in a batch saves a write.
-        is_stored = state is State.BUSY and self.state is State.HELD
+        is_stored = status is Status.BUSY and self.status is Status.HELD
         pool.unfile(self)
-        self.state, self.life = state, life
+        self.status, self.life = status, life
         pool.file(self)
         if not is_stored:
-            self.row["status"] = (int(state), life)
+            self.row["status"] = (int(status), life)
 
 
 @dataclass(eq=False)
@@ -108,24 +108,24 @@ class PoolState:
     uid: str
     settings: Settings
     counters: dict[str, int]
-    owners: dict[int, Slot]
-    """The slot of every pooled object in the file, by the `id()` of its Python reference."""
-    slots: dict[State, OrderedDict[int, Slot]] = field(
-        default_factory=lambda: {state: OrderedDict() for state in State}
+    owners: dict[int, Entry]
+    """The entry of every pooled object in the file, by the `id()` of its Python reference."""
+    entries: dict[Status, OrderedDict[int, Entry]] = field(
+        default_factory=lambda: {status: OrderedDict() for status in Status}
     )
-    lives: dict[int, Slot] = field(default_factory=dict)
-    labels: dict[int, Slot] = field(default_factory=dict)
+    lives: dict[int, Entry] = field(default_factory=dict)
+    labels: dict[int, Entry] = field(default_factory=dict)
     delayed: set[int] = field(default_factory=set)
     """The lives that have a delay."""
-    lost: list[Slot] = field(default_factory=list)
+    lost: list[Entry] = field(default_factory=list)
     """Instances that the user deleted, whose remains the next call clears away."""
     next_number: int = 0
     staged: int = 0
     """How many of its objects are outside the cache."""
-    blueprint: "Blueprint | None" = None
+    plan: "RestorePlan | None" = None
 
     @classmethod
-    def create(cls, key: str, settings: Settings, owners: dict[int, Slot]) -> "PoolState":
+    def create(cls, key: str, settings: Settings, owners: dict[int, Entry]) -> "PoolState":
         counters = dict.fromkeys(COUNTERS, 0)
         uid = uuid.uuid4().hex
         fields: dict[str, Any] = {"key": key, "uid": uid, "counters": counters, "revision": 0}
@@ -135,7 +135,7 @@ class PoolState:
         return pool
 
     @classmethod
-    def read(cls, text: Text, owners: dict[int, Slot]) -> "PoolState":
+    def read(cls, text: Text, owners: dict[int, Entry]) -> "PoolState":
         """Read a record without writing to the file, so that a panel may cause it."""
         fields: Any = text[records.POOL]
         encoding.check_format(fields, f'The pool record "{text.name}"')
@@ -157,35 +157,35 @@ class PoolState:
         pool = cls(
             text, validate.key(fields["key"]), validate.key(fields["uid"]), settings, counters, {}
         )
-        slots = [pool._read_slot(*row) for row in records.rows(fields["instances"].to_dict())]
-        for slot in sorted(slots, key=lambda slot: slot.life):
-            pool._admit(slot)
+        entries = [pool._read_entry(*row) for row in records.rows(fields["instances"].to_dict())]
+        for entry in sorted(entries, key=lambda entry: entry.life):
+            pool._admit(entry)
         if not owners.keys().isdisjoint(pool.owners):
             raise ValueError("it claims the objects of another pool")
         owners.update(pool.owners)
         pool.owners = owners
         return pool
 
-    def _read_slot(self, number: int, row: Any) -> Slot:
+    def _read_entry(self, number: int, row: Any) -> Entry:
         stored, life = row["status"]
         objects = encoding.pointers(row["objects"], len(row["objects"]), Object)
         users = [int(count) for count in row["users"]]
         encoding.pointers(row["data"], len(users) - len(objects))
-        state = State(stored)
-        if not objects or type(life) is not int or (state is State.LIVE and life < 1):
+        status = Status(stored)
+        if not objects or type(life) is not int or (status is Status.LIVE and life < 1):
             raise ValueError(f"instance {number} has no objects or no life")
-        if state in (State.HELD, State.BUSY):
+        if status in (Status.HELD, Status.BUSY):
             # An undo step or an autosave caught it in the middle of a call.
-            state = State.HIDDEN
-        slot = Slot(self, number, objects, users, int(row["revision"]), state)
-        slot.life = life if state is State.LIVE else 0
-        slot.label = validate.integer(row.get("label", 0), "label")
-        slot.has_litter = "litter" in row and bool(row["litter"].values())
-        if "delay" in row and slot.life:
+            status = Status.HIDDEN
+        entry = Entry(self, number, objects, users, int(row["revision"]), status)
+        entry.life = life if status is Status.LIVE else 0
+        entry.label = validate.integer(row.get("label", 0), "label")
+        entry.has_leftovers = "litter" in row and bool(row["litter"].values())
+        if "delay" in row and entry.life:
             validate.amount(row["delay"].get("seconds", 0), "seconds")
             validate.integer(row["delay"].get("frame", 0), "frame", low=-(2**31))
             self.delayed.add(life)
-        return slot
+        return entry
 
     @property
     def fields(self) -> Any:
@@ -198,77 +198,77 @@ class PoolState:
 
     @property
     def in_use(self) -> int:
-        return len(self.slots[State.LIVE]) + len(self.slots[State.BAKED])
+        return len(self.entries[Status.LIVE]) + len(self.entries[Status.BAKED])
 
     @property
     def idle(self) -> int:
-        return sum(len(self.slots[state]) for state in IDLE)
+        return sum(len(self.entries[status]) for status in IDLE)
 
     def stats(self) -> Stats:
         return Stats(
-            live=len(self.slots[State.LIVE]),
+            live=len(self.entries[Status.LIVE]),
             idle=self.idle,
-            baked=len(self.slots[State.BAKED]),
+            baked=len(self.entries[Status.BAKED]),
             pending=len(self.delayed),
             **self.counters,
         )
 
-    def all_slots(self) -> list[Slot]:
-        return [slot for slots in self.slots.values() for slot in slots.values()]
+    def all_entries(self) -> list[Entry]:
+        return [entry for entries in self.entries.values() for entry in entries.values()]
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings
         self.fields["settings"] = asdict(settings) | {"max_size": settings.max_size or 0}
 
-    def add(self, objects: list[Object], data: list[ID], revision: int) -> Slot:
+    def add(self, objects: list[Object], data: list[ID], revision: int) -> Entry:
         # One more user each: the pointer that is about to be stored.
         users = [block.users + 1 for block in (*objects, *data)]
-        slot = Slot(self, self.next_number, objects, users, revision, used=False)
+        entry = Entry(self, self.next_number, objects, users, revision, used=False)
         row = {
-            "status": (slot.state.value, 0),
+            "status": (entry.status.value, 0),
             "revision": revision,
             "users": users,
             "objects": encoding.numbered(objects),
             "data": encoding.numbered(data),
         }
-        records.add_row(self.fields["instances"], slot.number, row)
-        self._admit(slot)
-        return slot
+        records.add_row(self.fields["instances"], entry.number, row)
+        self._admit(entry)
+        return entry
 
-    def _admit(self, slot: Slot) -> None:
-        self.next_number = max(self.next_number, slot.number + 1)
-        self.owners.update({id(obj): slot for obj in slot.objects if obj is not None})
-        if slot.label:
-            self.labels[slot.label] = slot
-        self.file(slot)
+    def _admit(self, entry: Entry) -> None:
+        self.next_number = max(self.next_number, entry.number + 1)
+        self.owners.update({id(obj): entry for obj in entry.objects if obj is not None})
+        if entry.label:
+            self.labels[entry.label] = entry
+        self.file(entry)
 
-    def file(self, slot: Slot) -> None:
-        self.slots[slot.state][slot.number] = slot
-        if slot.life:
-            self.lives[slot.life] = slot
-        if slot.state is not State.CACHED:
-            self.staged += len(slot.objects)
+    def file(self, entry: Entry) -> None:
+        self.entries[entry.status][entry.number] = entry
+        if entry.life:
+            self.lives[entry.life] = entry
+        if entry.status is not Status.CACHED:
+            self.staged += len(entry.objects)
 
-    def unfile(self, slot: Slot) -> None:
-        del self.slots[slot.state][slot.number]
-        self.lives.pop(slot.life, None)
-        if slot.state is not State.CACHED:
-            self.staged -= len(slot.objects)
+    def unfile(self, entry: Entry) -> None:
+        del self.entries[entry.status][entry.number]
+        self.lives.pop(entry.life, None)
+        if entry.status is not Status.CACHED:
+            self.staged -= len(entry.objects)
 
-    def drop(self, slot: Slot) -> None:
+    def drop(self, entry: Entry) -> None:
         """Stop counting an instance. Its row stays until `erase`."""
-        if slot.dropped:
+        if entry.dropped:
             return
-        slot.dropped = True
-        self.unfile(slot)
-        self.delayed.discard(slot.life)
-        self.labels.pop(slot.label, None)
+        entry.dropped = True
+        self.unfile(entry)
+        self.delayed.discard(entry.life)
+        self.labels.pop(entry.label, None)
 
-    def erase(self, slot: Slot) -> None:
-        self.drop(slot)
-        self.disown(slot)
-        records.remove_row(self.fields["instances"], slot.number)
+    def erase(self, entry: Entry) -> None:
+        self.drop(entry)
+        self.disown(entry)
+        records.remove_row(self.fields["instances"], entry.number)
 
-    def disown(self, slot: Slot) -> None:
-        for obj in slot.objects:
+    def disown(self, entry: Entry) -> None:
+        for obj in entry.objects:
             self.owners.pop(id(obj), None)

@@ -10,7 +10,7 @@ from ..blender import datablocks, events
 from ..errors import PoolError
 from ..prefab.encoding import DamagedError, NewerFormatError
 from . import records
-from .entries import PoolState, Slot
+from .entries import Entry, PoolState
 
 
 class Index:
@@ -18,8 +18,8 @@ class Index:
         self.pools: dict[str, PoolState] = {}
         self.by_uid: dict[str, PoolState] = {}
         # Blender hands out one Python reference for each object, so its `id()` is an identity
-        # that a rename keeps and a duplicate lacks, for as long as a slot holds the reference.
-        self.owners: dict[int, Slot] = {}
+        # that a rename keeps and a duplicate lacks, for as long as an entry holds the reference.
+        self.owners: dict[int, Entry] = {}
         self.unreadable: dict[Text, PoolError] = {}
         self.text_count = -1
 
@@ -64,9 +64,9 @@ class Index:
 
     def remove(self, pool: PoolState) -> None:
         del self.pools[pool.key], self.by_uid[pool.uid]
-        for slot in (*pool.all_slots(), *pool.lost):
-            pool.drop(slot)
-            pool.disown(slot)
+        for entry in (*pool.all_entries(), *pool.lost):
+            pool.drop(entry)
+            pool.disown(entry)
 
     def find(self, key: str) -> PoolState | None:
         pool = self.pools.get(validate.key(key))
@@ -87,9 +87,9 @@ class Index:
             )
         return pool
 
-    def owner(self, obj: Object) -> Slot | None:
-        slot = self.owners.get(id(obj.original))
-        return None if slot is None or slot.dropped else slot
+    def owner(self, obj: Object) -> Entry | None:
+        entry = self.owners.get(id(obj.original))
+        return None if entry is None or entry.dropped else entry
 
 
 _index: Index | None = None

@@ -12,7 +12,7 @@ from bpy.types import ID, Collection, Object, Text
 
 from ..blender import datablocks
 from ..blender.datablocks import MARK
-from ..blender.hierarchy import Prefab, lineage
+from ..blender.hierarchy import Prefab, ancestry
 from ..blender.scene_scan import PRIVATE
 from ..errors import PoolError
 from ..lifecycle.batch import block
@@ -156,7 +156,7 @@ def _append(path: Path, *, link: bool) -> dict[Any, str]:
     placed = {obj for home in (holder, *filter(None, target.collections)) for obj in home.objects}
 
     def is_deleted(item: Any) -> bool:
-        return isinstance(item, Object) and item not in placed and bool(placed & {*lineage(item)})
+        return isinstance(item, Object) and item not in placed and bool(placed & {*ancestry(item)})
 
     pairs = zip([*target.objects, *target.collections], names, strict=True)
     return {item: name for item, name in pairs if item is not None and not is_deleted(item)}
@@ -229,7 +229,7 @@ def pick(text: Text, name: str | None) -> Prefab:
             )
         return found[0]  # type: ignore[no-any-return]
     objects = [item for item in names if isinstance(item, Object)]
-    roots = {list(lineage(obj))[-1] for obj in objects}
+    roots = {list(ancestry(obj))[-1] for obj in objects}
     if len(roots) == 1:
         return roots.pop()
     if fields.get("whole") is None:

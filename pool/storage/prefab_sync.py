@@ -1,4 +1,4 @@
-"""Keeping a pool's snapshot and blueprint up with its prefab."""
+"""Keeping a pool's snapshot and plan up with its prefab."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from ..blender.scene_scan import Survey
 from ..errors import PoolError
 from ..prefab import encoding, snapshot
 from ..prefab.aspects import KINDS, guess_kind
-from ..prefab.restore_plan import Blueprint
+from ..prefab.restore_plan import RestorePlan
 from ..prefab.snapshot import Snapshot
 from . import records
 from .entries import PoolState
@@ -19,12 +19,12 @@ from .entries import PoolState
 OFFLINE = f"{PREFIX}_offline"
 
 
-def read_offline(holder: Any) -> Snapshot | None:
-    if OFFLINE not in holder:
+def read_offline(prefab: Any) -> Snapshot | None:
+    if OFFLINE not in prefab:
         return None
-    compat.drop_twin(holder, OFFLINE)
-    what = f'The offline data of "{holder.name}"'
-    return encoding.decode(holder[OFFLINE], what, "Generate it again, or remove it.", holder)
+    compat.drop_twin(prefab, OFFLINE)
+    what = f'The offline data of "{prefab.name}"'
+    return encoding.decode(prefab[OFFLINE], what, "Generate it again, or remove it.", prefab)
 
 
 def read_stored(pool: PoolState) -> Snapshot:
@@ -43,9 +43,9 @@ def check_prefab(prefab: Any, owners: dict[int, Any]) -> None:
         raise PoolError(f'"{prefab.name}" is an evaluated copy. Give its .original.')
     if prefab.is_embedded_data:
         raise PoolError("A scene's own collection cannot be a prefab. Put the parts in a new one.")
-    if slot := owners.get(id(prefab)):
+    if entry := owners.get(id(prefab)):
         raise PoolError(
-            f'"{prefab.name}" is part of an instance of the pool "{slot.pool.key}". Use its prefab.'
+            f'"{prefab.name}" is part of an instance of the pool "{entry.pool.key}". Use its prefab.'
         )
 
 
@@ -58,18 +58,18 @@ def require_parts(prefab: Any, survey: Survey, owners: Any, known: Any = None) -
     return parts
 
 
-def update(pool: PoolState, survey: Callable[[], Survey]) -> Blueprint:
-    """The pool's blueprint, made anew if the prefab or its offline data has changed."""
-    blueprint = pool.blueprint
-    if blueprint is None or not blueprint.is_current():
-        blueprint = pool.blueprint = _build(pool, survey)
-    elif not blueprint.data:
-        blueprint.data_checked = False
-    blueprint.selected = None
-    return blueprint
+def update(pool: PoolState, survey: Callable[[], Survey]) -> RestorePlan:
+    """The pool's plan, made anew if the prefab or its offline data has changed."""
+    plan = pool.plan
+    if plan is None or not plan.is_current():
+        plan = pool.plan = _build(pool, survey)
+    elif not plan.data:
+        plan.data_checked = False
+    plan.selected = None
+    return plan
 
 
-def _build(pool: PoolState, survey: Callable[[], Survey]) -> Blueprint:
+def _build(pool: PoolState, survey: Callable[[], Survey]) -> RestorePlan:
     prefab = pool.prefab
     if prefab is not None:
         merged, unchanged = _observe(pool, prefab, survey)
@@ -77,17 +77,17 @@ def _build(pool: PoolState, survey: Callable[[], Survey]) -> Blueprint:
         raise missing_prefab(pool)
     else:
         merged, unchanged = read_stored(pool), lambda: pool.prefab is None
-    blueprint = Blueprint(merged, prefab, pool.settings, baked=bool(pool.fields.get("was_baked")))
-    blueprint.revision = _revision(pool, blueprint)
+    plan = RestorePlan(merged, prefab, pool.settings, baked=bool(pool.fields.get("was_baked")))
+    plan.revision = _revision(pool, plan)
     settings = pool.settings
-    blueprint.is_current = lambda: (
+    plan.is_current = lambda: (
         unchanged()
         and pool.settings == settings
-        and KINDS[merged.kind] is blueprint.aspects
-        and all(map(datablocks.exists, blueprint.outside))
-        and (not blueprint.data or _data_unchanged(blueprint))
+        and KINDS[merged.kind] is plan.aspects
+        and all(map(datablocks.exists, plan.outside))
+        and (not plan.data or _data_unchanged(plan))
     )
-    return blueprint
+    return plan
 
 
 def missing_prefab(pool: PoolState) -> PoolError:
@@ -97,13 +97,13 @@ def missing_prefab(pool: PoolState) -> PoolError:
     )
 
 
-def _data_unchanged(blueprint: Blueprint) -> bool:
+def _data_unchanged(plan: RestorePlan) -> bool:
     def captured(states: list[list[tuple[Any, Any]]]) -> list[list[Any]]:
         return [[value for _aspect, value in state] for state in states]
 
-    return blueprint.find_data() == blueprint.data and captured(
-        blueprint.capture_data()
-    ) == captured(blueprint.data_states)
+    return plan.find_data() == plan.data and captured(plan.capture_data()) == captured(
+        plan.data_states
+    )
 
 
 def _observe(
@@ -120,7 +120,7 @@ def _observe(
         parts = snapshot.in_stored_order(parts, stored)
     kind = stored.kind if stored else guess_kind(parts)
     states = snapshot.capture_states(parts, kind)
-    merged = snapshot.take(parts, kind, states)
+    merged = snapshot.capture(parts, kind, states)
     if stored:
         merged = snapshot.merge(stored, merged)
     if file := pool.fields.get("file"):
@@ -153,13 +153,11 @@ def _observe(
     return merged, unchanged
 
 
-def _revision(pool: PoolState, blueprint: Blueprint) -> int:
+def _revision(pool: PoolState, plan: RestorePlan) -> int:
     """A number that grows when instances must be made of other members than before."""
     fields = pool.fields
-    members = encoding.numbered(
-        [*blueprint.objects, *(s.block for s in blueprint.data if not s.owner)]
-    )
-    inner = sum(1 for source in blueprint.data if source.owner)
+    members = encoding.numbered([*plan.objects, *(s.block for s in plan.data if not s.owner)])
+    inner = sum(1 for source in plan.data if source.owner)
     if (encoding.stamp(fields["members"]), fields.get("inner")) != (members, inner):
         fields.update({"members": members, "inner": inner})
         fields["revision"] += 1

@@ -16,14 +16,14 @@ from ..lifecycle.batch import block
 from ..prefab.aspects import ANIMATION, animation
 from ..prefab.aspects.modifiers import emitters, simulates
 from ..prefab.aspects.objects import HIDE_FLAGS
-from ..prefab.restore_plan import Blueprint
+from ..prefab.restore_plan import RestorePlan
 from ..storage import index, prefab_sync
-from ..storage.entries import PoolState, Slot, State
+from ..storage.entries import Entry, PoolState, Status
 from . import keying
 from .lives import Life
 
 Progress = Callable[[float], Any]
-Plan = list[tuple[PoolState, list[Life]]]
+Lanes = list[tuple[PoolState, list[Life]]]
 
 
 def scene_fps() -> float:
@@ -31,16 +31,16 @@ def scene_fps() -> float:
     return float(render.fps / render.fps_base)
 
 
-def slots_of(uid: str) -> list[Slot]:
+def entries_of(uid: str) -> list[Entry]:
     return [
-        slot
+        entry
         for pool in index.current().pools.values()
-        for slot in pool.slots[State.BAKED].values()
-        if slot.row.get("take") == uid
+        for entry in pool.entries[Status.BAKED].values()
+        if entry.row.get("take") == uid
     ]
 
 
-def plan(uid: str, lives: list[Life]) -> Plan:
+def assign(uid: str, lives: list[Life]) -> Lanes:
     """The lives of each instance. Whatever can refuse a bake does so here, before any change."""
     groups: dict[tuple[str, str | None], list[Life]] = {}
     for life in lives:
@@ -51,7 +51,7 @@ def plan(uid: str, lives: list[Life]) -> Plan:
         for (key, _text), group in groups.items()
         for lane in _lanes(group)
     ]
-    freed = [slot.pool for slot in slots_of(uid)]
+    freed = [entry.pool for entry in entries_of(uid)]
     for pool in dict.fromkeys(pool for pool, _lane in lanes):
         own = [lane for owner, lane in lanes if owner is pool]
         _check_prefab(pool, has_text=any(lane[0].text is not None for lane in own))
@@ -82,17 +82,17 @@ def _lanes(lives: list[Life]) -> list[list[Life]]:
 def _check_prefab(pool: PoolState, *, has_text: bool) -> None:
     if pool.prefab is None:
         raise prefab_sync.missing_prefab(pool)
-    blueprint = Blueprint(block.blueprint(pool).snapshot, pool.prefab, pool.settings, baked=True)
-    obstacle = next(_obstacles(blueprint, has_text=has_text), None)
-    if obstacle:
+    plan = RestorePlan(block.plan(pool).snapshot, pool.prefab, pool.settings, baked=True)
+    refusal = next(_refusals(plan, has_text=has_text), None)
+    if refusal:
         raise PoolError(
-            f'The prefab "{pool.prefab.name}" of "{pool.key}" cannot be baked: {obstacle}'
+            f'The prefab "{pool.prefab.name}" of "{pool.key}" cannot be baked: {refusal}'
         )
 
 
-def _obstacles(blueprint: Blueprint, *, has_text: bool) -> Iterator[str]:
-    parts = [obj for obj in blueprint.objects if obj]
-    kind = blueprint.snapshot.kind
+def _refusals(plan: RestorePlan, *, has_text: bool) -> Iterator[str]:
+    parts = [obj for obj in plan.objects if obj]
+    kind = plan.snapshot.kind
     if has_text and (kind != "UI" or not any(obj.type == "FONT" for obj in parts)):
         yield "it has no text of its own. Give it a text object, and generate it as UI."
     for obj in parts:
@@ -104,8 +104,8 @@ def _obstacles(blueprint: Blueprint, *, has_text: bool) -> Iterator[str]:
             c.data_path in HIDE_FLAGS for c in obj.animation_data.drivers
         ):
             yield f'the visibility of "{obj.name}" is driven. Use keyframes for it.'
-    members = [*blueprint.objects, *(source.owner or source.block for source in blueprint.data)]
-    for member, state in zip(members, blueprint.states, strict=True):
+    members = [*plan.objects, *(source.owner or source.block for source in plan.data)]
+    for member, state in zip(members, plan.states, strict=True):
         value = next((value for aspect, value in state if aspect is ANIMATION), None)
         if value and (value["action"] or not all(map(_is_plain, animation.playing(value)))):
             yield f'the NLA of "{member.name}" is too intricate to restart. Bake it to one action.'
@@ -122,19 +122,19 @@ def _is_plain(track: dict[str, Any]) -> bool:
     return bool(strip["action_frame_start"] <= first and last <= strip["action_frame_end"])
 
 
-def stock(uid: str, lanes: Plan) -> None:
+def prewarm(uid: str, lanes: Lanes) -> None:
     """Make the instances that a plan lacks, so that a failing hook leaves the last bake whole."""
-    freed = Counter(slot.pool for slot in slots_of(uid))
+    freed = Counter(entry.pool for entry in entries_of(uid))
     for pool, needed in Counter(pool for pool, _lane in lanes).items():
         if not pool.fields.get("was_baked"):
             pool.fields["was_baked"] = True
-            pool.blueprint = None
+            pool.plan = None
             block.prefabs_changed()
         if freed:
             spawning.prewarm(pool, needed - freed[pool])
 
 
-def bake(uid: str, lanes: Plan, progress: Progress | None = None) -> None:
+def bake(uid: str, lanes: Lanes, progress: Progress | None = None) -> None:
     unbake(uid)
     systems = []
     try:
@@ -150,26 +150,26 @@ def bake(uid: str, lanes: Plan, progress: Progress | None = None) -> None:
 
 
 def _bake_instance(uid: str, pool: PoolState, lives: list[Life]) -> list[tuple[Any, str]]:
-    slot, _reused = spawning.take_out(pool)
-    slot.row["take"] = uid
-    slot.move(State.BAKED)
-    assert slot.binding is not None
+    entry, _reused = spawning.take_out(pool)
+    entry.row["take"] = uid
+    entry.move(Status.BAKED)
+    assert entry.binding is not None
     if lives[0].text is not None:
-        next(obj for obj in slot.objects if obj.type == "FONT").data.body = lives[0].text
-    keyer = keying.Keyer(slot.binding, lives, scene_fps())
+        next(obj for obj in entry.objects if obj.type == "FONT").data.body = lives[0].text
+    keyer = keying.Keyer(entry.binding, lives, scene_fps())
     try:
         keyer.write()
     finally:
-        slot.set_litter([*keyer.litter, *keyer.actions.values()])
-        slot.row["checksums"] = [keying.checksum(a, obj) for obj, a in keyer.actions.items()]
+        entry.set_leftovers([*keyer.leftovers, *keyer.actions.values()])
+        entry.row["checksums"] = [keying.checksum(a, obj) for obj, a in keyer.actions.items()]
     return keyer.systems
 
 
 def _cache_particles(systems: list[tuple[Any, str]], lives: list[Life]) -> None:
     """Simulate once and keep the result, so that frames can be rendered in any order."""
-    with timers.visiting_frames(bpy.context.scene):
+    with timers.visiting_frames(context.scene()):
         for frame in sorted({life.frame + age for life in lives for age in range(life.frames + 1)}):
-            bpy.context.scene.frame_set(frame)
+            context.scene().frame_set(frame)
         for obj, name in systems:
             cache = obj.particle_systems[name].point_cache
             with bpy.context.temp_override(active_object=obj, point_cache=cache):
@@ -177,43 +177,43 @@ def _cache_particles(systems: list[tuple[Any, str]], lives: list[Life]) -> None:
 
 
 def unbake(uid: str) -> int:
-    slots = slots_of(uid)
-    # What the user has hung on a baked instance is part of their shot, not litter of a life.
-    block.detach_children(slots)
-    for slot in slots:
-        _strip(slot)
-        block.hold(slot)
+    entries = entries_of(uid)
+    # What the user has hung on a baked instance is part of their shot, not leftovers of a life.
+    block.detach_children(entries)
+    for entry in entries:
+        _strip(entry)
+        block.hold(entry)
         # Not needed for reuse, but an idle instance should not carry a shot's strips and text.
         with suppress(PoolError):
-            _restore(slot)
-    return len(slots)
+            _restore(entry)
+    return len(entries)
 
 
-def _restore(slot: Slot) -> None:
+def _restore(entry: Entry) -> None:
     try:
-        copying.restore(slot, block.blueprint(slot.pool), None, context.scene().frame_current)
+        copying.restore(entry, block.plan(entry.pool), None, context.scene().frame_current)
     except CannotRestoreError:
-        block.destroy([slot])
+        block.destroy([entry])
 
 
-def _strip(slot: Slot) -> None:
+def _strip(entry: Entry) -> None:
     """Remove what the bake made. Animation that the user has added or edited stays in the file."""
-    litter = slot.litter()
-    sums = set(slot.row.pop("checksums", ()))
-    slot.row.pop("take", None)
-    for obj in slot.present():
+    leftovers = entry.leftovers()
+    sums = set(entry.row.pop("checksums", ()))
+    entry.row.pop("take", None)
+    for obj in entry.present():
         for modifier in [m for m in obj.modifiers if m.name.startswith(keying.TRACK_PREFIX)]:
             obj.modifiers.remove(modifier)
         data = obj.animation_data
         if data is None:
             continue
         if data.action and (
-            data.action not in litter or keying.checksum(data.action, obj) not in sums
+            data.action not in leftovers or keying.checksum(data.action, obj) not in sums
         ):
             data.action.use_fake_user = True
         for strip in (strip for track in data.nla_tracks for strip in track.strips):
             if strip.action and strip.action.users == 1:
                 strip.action.use_fake_user = True
         data.action = None
-    block.discard_if_unused(litter)
-    slot.set_litter([])
+    block.discard_if_unused(leftovers)
+    entry.set_leftovers([])

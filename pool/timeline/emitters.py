@@ -105,7 +105,9 @@ def _frames(obj: Object, emitter: Emitter, fps: float) -> list[int]:
 def _lives(obj: Object, emitter: Emitter) -> list[Life]:
     scene = context.scene()
     known = index.current()
-    rest = transform.to_matrix(block.blueprint(known.require(emitter.pool)).rest).to_quaternion()
+    default = transform.to_matrix(
+        block.plan(known.require(emitter.pool)).default_transform
+    ).to_quaternion()
     if emitter.end_pool:
         known.require(emitter.end_pool)
     fps = baking.scene_fps()
@@ -125,7 +127,7 @@ def _lives(obj: Object, emitter: Emitter) -> list[Life]:
     for frame in frames:
         origin, aim, _scale = muzzles[frame].decompose()
         aim = aim @ _scatter(axis, emitter.spread, generator)
-        place = Placement(origin[:], aim @ rest)
+        place = Placement(origin[:], aim @ default)
         velocity = aim @ axis * emitter.speed
         life = lives.checked(emitter.pool, frame, emitter.life, [place], velocity, gravity)
         made.append(life)

@@ -21,24 +21,24 @@ _CONSTANT, _LINEAR = 0, 1
 
 
 class Keyer:
-    """Keys one restored instance. `actions` and `litter` are what it has made."""
+    """Keys one restored instance. `actions` and `leftovers` are what it has made."""
 
     def __init__(self, binding: Binding, lives: list[Life], fps: float) -> None:
         self.actions: dict[Any, Any] = {}
-        self.litter: list[Any] = []
+        self.leftovers: list[Any] = []
         self.systems: list[tuple[Any, str]] = []
         self._binding = binding
-        self._blueprint = binding.blueprint
+        self._plan = binding.plan
         self._lives = lives
         self._fps = fps
-        self._start = self._blueprint.first_frame or 0.0
+        self._start = self._plan.first_frame or 0.0
 
     def write(self) -> None:
         members = self._binding.members
         for position, member in enumerate(members):
-            state = {aspect.name: value for aspect, value in self._blueprint.states[position]}
+            state = {aspect.name: value for aspect, value in self._plan.states[position]}
             tracks = animation.playing(state.get(ANIMATION.name))
-            if position < len(self._blueprint.objects):
+            if position < len(self._plan.objects):
                 self._key_visibility(member, state, tracks)
                 self._add_bursts(member, state.get("particles", ()))
             if tracks:
@@ -61,7 +61,7 @@ class Keyer:
         self._curve(obj, path, 0, frames, values, _CONSTANT)
 
     def _key_motion(self, root: Any) -> None:
-        motions = [life.motion(self._blueprint.rest, self._fps) for life in self._lives]
+        motions = [life.motion(self._plan.default_transform, self._fps) for life in self._lives]
         frames = np.concatenate([times for times, _ in motions])
         modes = [
             mode for times, _ in motions for mode in (*[_LINEAR] * (len(times) - 1), _CONSTANT)
@@ -74,7 +74,7 @@ class Keyer:
                     self._curve(root, name, index, frames, column, modes)
 
     def _key_visibility(self, obj: Any, state: dict[str, Any], tracks: list[rna.Tree]) -> None:
-        if self._blueprint.warm:
+        if self._plan.warm:
             flags = state[warm.Switch.name]
             for path in HIDE_FLAGS:
                 obj.driver_remove(path)
@@ -137,7 +137,7 @@ class Keyer:
             for life in self._lives:
                 modifier = obj.modifiers.new(TRACK_PREFIX + name, "PARTICLE_SYSTEM")
                 settings = system["settings"].copy()
-                self.litter += [modifier.particle_system.settings, settings]
+                self.leftovers += [modifier.particle_system.settings, settings]
                 shift = life.frame - self._start
                 for end in ("frame_end", "frame_start", "frame_end"):
                     setattr(settings, end, tree[end] + shift)

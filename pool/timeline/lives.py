@@ -37,11 +37,11 @@ class Life:
             np.square(seconds) / 2, self.gravity
         )
 
-    def motion(self, rest: dict[str, Any], fps: float) -> tuple[Any, dict[str, Any]]:
+    def motion(self, default: dict[str, Any], fps: float) -> tuple[Any, dict[str, Any]]:
         """The frames of its keys, and the values of each transform channel there."""
         straight = len(self.places) == 1 and not any(self.gravity)
         ages = np.array([-0.5, *(() if straight else range(self.frames)), self.frames - 0.5])
-        samples = [place.channels(rest) for place in self.places]
+        samples = [place.channels(default) for place in self.places]
         _unwind(samples, self.places)
         channels = {}
         for name in CHANNELS:
@@ -85,9 +85,11 @@ def checked(
 ) -> Life:
     frame, frames = check_frames(frame, frames)
     if text is not None and not isinstance(text, str):
-        raise PoolError(f"text is {text!r}. Give a string.")
+        raise PoolError("text is {}. Give a string.", repr(text))
     if len(places) not in (1, frames + 1):
-        raise PoolError(f"A life of {frames} frames has {len(places)} placements. Record it again.")
+        raise PoolError(
+            "A life of {} frames has {} placements. Record it again.", frames, len(places)
+        )
     return Life(
         validate.key(pool),
         frame,
@@ -117,7 +119,7 @@ def sample(given: dict[str, Any], frames: int, fps: float) -> list[Placement]:
             return given[name](age) if callable(given[name]) else given[name]
         except Exception as error:
             raise PoolError(
-                f"The {name} function raised {error!r} at age {age}. Mend it."
+                "The {} function raised {} at age {}. Mend it.", name, repr(error), age
             ) from error
 
     ages = [frame / fps for frame in (*range(frames), frames - 0.5)]

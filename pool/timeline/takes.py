@@ -38,7 +38,7 @@ class Take:
     @property
     def baked(self) -> bool:
         fields = self._fields()
-        return bool(fields and baking.slots_of(fields["uid"]))
+        return bool(fields and baking.entries_of(fields["uid"]))
 
     def spawn(
         self,
@@ -101,14 +101,14 @@ class Take:
         fields = self._fields()
         with block:
             uid = fields["uid"] if fields else ""
-            plan = baking.plan(uid, chosen)
-            baking.stock(uid, plan)
+            lanes = baking.assign(uid, chosen)
+            baking.prewarm(uid, lanes)
             if replace:
                 if fields:
                     fields.update({"lives": {}, "count": 0})
                 self._append(chosen)
-            baking.bake(self._fields()["uid"], plan, progress)
-        return len(plan)
+            baking.bake(self._fields()["uid"], lanes, progress)
+        return len(lanes)
 
     def _append(self, added: list[Life]) -> None:
         fields = self._fields()
