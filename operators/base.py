@@ -48,7 +48,7 @@ class PoolOperator(Operator):
             if block.finished != blocks and not bpy.app.background:
                 # Objects may have moved, and undoing past that without a step would crash.
                 bpy.ops.ed.undo_push(message=self.bl_label)
-            self.report_message("ERROR", str(error))
+            self.report_message("ERROR", error.message)
             return {"CANCELLED"}
         self.report_message("INFO", message)
         redraw()

@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.props import StringProperty
 
-from ..pool.errors import PoolError
+from ..pool.errors import Message, PoolError
 from ..pool.timeline import emitters
 from ..pool.timeline.takes import Take, all_takes
 from .base import PoolOperator, progress
@@ -29,7 +29,7 @@ class PREFAB_POOL_OT_bake(PoolOperator):
         obj = context.view_layer.objects.active
         with progress(context, 1) as advance:
             take = emitters.bake(obj, emitter_of(obj), advance)
-        return f"Baked {take.lives} spawn(s)"
+        return Message("Baked {} spawn(s)", take.lives)
 
 
 class PREFAB_POOL_OT_free_bake(PoolOperator):
@@ -54,7 +54,7 @@ class PREFAB_POOL_OT_free_bake(PoolOperator):
         if take not in all_takes():
             raise PoolError("Nothing is baked")
         emitters.free(take)
-        return f'Freed the bake of "{take.name}"'
+        return Message('Freed the bake of "{}"', take.name)
 
 
 classes = (PREFAB_POOL_OT_bake, PREFAB_POOL_OT_free_bake)

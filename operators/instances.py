@@ -11,7 +11,7 @@ from mathutils import Vector
 
 from ..pool import validate
 from ..pool.blender import datablocks
-from ..pool.errors import PoolError
+from ..pool.errors import Message, PoolError
 from ..pool.lifecycle import recycling
 from ..pool.lifecycle.delays import Delay
 from ..pool.storage import index
@@ -90,7 +90,7 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
                 for obj in instance.objects:
                     obj.local_view_set(area.spaces.active, True)
         select_only(context, [instance.root for instance in live])
-        return f'Spawned {len(spawned)} from "{pool.key}"'
+        return Message('Spawned {} from "{}"', len(spawned), pool.key)
 
     def _locations(self, context: Any) -> list[Vector]:
         cursor = context.scene.cursor.location
@@ -142,8 +142,8 @@ class PREFAB_POOL_OT_recycle(PoolOperator):
         entries = _selected_entries(context)
         recycling.recycle_entries(entries, Delay.parse(self.delay, None, "delay"))
         if self.delay:
-            return f"Recycling {len(entries)} instance(s) in {self.delay:g} s"
-        return f"Recycled {len(entries)} instance(s)"
+            return Message("Recycling {} instance(s) in {} s", len(entries), f"{self.delay:g}")
+        return Message("Recycled {} instance(s)", len(entries))
 
 
 class PREFAB_POOL_OT_recycle_all(KeyedOperator):
@@ -152,7 +152,7 @@ class PREFAB_POOL_OT_recycle_all(KeyedOperator):
     bl_description = "Return every live instance of the pool"
 
     def run(self, context: Any) -> str:
-        return f"Recycled {self.pool(context).recycle_all()} instance(s)"
+        return Message("Recycled {} instance(s)", self.pool(context).recycle_all())
 
 
 class PREFAB_POOL_OT_select_instances(KeyedOperator):
@@ -162,7 +162,7 @@ class PREFAB_POOL_OT_select_instances(KeyedOperator):
 
     def run(self, context: Any) -> str:
         objects = [obj for instance in self.pool(context).instances for obj in instance.objects]
-        return f"Selected {select_only(context, objects)} object(s)"
+        return Message("Selected {} object(s)", select_only(context, objects))
 
 
 class PREFAB_POOL_OT_select_prefab(KeyedOperator):
@@ -178,9 +178,9 @@ class PREFAB_POOL_OT_select_prefab(KeyedOperator):
         count = select_only(context, getattr(prefab, "all_objects", [prefab]))
         if not count:
             raise PoolError(
-                f'The prefab "{prefab.name}" is hidden or not in this scene. Show it first.'
+                'The prefab "{}" is hidden or not in this scene. Show it first.', prefab.name
             )
-        return f"Selected {count} object(s)"
+        return Message("Selected {} object(s)", count)
 
 
 classes = (

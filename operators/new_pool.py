@@ -10,7 +10,7 @@ from bpy.props import BoolProperty, StringProperty
 
 from ..pool.blender import datablocks
 from ..pool.blender.scene_scan import PRIVATE
-from ..pool.errors import PoolError
+from ..pool.errors import Message, PoolError
 from ..pool.lifecycle import registry
 from ..pool.storage import index, prefab_files
 from ..pool.storage.entries import PoolState
@@ -41,7 +41,11 @@ class NewPoolOperator(PoolOperator):
                 registry.clear(made)
             raise
         context.window_manager.prefab_pool.key = pool.key
-        return f"Made {len(made)} pool(s)" if made else f'"{pool.key}" is its pool already'
+        return (
+            Message("Made {} pool(s)", len(made))
+            if made
+            else Message('"{}" is its pool already', pool.key)
+        )
 
 
 def _key_for(name: str, source: tuple[Any, ...]) -> str:
@@ -96,7 +100,7 @@ class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
         found = bpy.data.collections.get(self.collection) if self.collection else context.collection
         if found is None:
             raise PoolError(
-                f'There is no collection "{self.collection}". Choose one from the list.'
+                'There is no collection "{}". Choose one from the list.', self.collection
             )
         return [(found.name, (found,))]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty
 
-from ..pool.errors import PoolError
+from ..pool.errors import Message, PoolError
 from ..pool.lifecycle import offline, pools
 from ..pool.storage import index
 from ..pool.storage.prefab_sync import OFFLINE
@@ -62,7 +62,7 @@ class PREFAB_POOL_OT_generate_offline_data(PoolOperator):
         with progress(context, len(chosen)) as advance:
             made = offline.generate_all(chosen, None if self.kind == "AUTO" else self.kind, advance)
         parts = sum(len(data.parts) for data in made)
-        return f"Generated offline data for {len(made)} prefab(s) with {parts} part(s)"
+        return Message("Generated offline data for {} prefab(s) with {} part(s)", len(made), parts)
 
 
 class PREFAB_POOL_OT_remove_offline_data(PoolOperator):
@@ -79,7 +79,7 @@ class PREFAB_POOL_OT_remove_offline_data(PoolOperator):
         if not chosen:
             raise PoolError("Nothing selected has offline data. Select a prefab that has.")
         offline.remove_all(chosen)
-        return f"Removed offline data from {len(chosen)} prefab(s)"
+        return Message("Removed offline data from {} prefab(s)", len(chosen))
 
 
 class PREFAB_POOL_OT_restore(PoolOperator):
@@ -102,7 +102,9 @@ class PREFAB_POOL_OT_restore(PoolOperator):
         with pools.batch():
             for target in chosen:
                 offline.restore(target)
-        return f"Restored {len(prefabs)} prefab(s) and {len(chosen) - len(prefabs)} instance(s)"
+        return Message(
+            "Restored {} prefab(s) and {} instance(s)", len(prefabs), len(chosen) - len(prefabs)
+        )
 
 
 classes = (

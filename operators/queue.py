@@ -7,6 +7,7 @@ from bpy.types import Operator
 
 from ..pool.blender import context as active
 from ..pool.blender import events
+from ..pool.errors import Message
 from ..pool.lifecycle import requests
 from ..pool.storage import index
 from . import messages
@@ -44,7 +45,9 @@ class PREFAB_POOL_OT_work_queue(Operator):
             return {"FINISHED"}
         self._most = max(self._most, len(requests.queue))
         done = 1 - (len(requests.queue) - requests.queue[0].progress) / self._most
-        context.workspace.status_text_set(messages.label(f"Spawning: {done:.0%}. Esc to cancel"))
+        context.workspace.status_text_set(
+            messages.label(Message("Spawning: {}. Esc to cancel", f"{done:.0%}"))
+        )
         return {"PASS_THROUGH"} if event.type in _PASSED else {"RUNNING_MODAL"}
 
     def cancel(self, context: Any) -> None:

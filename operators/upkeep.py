@@ -6,6 +6,7 @@ from typing import Any
 from bpy.props import BoolProperty, IntProperty
 
 from ..pool.audit import audit
+from ..pool.errors import Message
 from ..pool.lifecycle import pools
 from ..pool.storage import index
 from . import messages
@@ -27,7 +28,7 @@ class PREFAB_POOL_OT_prewarm(KeyedOperator):
     )
 
     def run(self, context: Any) -> str:
-        return f"Made {self.pool(context).prewarm(self.count)} idle instance(s)"
+        return Message("Made {} idle instance(s)", self.pool(context).prewarm(self.count))
 
 
 class PREFAB_POOL_OT_trim(KeyedOperator):
@@ -38,7 +39,7 @@ class PREFAB_POOL_OT_trim(KeyedOperator):
     keep: IntProperty(name="Keep", description="How many idle instances to keep", min=0)
 
     def run(self, context: Any) -> str:
-        return f"Destroyed {self.pool(context).trim(self.keep)} idle instance(s)"
+        return Message("Destroyed {} idle instance(s)", self.pool(context).trim(self.keep))
 
 
 def _confirm(operator: Any, context: Any, event: Any, in_use: int) -> Any:
@@ -47,7 +48,7 @@ def _confirm(operator: Any, context: Any, event: Any, in_use: int) -> Any:
     return context.window_manager.invoke_confirm(
         operator,
         event,
-        message=messages.label(f"This destroys {in_use} instance(s) in the scene"),
+        message=messages.label(Message("This destroys {} instance(s) in the scene", in_use)),
         confirm_text="Clear",
         icon="WARNING",
     )
@@ -65,7 +66,7 @@ class PREFAB_POOL_OT_clear(KeyedOperator):
 
     def run(self, context: Any) -> str:
         pools.clear(self.pool(context).key)
-        return f'Cleared "{self.key}"'
+        return Message('Cleared "{}"', self.key)
 
 
 class PREFAB_POOL_OT_clear_all(PoolOperator):
@@ -85,7 +86,7 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
     def run(self, context: Any) -> str:
         count = len(pools.all_pools())
         pools.clear_all()
-        return f"Cleared {count} pool(s)"
+        return Message("Cleared {} pool(s)", count)
 
 
 class PREFAB_POOL_OT_park(PoolOperator):
@@ -116,12 +117,14 @@ class PREFAB_POOL_OT_check(PoolOperator):
     def run(self, context: Any) -> str:
         findings = audit(repair=self.repair)
         left = [finding for finding in findings if not finding.repaired]
-        context.window_manager.prefab_pool.findings = "\n".join(map(str, left))
+        context.window_manager.prefab_pool.findings = "\n".join(
+            messages.label(f.message) for f in left
+        )
         for finding in left:
             self.report_message("WARNING", finding.message)
         if not findings:
             return "All is well"
-        return f"Found {len(findings)} problem(s), repaired {len(findings) - len(left)}"
+        return Message("Found {} problem(s), repaired {}", len(findings), len(findings) - len(left))
 
 
 classes = (

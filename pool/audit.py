@@ -11,11 +11,10 @@ import bpy
 from .blender import context, datablocks
 from .blender.scene_scan import Survey
 from .copies import caching
-from .errors import PoolError
+from .errors import DamagedError, Message, PoolError
 from .lifecycle import registry, spawning
 from .lifecycle.batch import block, sweep
 from .lifecycle.lookout import require_object_mode
-from .prefab.encoding import DamagedError
 from .storage import index, prefab_files, prefab_sync, records
 from .storage.entries import IDLE, Entry, PoolState, Status
 from .timeline import baking
@@ -57,14 +56,14 @@ def _problems() -> Iterator[_Problem]:
     known = index.current()
     for text, error in known.unreadable.items():
         fix = partial(datablocks.delete, [text]) if isinstance(error, DamagedError) else None
-        yield Finding(None, str(error)), fix
+        yield Finding(None, error.message), fix
     for prefab in (*bpy.data.objects, *bpy.data.collections):
         try:
             prefab_sync.read_offline(prefab)
         except PoolError as error:
             removable = isinstance(error, DamagedError) and datablocks.is_local(prefab)
             yield (
-                Finding(None, str(error)),
+                Finding(None, error.message),
                 partial(prefab.pop, prefab_sync.OFFLINE) if removable else None,
             )
     survey = Survey(known.owners)
@@ -80,14 +79,18 @@ def _problems() -> Iterator[_Problem]:
     used = {pool.fields.get("file") for pool in known.pools.values()}
     for text in records.find(records.FILE):
         if text not in used and not known.unreadable:
-            message = f'No pool uses the loaded file "{text.name}". Repair frees its data.'
+            message = Message(
+                'No pool uses the loaded file "{}". Repair frees its data.', text.name
+            )
             yield Finding(None, message), partial(prefab_files.release, text)
 
 
 def _cache_problems(cache: Any, pool: PoolState) -> Iterator[_Problem]:
     for parent in (*(scene.collection for scene in bpy.data.scenes), *bpy.data.collections):
         if cache in parent.children.values():
-            message = f'The cache is linked into "{parent.name}" and shows. Repair unlinks it.'
+            message = Message(
+                'The cache is linked into "{}" and shows. Repair unlinks it.', parent.name
+            )
             yield Finding(None, message), partial(parent.children.unlink, cache)
     entries = [
         entry for p in index.current().pools.values() for entry in (*p.all_entries(), *p.lost)
@@ -95,7 +98,9 @@ def _cache_problems(cache: Any, pool: PoolState) -> Iterator[_Problem]:
     leftovers = {obj for entry in entries for obj in entry.leftovers()}
     for obj in cache.objects:
         if id(obj) not in pool.owners and obj not in leftovers and not index.current().unreadable:
-            message = f'Your object "{obj.name}" is in the cache. Repair moves it to the scene.'
+            message = Message(
+                'Your object "{}" is in the cache. Repair moves it to the scene.', obj.name
+            )
             home = context.scene().collection
             yield Finding(None, message), partial(caching.relink, obj, obj.users_collection, home)
 
@@ -103,28 +108,35 @@ def _cache_problems(cache: Any, pool: PoolState) -> Iterator[_Problem]:
 def _instance_problems(pool: PoolState, survey: Survey, cached: set[Any]) -> Iterator[_Problem]:
     sweep(pool)
     if pool.lost:
-        message = f'{len(pool.lost)} instances of "{pool.key}" were deleted. Repair forgets them.'
+        message = Message(
+            '{} instances of "{}" were deleted. Repair forgets them.', len(pool.lost), pool.key
+        )
         yield Finding(pool.key, message), block.flush
     for entry in pool.all_entries():
         present = entry.present()
         if entry.status is Status.BUSY or not present:
             continue
-        name = f'The instance "{present[0].name}" of "{pool.key}"'
+        name = Message('The instance "{}" of "{}"', present[0].name, pool.key)
         placed = [obj for obj in present if obj in cached or survey.collections(obj)]
         if len(placed) < len(entry.objects):
             if entry.status is Status.BAKED:
-                yield Finding(pool.key, f"{name} has lost a part. Bake its take again."), None
+                yield (
+                    Finding(pool.key, Message("{} has lost a part. Bake its take again.", name)),
+                    None,
+                )
             else:
-                message = f"{name} has lost a part. Repair replaces it."
+                message = Message("{} has lost a part. Repair replaces it.", name)
                 yield Finding(pool.key, message), partial(_replace, entry)
         elif entry.status is Status.CACHED and any(map(survey.collections, present)):
-            message = f"{name} is idle but in a scene. Repair moves it to the cache."
+            message = Message("{} is idle but in a scene. Repair moves it to the cache.", name)
             yield Finding(pool.key, message), partial(_hide_again, entry, survey)
 
 
 def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
     if pool.prefab is None:
-        message = f'The prefab of "{pool.key}" was deleted. Give it a new one, or clear the pool.'
+        message = Message(
+            'The prefab of "{}" was deleted. Give it a new one, or clear the pool.', pool.key
+        )
         # Live instances are the user's scene, so only a pool without any is cleared.
         yield Finding(pool.key, message), None if pool.in_use else partial(registry.clear, [pool])
         return
@@ -132,7 +144,7 @@ def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
         prefab_sync.read_stored(pool)
     except PoolError as error:
         fix = partial(_snapshot_again, pool) if isinstance(error, DamagedError) else None
-        yield Finding(pool.key, str(error)), fix
+        yield Finding(pool.key, error.message), fix
 
 
 def _take_problems() -> Iterator[_Problem]:
@@ -141,7 +153,9 @@ def _take_problems() -> Iterator[_Problem]:
     for pool in index.current().pools.values():
         for uid in {entry.row.get("take") for entry in pool.entries[Status.BAKED].values()}:
             if uid not in uids:
-                message = f'The take that "{pool.key}" is baked for is gone. Repair frees the bake.'
+                message = Message(
+                    'The take that "{}" is baked for is gone. Repair frees the bake.', pool.key
+                )
                 yield Finding(pool.key, message), partial(baking.unbake, uid)
 
 

@@ -33,14 +33,14 @@ _FOR_SCRIPTS = {"cli.py", "zh_hans.py", "episodes.py", "requests.py", "transform
 
 
 def _texts(node):
-    """The strings that an expression can be, with `{}` for each value."""
+    """The strings that an expression can be."""
     match node:
         case ast.Constant(str(text)):
             yield text
-        case ast.JoinedStr(pieces):
-            yield "".join(
-                getattr(p, "value", "") if type(p) is ast.Constant else "{}" for p in pieces
-            )
+        case ast.JoinedStr(pieces) if any(
+            type(p) is ast.Constant and " " in p.value for p in pieces
+        ):
+            raise AssertionError(f"{ast.unparse(node)} cannot be translated. Use a Message.")
         case ast.IfExp(_, first, second):
             yield from (*_texts(first), *_texts(second))
         case ast.BoolOp(_, items) | ast.Dict(_, items):
@@ -53,16 +53,17 @@ def _shown(node):
     match node:
         case ast.Assign([ast.Name(name)], value) if name in _ASSIGNED:
             return [value]
-        case ast.Assign([ast.Name("name")], ast.JoinedStr() | ast.IfExp() as value):
-            return [value]
+        case ast.Call(
+            ast.Name("Message" | "PoolError" | "DamagedError" | "NewerFormatError"), given
+        ):
+            return given[:1]
         case ast.Tuple([ast.Constant(str(identifier)), name, tip]) if identifier.isupper():
             return [name, tip] if " " in getattr(tip, "value", "") else []
         case ast.FunctionDef(name) if name in _RETURNING:
             ends = [item for item in ast.walk(node) if isinstance(item, (ast.Return, ast.Yield))]
             return [end.value for end in ends]
         case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments, keywords):
-            is_shown = name in _CALLS or name in ("PoolError", "DamagedError", "NewerFormatError")
-            return arguments * is_shown + [k.value for k in keywords if k.arg in _KEYWORDS]
+            return arguments * (name in _CALLS) + [k.value for k in keywords if k.arg in _KEYWORDS]
     return []
 
 

@@ -20,7 +20,6 @@ def register() -> None:
         for context in ("*", "Operator", messages.CONTEXT)
     }
     bpy.app.translations.register(__name__, {"zh_HANS": catalogue})
-    messages.learn(zh_hans.STRINGS)
 
 
 def unregister() -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..operators.properties import emitter_of
-from ..pool.errors import PoolError
+from ..pool.errors import Message, PoolError
 from ..pool.timeline import emitters
 from ..pool.timeline.takes import all_takes
 from .panels import PoolSubpanel
@@ -25,9 +25,11 @@ class PREFAB_POOL_PT_emitter(PoolSubpanel):
                 if take and take.baked and emitters.is_outdated(take, emitter_of(obj)):
                     paragraph(layout, context, "Settings changed since the bake", "ERROR")
                 elif take and take.baked:
-                    paragraph(layout, context, f"Baked {take.lives} spawn(s)", "CHECKMARK")
+                    paragraph(
+                        layout, context, Message("Baked {} spawn(s)", take.lives), "CHECKMARK"
+                    )
             except PoolError as error:
-                paragraph(layout, context, str(error), "ERROR")
+                paragraph(layout, context, error.message, "ERROR")
             row = layout.row(align=True)
             row.operator("prefab_pool.bake", text="Bake")
             row.operator("prefab_pool.free_bake", text="Free Bake")

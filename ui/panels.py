@@ -7,6 +7,7 @@ import bpy
 from ..operators import messages
 from ..operators.offline_data import KIND_ITEMS
 from ..operators.properties import active_pool
+from ..pool.errors import Message
 from ..pool.storage import index
 from ..pool.storage.entries import Entry, Status
 from . import status
@@ -40,7 +41,7 @@ class PREFAB_POOL_PT_pools(SidebarPanel):
             )
             paragraph(box, context, text, "INFO")
             box.operator("prefab_pool.park", text="Park")
-        findings = state.findings.splitlines() or [str(e) for e in known.unreadable.values()]
+        findings = state.findings.splitlines() or [e.message for e in known.unreadable.values()]
         if findings:
             box = layout.box()
             for finding in findings[:5]:
@@ -139,8 +140,16 @@ class PREFAB_POOL_PT_object(SidebarPanel):
 
     def _draw_instance(self, layout: Any, context: Any, entry: Entry) -> None:
         key = entry.pool.key
-        role = {Status.LIVE: f'Instance of "{key}"', Status.BAKED: f'Baked instance of "{key}"'}
-        paragraph(layout, context, role.get(entry.status, f'Idle instance of "{key}"'), "DUPLICATE")
+        role = {
+            Status.LIVE: Message('Instance of "{}"', key),
+            Status.BAKED: Message('Baked instance of "{}"', key),
+        }
+        paragraph(
+            layout,
+            context,
+            role.get(entry.status, Message('Idle instance of "{}"', key)),
+            "DUPLICATE",
+        )
         shot = entry.pool.fields.get("snapshot", {})
         if shot.get("kind") in _KIND_NAMES:
             self._draw_snapshot(layout, shot["kind"], len(shot.get("objects", ())))
@@ -152,7 +161,9 @@ class PREFAB_POOL_PT_object(SidebarPanel):
             layout.label(text="Not a prefab yet", icon="OBJECT_DATA")
             layout.operator("prefab_pool.generate_offline_data")
             return
-        paragraph(layout, context, f'Prefab "{found.prefab}"', "OUTLINER_OB_GROUP_INSTANCE")
+        paragraph(
+            layout, context, Message('Prefab "{}"', found.prefab), "OUTLINER_OB_GROUP_INSTANCE"
+        )
         if found.error:
             paragraph(layout, context, found.error, "ERROR")
         else:

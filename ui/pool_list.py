@@ -5,6 +5,7 @@ from typing import Any
 from bpy.types import UIList
 
 from ..operators import messages
+from ..pool.errors import Message
 from ..pool.storage import index
 from ..pool.storage.entries import PoolState
 from .widgets import width
@@ -21,7 +22,7 @@ class PREFAB_POOL_UL_pools(UIList):
         self, context: Any, layout: Any, _data: Any, item: Any, _icon: int, _owner: Any, _name: str
     ) -> None:
         pool = _by_record()[item]
-        counts = messages.label(f"{pool.in_use} live, {pool.idle} idle")
+        counts = messages.label(Message("{} live, {} idle", pool.in_use, pool.idle))
         # The counts get half of the row, or as much more as they need.
         scale = context.preferences.system.ui_scale
         share = (width(context, counts) + 20 * scale) / max(context.region.width - 60 * scale, 1)

@@ -42,7 +42,7 @@ def examine(obj: Any) -> Status:
         assert shot is not None
         changed = offline.has_changed(prefab, shot)
     except PoolError as error:
-        return Status(prefab.name, error=str(error))
+        return Status(prefab.name, error=error.message)
     return Status(prefab.name, shot.kind, len(shot.parts), datablocks.has(prefab, OFFLINE), changed)
 
 

@@ -41,6 +41,9 @@ def run(entry: Entry, event: str) -> None:
         except Exception as error:
             name = getattr(hook, "__name__", repr(hook))
             raise PoolError(
-                f'The {event} hook {name} of the pool "{pool.key}" raised {error!r}. '
-                "Mend the hook, or remove it."
+                'The {} hook {} of the pool "{}" raised {}. Mend the hook, or remove it.',
+                event,
+                name,
+                pool.key,
+                repr(error),
             ) from error

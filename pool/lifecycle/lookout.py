@@ -12,7 +12,7 @@ from bpy.types import Object
 
 from ..blender import context, datablocks, events
 from ..blender.scene_scan import Headcount, Survey, children_among
-from ..errors import PoolError
+from ..errors import Message, PoolError
 from ..storage import index
 from ..storage.entries import Status
 
@@ -84,7 +84,7 @@ class Lookout:
         return self._survey
 
     def likely_children(self) -> Callable[[Any], list[Object]]:
-        """Finds children among the user_objects and the roots, which is where they nearly all are."""
+        """Finds children among the user objects and the roots, where they nearly all are."""
         if self._survey and _graph_is_untouched():
             return self._survey.children
         candidates = list(self.survey().user_objects)
@@ -115,4 +115,4 @@ def require_object_mode(action: str) -> None:
     # Linking or creating an object in another mode makes the next undo crash Blender.
     if not lookout.in_object_mode():
         mode = bpy.context.mode.replace("_", " ").title()
-        raise PoolError(f"Cannot {action} in {mode} Mode. Switch to Object Mode.")
+        raise PoolError("Cannot {} in {} Mode. Switch to Object Mode.", Message(action), mode)

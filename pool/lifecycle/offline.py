@@ -15,7 +15,7 @@ from ..blender import compat, datablocks, hierarchy
 from ..blender.datablocks import MARK
 from ..blender.hierarchy import Prefab
 from ..blender.scene_scan import Survey
-from ..errors import CannotRestoreError, PoolError
+from ..errors import CannotRestoreError, Message, PoolError
 from ..prefab import encoding, snapshot, values
 from ..prefab.aspects import KINDS, animation, guess_kind
 from ..prefab.snapshot import Snapshot
@@ -83,7 +83,7 @@ def remove_all(chosen: list[Prefab]) -> None:
     for prefab in chosen:
         prefab_sync.check_prefab(prefab, index.current().owners)
         if not datablocks.has(prefab, OFFLINE):
-            raise PoolError(f'"{prefab.name}" has no offline data. Generate it first.')
+            raise PoolError('"{}" has no offline data. Generate it first.', prefab.name)
         _require_writable(prefab)
     for prefab in chosen:
         del prefab[OFFLINE]
@@ -102,10 +102,11 @@ def _renew(changed: list[Prefab]) -> None:
 def _require_writable(prefab: Any) -> None:
     if not datablocks.is_local(prefab):
         library = prefab.library or getattr(prefab.override_library.reference, "library", None)
-        name = Path(library.filepath).name if library else "another file"
+        name = Path(library.filepath).name if library else Message("another file")
         raise PoolError(
-            f'"{prefab.name}" is linked from {name} and cannot store offline data. '
-            "Generate it in that file."
+            '"{}" is linked from {} and cannot store offline data. Generate it in that file.',
+            prefab.name,
+            name,
         )
 
 
@@ -199,7 +200,7 @@ def restore(target: Prefab | Instance) -> None:
             spawning.restore_live(entry)
     else:
         raise PoolError(
-            f'This instance of "{entry.pool.key}" is idle or baked. Restore a live one.'
+            'This instance of "{}" is idle or baked. Restore a live one.', entry.pool.key
         )
 
 
@@ -208,13 +209,13 @@ def _restore_prefab(prefab: Prefab) -> None:
     prefab_sync.check_prefab(prefab, index.current().owners)
     stored = prefab_sync.read_offline(prefab)
     if stored is None:
-        raise PoolError(f'"{prefab.name}" has no offline data. Generate it first.')
+        raise PoolError('"{}" has no offline data. Generate it first.', prefab.name)
     # A duplicate of the root alone still lists the parts of the original.
     parts = [obj for obj in stored.objects if obj and not _belongs_elsewhere(obj, prefab, stored)]
     for obj in parts:
         if not datablocks.is_local(obj):
             raise PoolError(
-                f'"{obj.name}" is linked and cannot change. Restore it in its own file.'
+                '"{}" is linked and cannot change. Restore it in its own file.', obj.name
             )
     merged = snapshot.merge(stored, snapshot.capture(parts, stored.kind))
 

@@ -41,7 +41,7 @@ class Pool:
         state = index.current().by_uid.get(self._uid)
         if state is None:
             raise PoolError(
-                f'The pool "{self._key}" was cleared, or is in another file. Call get_pool again.'
+                'The pool "{}" was cleared, or is in another file. Call get_pool again.', self._key
             )
         return state
 

@@ -20,7 +20,9 @@ def live_entry(target: Any) -> Entry:
     if isinstance(target, Instance):
         entry = target._entry()
     elif not isinstance(target, Object):
-        raise PoolError(f"{target!r} cannot be recycled. Give an Instance, or an object of one.")
+        raise PoolError(
+            "{} cannot be recycled. Give an Instance, or an object of one.", repr(target)
+        )
     elif not datablocks.exists(target):
         raise PoolError(
             "The object has been deleted. Give the Instance, or another of its objects."
@@ -29,15 +31,16 @@ def live_entry(target: Any) -> Entry:
         entry = found
     else:
         raise PoolError(
-            f'"{target.name}" is not part of a pooled instance. Give one that was spawned.'
+            '"{}" is not part of a pooled instance. Give one that was spawned.', target.name
         )
     if entry.status is Status.BAKED:
         raise PoolError(
-            f'This instance of "{entry.pool.key}" belongs to a bake. Free the bake instead.'
+            'This instance of "{}" belongs to a bake. Free the bake instead.', entry.pool.key
         )
     if entry.status is not Status.LIVE:
         raise PoolError(
-            f'This instance of "{entry.pool.key}" is recycled already. Recycle each spawn only once.'
+            'This instance of "{}" is recycled already. Recycle each spawn only once.',
+            entry.pool.key,
         )
     return entry
 

@@ -38,8 +38,10 @@ def obtain(
         pool = _attach(pool, key, prefab, name, validate.flag(link, "link"), settings)
     elif prefab is not None and not is_prefab_of(pool, prefab, name, link):
         raise PoolError(
-            f'The key "{key}" is in use for the prefab "{pool.prefab.name}". '
-            "Choose another key, or clear that pool first."
+            'The key "{}" is in use for the prefab "{}". '
+            "Choose another key, or clear that pool first.",
+            key,
+            pool.prefab.name,
         )
     if settings != pool.settings:
         configure(pool, settings)

@@ -47,7 +47,7 @@ class Options:
     ) -> "Options":
         if unknown:
             raise PoolError(
-                f"A spawn takes no {', '.join(unknown)}. See Pool.spawn for what it does."
+                "A spawn takes no {}. See Pool.spawn for what it does.", ", ".join(unknown)
             )
         if color is not None:
             size = 3 if validate.length(color) == 3 else 4
@@ -66,17 +66,20 @@ class Options:
             if value is None:
                 continue
             if not isinstance(value, kind) or not datablocks.exists(value) or value.is_evaluated:
-                raise PoolError(f"{name} is {value!r}. Give a {kind.__name__} that is in the file.")
+                raise PoolError(
+                    "{} is {}. Give a {} that is in the file.", name, repr(value), kind.__name__
+                )
         if self.collection and (
             PRIVATE in self.collection or not datablocks.is_local(self.collection)
         ):
             raise PoolError(
-                f'The collection "{self.collection.name}" is linked, or belongs to a pool. '
-                "Spawn into one of the scene's."
+                'The collection "{}" is linked, or belongs to a pool. '
+                "Spawn into one of the scene's.",
+                self.collection.name,
             )
         owner = self.parent and index.current().owner(self.parent)
         if owner and owner.status in IDLE:
-            raise PoolError(f'The parent "{self.parent.name}" has been recycled. Give a live one.')
+            raise PoolError('The parent "{}" has been recycled. Give a live one.', self.parent.name)
 
 
 @dataclass
@@ -113,15 +116,19 @@ def _check_target(pool: PoolState, target: Collection) -> None:
     parts = block.plan(pool).snapshot.objects
     if target in hierarchy.collections_within([pool.prefab, *parts]):
         raise PoolError(
-            f'The collection "{target.name}" is part of the prefab of "{pool.key}". '
-            "Spawn into another."
+            'The collection "{}" is part of the prefab of "{}". Spawn into another.',
+            target.name,
+            pool.key,
         )
 
 
 def _full(pool: PoolState) -> PoolError:
     return PoolError(
-        f'The pool "{pool.key}" is full: {pool.in_use} of its max_size of '
-        f"{pool.settings.max_size} are in use. Recycle some, or raise max_size."
+        'The pool "{}" is full: {} of its max_size of {} are in use. '
+        "Recycle some, or raise max_size.",
+        pool.key,
+        pool.in_use,
+        pool.settings.max_size,
     )
 
 
@@ -234,7 +241,7 @@ def create(pool: PoolState, plan: RestorePlan) -> Entry:
             raise
         if entry.dropped:
             raise PoolError(
-                f'The pool "{pool.key}" was cleared by its on_create hook. Mend the hook.'
+                'The pool "{}" was cleared by its on_create hook. Mend the hook.', pool.key
             )
     return entry
 

@@ -8,20 +8,12 @@ from typing import Any
 
 from bpy.types import ID, Object
 
-from ..errors import PoolError
+from ..errors import DamagedError, Message, NewerFormatError, PoolError
 from .aspects import KINDS
 from .snapshot import Part, Snapshot
 from .values import Current, Member
 
 FORMAT = 1
-
-
-class DamagedError(PoolError):
-    """Stored data is not what this format writes."""
-
-
-class NewerFormatError(PoolError):
-    """Stored data comes from a later release."""
 
 
 def check_format(group: Any, what: str) -> None:
@@ -30,8 +22,10 @@ def check_format(group: Any, what: str) -> None:
         raise ValueError("it has no format version")
     if version > FORMAT:
         raise NewerFormatError(
-            f"{what} has format {version}, and this Prefab Pool reads up to {FORMAT}. "
-            "Update the add-on."
+            "{} has format {}, and this Prefab Pool reads up to {}. Update the add-on.",
+            what,
+            version,
+            FORMAT,
         )
 
 
@@ -106,7 +100,7 @@ def decode(group: Any, what: str, fix: str, prefab: ID | None = None) -> Snapsho
         ]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise DamagedError(f"{what} is damaged: {cause}. {fix}") from error
+        raise DamagedError("{} is damaged: {}. {}", what, cause, Message(fix)) from error
     return Snapshot(kind, objects, parts)
 
 
@@ -137,8 +131,11 @@ def _encode(value: Any, blocks: dict[ID, int], aspect: str) -> Any:
         embedded = value.is_embedded_data
         return {"$current": None} if embedded else {"$block": blocks.setdefault(value, len(blocks))}
     raise PoolError(
-        f'The aspect "{aspect}" captured {value!r}, which cannot be stored. Return numbers, '
-        "text, None and data-blocks, in tuples, lists and dicts with text keys."
+        'The aspect "{}" captured {}, which cannot be stored. '
+        "Return numbers, text, None and data-blocks, in tuples, lists and dicts with text keys."
+        "",
+        aspect,
+        repr(value),
     )
 
 

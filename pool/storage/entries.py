@@ -10,6 +10,7 @@ from bpy.types import ID, Collection, Object, Text
 
 from .. import validate
 from ..blender import datablocks
+from ..errors import Message
 from ..prefab import encoding
 from ..settings import Settings, Stats
 from . import records
@@ -138,7 +139,7 @@ class PoolState:
     def read(cls, text: Text, owners: dict[int, Entry]) -> "PoolState":
         """Read a record without writing to the file, so that a panel may cause it."""
         fields: Any = text[records.POOL]
-        encoding.check_format(fields, f'The pool record "{text.name}"')
+        encoding.check_format(fields, Message('The pool record "{}"', text.name))
         stored = fields["settings"].to_dict()
         settings = Settings(**stored | {"max_size": stored["max_size"] or None})
         counters = {

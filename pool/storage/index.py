@@ -7,8 +7,7 @@ from bpy.types import Object, Text
 
 from .. import validate
 from ..blender import datablocks, events
-from ..errors import PoolError
-from ..prefab.encoding import DamagedError, NewerFormatError
+from ..errors import DamagedError, NewerFormatError, PoolError
 from . import records
 from .entries import Entry, PoolState
 
@@ -55,8 +54,10 @@ class Index:
             PoolError,
         ) as error:
             self.unreadable[text] = DamagedError(
-                f'The pool record "{text.name}" cannot be used: {error}. '
-                "Run Check with Repair to remove it; its objects become yours."
+                'The pool record "{}" cannot be used: {}. '
+                "Run Check with Repair to remove it; its objects become yours.",
+                text.name,
+                error,
             )
 
     def add(self, pool: PoolState) -> None:
@@ -82,8 +83,9 @@ class Index:
         if pool is None:
             known = ", ".join(f'"{name}"' for name in self.pools) or "none"
             raise PoolError(
-                f'There is no pool "{key}" (the file has: {known}). '
-                "Make it first, by giving a prefab."
+                'There is no pool "{}" (the file has: {}). Make it first, by giving a prefab.',
+                key,
+                known,
             )
         return pool
 

@@ -34,7 +34,7 @@ def resolve(path: Any) -> Path:
     text = os.fsdecode(path)
     if not text.strip() or "\0" in text:
         raise PoolError(
-            f"{text!r} is not a path. Give the path of a file, an object or a collection."
+            "{} is not a path. Give the path of a file, an object or a collection.", repr(text)
         )
     return Path(os.path.realpath(bpy.path.abspath(os.path.expanduser(text))))
 
@@ -73,7 +73,7 @@ def load(source: Any, *, link: bool) -> Text:
             item: name for item, name in names.items() if MARK not in item and PRIVATE not in item
         }
         if not any(isinstance(item, Object) for item in names):
-            raise PoolError(f'"{path}" holds no objects. Give a file with a model in it.')
+            raise PoolError('"{}" holds no objects. Give a file with a model in it.', path)
     except BaseException:
         datablocks.delete([text, *_newer_than(text)])
         raise
@@ -104,17 +104,17 @@ def _neutralise(item: Any) -> None:
 def _check_file(path: Path, *, link: bool) -> None:
     suffix = path.suffix.lower()
     if not os.path.isfile(path):
-        raise PoolError(f'There is no file "{path}". Check the path.')
+        raise PoolError('There is no file "{}". Check the path.', path)
     if suffix not in EXTENSIONS:
-        raise PoolError(f'"{path}" is of an unknown type. Give one of: {" ".join(EXTENSIONS)}.')
+        raise PoolError('"{}" is of an unknown type. Give one of: {}.', path, " ".join(EXTENSIONS))
     if path.stat().st_size == 0:
-        raise PoolError(f'"{path}" is empty. Export or download it again.')
+        raise PoolError('"{}" is empty. Export or download it again.', path)
     if suffix == ".obj" and _is_cut_off(path):
         raise _unreadable(path, "its last line is cut off")
     if link and suffix != ".blend":
-        raise PoolError(f'"{path}" cannot be linked, as only a .blend can. Leave link out.')
+        raise PoolError('"{}" cannot be linked, as only a .blend can. Leave link out.', path)
     if bpy.data.filepath and path == resolve(bpy.data.filepath):
-        raise PoolError(f'"{path}" is the open file. Give the object or collection itself.')
+        raise PoolError('"{}" is the open file. Give the object or collection itself.', path)
 
 
 def _is_cut_off(path: Path) -> bool:
@@ -135,7 +135,7 @@ def _newer_than(marker: ID) -> list[Any]:
 def _unreadable(path: Path, error: object) -> PoolError:
     lines = [line for line in str(error).splitlines() if line.strip() and "Location:" not in line]
     cause = lines[-1].strip() if lines else "the importer gave up"
-    return PoolError(f'"{path}" cannot be read ({cause}). Export or download it again.')
+    return PoolError('"{}" cannot be read ({}). Export or download it again.', path, cause)
 
 
 def _append(path: Path, *, link: bool) -> dict[Any, str]:
@@ -194,7 +194,7 @@ def _import(path: Path) -> None:
             result = importer(filepath=str(path))
         except AttributeError as error:
             raise PoolError(
-                f'This Blender has no importer for "{path.name}". Enable it in the Preferences.'
+                'This Blender has no importer for "{}". Enable it in the Preferences.', path.name
             ) from error
         except RuntimeError as error:
             raise _unreadable(path, error) from error
@@ -224,8 +224,10 @@ def pick(text: Text, name: str | None) -> Prefab:
         found = sorted((i for i in names if names[i] == name), key=lambda i: isinstance(i, Object))
         if not found:
             raise PoolError(
-                f'"{fields["path"]}" has no object or collection "{name}". '
-                f"Use one of: {', '.join(sorted(set(names.values())))}."
+                '"{}" has no object or collection "{}". Use one of: {}.',
+                fields["path"],
+                name,
+                ", ".join(sorted(set(names.values()))),
             )
         return found[0]  # type: ignore[no-any-return]
     objects = [item for item in names if isinstance(item, Object)]

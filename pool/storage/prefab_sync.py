@@ -8,7 +8,7 @@ from bpy.types import Collection, Object
 from ..blender import compat, datablocks, hierarchy
 from ..blender.datablocks import PREFIX
 from ..blender.scene_scan import Survey
-from ..errors import PoolError
+from ..errors import Message, PoolError
 from ..prefab import encoding, snapshot
 from ..prefab.aspects import KINDS, guess_kind
 from ..prefab.restore_plan import RestorePlan
@@ -23,29 +23,31 @@ def read_offline(prefab: Any) -> Snapshot | None:
     if OFFLINE not in prefab:
         return None
     compat.drop_twin(prefab, OFFLINE)
-    what = f'The offline data of "{prefab.name}"'
+    what = Message('The offline data of "{}"', prefab.name)
     return encoding.decode(prefab[OFFLINE], what, "Generate it again, or remove it.", prefab)
 
 
 def read_stored(pool: PoolState) -> Snapshot:
-    what = f'The snapshot of the pool "{pool.key}"'
+    what = Message('The snapshot of the pool "{}"', pool.key)
     return encoding.decode(pool.fields.get("snapshot"), what, "Run Check with Repair.")
 
 
 def check_prefab(prefab: Any, owners: dict[int, Any]) -> None:
     if not isinstance(prefab, (Object, Collection)):
         raise PoolError(
-            f"{prefab!r} is not a prefab. Give an object, a collection or a file's path."
+            "{} is not a prefab. Give an object, a collection or a file's path.", repr(prefab)
         )
     if not datablocks.exists(prefab):
         raise PoolError("The prefab has been deleted. Give an object that is in the file.")
     if prefab.is_evaluated:
-        raise PoolError(f'"{prefab.name}" is an evaluated copy. Give its .original.')
+        raise PoolError('"{}" is an evaluated copy. Give its .original.', prefab.name)
     if prefab.is_embedded_data:
         raise PoolError("A scene's own collection cannot be a prefab. Put the parts in a new one.")
     if entry := owners.get(id(prefab)):
         raise PoolError(
-            f'"{prefab.name}" is part of an instance of the pool "{entry.pool.key}". Use its prefab.'
+            '"{}" is part of an instance of the pool "{}". Use its prefab.',
+            prefab.name,
+            entry.pool.key,
         )
 
 
@@ -53,7 +55,7 @@ def require_parts(prefab: Any, survey: Survey, owners: Any, known: Any = None) -
     parts = hierarchy.parts_of(prefab, survey, owners, known)
     if not parts:
         raise PoolError(
-            f'The collection "{prefab.name}" is empty. Put the prefab\'s objects in it.'
+            'The collection "{}" is empty. Put the prefab\'s objects in it.', prefab.name
         )
     return parts
 
@@ -92,8 +94,9 @@ def _build(pool: PoolState, survey: Callable[[], Survey]) -> RestorePlan:
 
 def missing_prefab(pool: PoolState) -> PoolError:
     return PoolError(
-        f'The prefab of the pool "{pool.key}" has been deleted, so no instance can be made. '
-        "Give get_pool a new prefab, or clear the pool."
+        'The prefab of the pool "{}" has been deleted, so no instance can be made. '
+        "Give get_pool a new prefab, or clear the pool.",
+        pool.key,
     )
 
 

@@ -10,7 +10,7 @@ import bpy
 
 from ..blender import context
 from ..copies import copying
-from ..errors import CannotRestoreError, PoolError
+from ..errors import CannotRestoreError, Message, PoolError
 from ..lifecycle import spawning, timers
 from ..lifecycle.batch import block
 from ..prefab.aspects import ANIMATION, animation
@@ -58,8 +58,12 @@ def assign(uid: str, lives: list[Life]) -> Lanes:
         size, busy = pool.settings.max_size, pool.in_use - freed.count(pool)
         if size is not None and len(own) + busy > size:
             raise PoolError(
-                f'The bake needs {len(own)} instances of "{pool.key}" at once, beside {busy} '
-                f"in use, but its max_size is {size}. Raise max_size, or shorten the lives."
+                'The bake needs {} instances of "{}" at once, beside {} in use, '
+                "but its max_size is {}. Raise max_size, or shorten the lives.",
+                len(own),
+                pool.key,
+                busy,
+                size,
             )
     return lanes
 
@@ -86,7 +90,7 @@ def _check_prefab(pool: PoolState, *, has_text: bool) -> None:
     refusal = next(_refusals(plan, has_text=has_text), None)
     if refusal:
         raise PoolError(
-            f'The prefab "{pool.prefab.name}" of "{pool.key}" cannot be baked: {refusal}'
+            'The prefab "{}" of "{}" cannot be baked: {}', pool.prefab.name, pool.key, refusal
         )
 
 
@@ -97,18 +101,22 @@ def _refusals(plan: RestorePlan, *, has_text: bool) -> Iterator[str]:
         yield "it has no text of its own. Give it a text object, and generate it as UI."
     for obj in parts:
         if obj.rigid_body or obj.rigid_body_constraint or any(map(simulates, obj.modifiers)):
-            yield f'"{obj.name}" is simulated, and keys cannot restart that. Bake it to keyframes.'
+            yield Message(
+                '"{}" is simulated, and keys cannot restart that. Bake it to keyframes.', obj.name
+            )
         if emitters(obj) and kind != "EFFECT":
-            yield f'"{obj.name}" emits particles. Generate its offline data as Effect.'
+            yield Message('"{}" emits particles. Generate its offline data as Effect.', obj.name)
         if obj.animation_data and any(
             c.data_path in HIDE_FLAGS for c in obj.animation_data.drivers
         ):
-            yield f'the visibility of "{obj.name}" is driven. Use keyframes for it.'
+            yield Message('the visibility of "{}" is driven. Use keyframes for it.', obj.name)
     members = [*plan.objects, *(source.owner or source.block for source in plan.data)]
     for member, state in zip(members, plan.states, strict=True):
         value = next((value for aspect, value in state if aspect is ANIMATION), None)
         if value and (value["action"] or not all(map(_is_plain, animation.playing(value)))):
-            yield f'the NLA of "{member.name}" is too intricate to restart. Bake it to one action.'
+            yield Message(
+                'the NLA of "{}" is too intricate to restart. Bake it to one action.', member.name
+            )
 
 
 def _is_plain(track: dict[str, Any]) -> bool:

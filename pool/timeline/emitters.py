@@ -63,7 +63,7 @@ def is_outdated(take: Take, emitter: Emitter) -> bool:
 def bake(obj: Object, emitter: Emitter, progress: baking.Progress | None = None) -> Take:
     require_object_mode("bake")
     if not emitter.pool:
-        raise PoolError(f'The emitter "{obj.name}" has no pool. Choose one in its Emitter panel.')
+        raise PoolError('The emitter "{}" has no pool. Choose one in its Emitter panel.', obj.name)
     take = take_of(obj) or Take(_free_name(obj.name))
     with block:
         take._bake(_lives(obj, emitter), progress, replace=True)
@@ -96,8 +96,9 @@ def _frames(obj: Object, emitter: Emitter, fps: float) -> list[int]:
         frames = [emitter.frame_start + int(n * fps / emitter.rate + 1e-6) for n in range(total)]
     if not frames:
         raise PoolError(
-            f'The emitter "{obj.name}" spawns nothing. '
-            "Put End after Start, and the rate or count above zero."
+            'The emitter "{}" spawns nothing. '
+            "Put End after Start, and the rate or count above zero.",
+            obj.name,
         )
     return frames
 

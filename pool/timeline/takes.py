@@ -7,7 +7,7 @@ from bpy.types import Text
 
 from .. import validate
 from ..blender import context
-from ..errors import PoolError
+from ..errors import DamagedError, Message, PoolError
 from ..lifecycle.batch import block
 from ..lifecycle.lookout import require_object_mode
 from ..lifecycle.pools import Pool
@@ -70,7 +70,7 @@ class Take:
         """Write the lives as keyframes, in place of the last bake. Return the instances used."""
         fields = self._fields()
         if not fields or not fields["count"]:
-            raise PoolError(f'The take "{self._name}" is empty. Record a spawn before baking it.')
+            raise PoolError('The take "{}" is empty. Record a spawn before baking it.', self._name)
         try:
             stored = [Life.from_json(row) for _number, row in records.rows(fields["lives"])]
         except (AttributeError, LookupError, TypeError, ValueError, PoolError) as error:
@@ -128,7 +128,7 @@ class Take:
             return None
         fields = text[records.TAKE]
         try:
-            encoding.check_format(fields, f'The take "{self._name}"')
+            encoding.check_format(fields, Message('The take "{}"', self._name))
             if (type(fields["count"]), type(fields["uid"])) != (int, str):
                 raise ValueError("a field is of the wrong type")
             fields["lives"].keys()
@@ -137,8 +137,8 @@ class Take:
         return fields
 
     def _damaged(self, error: Exception) -> PoolError:
-        return encoding.DamagedError(
-            f'The take "{self._name}" is damaged: {error}. Clear it, and record it again.'
+        return DamagedError(
+            'The take "{}" is damaged: {}. Clear it, and record it again.', self._name, error
         )
 
     def __eq__(self, other: object) -> bool:

@@ -312,5 +312,7 @@ def chinese(user):
     assert translate("Offline Data") == "离线数据"
     assert translate("Generate Offline Data", "Operator") == "生成离线数据"
     assert "对象池" in pp.operators.messages.report(
-        'There is no pool "x" (the file has: none). Make it first, by giving a prefab.'
+        pp.PoolError(
+            'There is no pool "{}" (the file has: {}). Make it first, by giving a prefab.', "x", "y"
+        ).message
     )

@@ -81,7 +81,11 @@ class UserAspect(Builtin):
             raise
         except Exception as error:
             raise PoolError(
-                f'The aspect "{self.name}" failed on "{obj.name}": {error!r}. Mend its {method}().'
+                'The aspect "{}" failed on "{}": {}. Mend its {}().',
+                self.name,
+                obj.name,
+                repr(error),
+                method,
             ) from error
 
 
@@ -93,12 +97,14 @@ def _copy(value: Any) -> Any:
 def register_aspect(aspect: Aspect, kinds: Iterable[str] = tuple(KINDS)) -> None:
     """Restore `aspect` too, in the given kinds. It replaces an earlier one of the same name."""
     if not isinstance(aspect, Aspect):
-        raise PoolError(f"{aspect!r} is not an aspect. Give an instance of a subclass of Aspect.")
+        raise PoolError(
+            "{} is not an aspect. Give an instance of a subclass of Aspect.", repr(aspect)
+        )
     name = validate.key(getattr(aspect, "name", None), "aspect name")
     kinds = kinds if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]
     chosen = {validate.choice(kind, "kind", KINDS) for kind in kinds}
     if any(a.name == name and not isinstance(a, UserAspect) for k in KINDS.values() for a in k):
-        raise PoolError(f'"{name}" is the name of a built-in aspect. Choose another.')
+        raise PoolError('"{}" is the name of a built-in aspect. Choose another.', name)
     unregister_aspect(name)
     for kind in chosen:
         KINDS[kind] = [*KINDS[kind], UserAspect(aspect)]
