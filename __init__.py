@@ -19,7 +19,9 @@ from .pool.lifecycle.offline import (
     remove_offline_data,
     restore,
 )
-from .pool.lifecycle.pools import (
+from .pool.lifecycle.recycling import recycle
+from .pool.lifecycle.timers import tick
+from .pool.pools import (
     Pool,
     all_pools,
     batch,
@@ -31,8 +33,6 @@ from .pool.lifecycle.pools import (
     spawn,
     spawn_async,
 )
-from .pool.lifecycle.recycling import recycle
-from .pool.lifecycle.timers import tick
 from .pool.prefab.aspects import register_aspect, unregister_aspect
 from .pool.prefab.aspects.base import Aspect
 from .pool.timeline.takes import Take, all_takes

@@ -8,9 +8,9 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Operator
 
+from ..pool import pools
 from ..pool.blender import hierarchy
 from ..pool.errors import PoolError
-from ..pool.lifecycle import pools
 from ..pool.lifecycle.batch import block
 from ..pool.storage import index
 from . import messages, properties

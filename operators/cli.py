@@ -11,11 +11,12 @@ from typing import Any
 
 import bpy
 
+from ..pool import pools
 from ..pool.audit import audit
 from ..pool.blender import context as active
 from ..pool.blender import datablocks
 from ..pool.errors import PoolError
-from ..pool.lifecycle import offline, pools
+from ..pool.lifecycle import offline
 from ..pool.prefab.aspects import KINDS
 from ..pool.storage import prefab_files
 from ..pool.storage.prefab_sync import OFFLINE

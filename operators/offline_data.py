@@ -5,8 +5,9 @@ from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty
 
+from ..pool import pools
 from ..pool.errors import Message, PoolError
-from ..pool.lifecycle import offline, pools
+from ..pool.lifecycle import offline
 from ..pool.storage import index
 from ..pool.storage.prefab_sync import OFFLINE
 from .base import PoolOperator, nothing_selected, progress, selected, selected_prefabs

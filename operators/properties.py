@@ -17,9 +17,8 @@ from bpy.props import (
 )
 from bpy.types import PropertyGroup
 
-from ..pool import validate
+from ..pool import pools, validate
 from ..pool.errors import PoolError
-from ..pool.lifecycle import pools
 from ..pool.settings import CHILD_RULES, OVERFLOW_RULES, Settings
 from ..pool.storage import index
 from ..pool.storage.entries import PoolState

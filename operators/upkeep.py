@@ -5,9 +5,9 @@ from typing import Any
 
 from bpy.props import BoolProperty, IntProperty
 
+from ..pool import pools
 from ..pool.audit import audit
 from ..pool.errors import Message
-from ..pool.lifecycle import pools
 from ..pool.storage import index
 from . import messages
 from .base import KeyedOperator, PoolOperator, no_pools

@@ -10,7 +10,7 @@ from ..blender import context
 from ..errors import DamagedError, Message, PoolError
 from ..lifecycle.batch import block
 from ..lifecycle.lookout import require_object_mode
-from ..lifecycle.pools import Pool
+from ..pools import Pool
 from ..prefab import encoding
 from ..storage import index, records
 from . import baking, lives

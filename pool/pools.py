@@ -7,18 +7,18 @@ from typing import Any, TypeVar
 
 from bpy.types import Collection, Material, Object
 
-from .. import validate
-from ..blender import datablocks, transform
-from ..blender.hierarchy import Prefab
-from ..errors import PoolError
-from ..settings import Settings, Stats
-from ..storage import index
-from ..storage.entries import PoolState, Status
-from . import hooks, recycling, registry, requests, spawning
-from .batch import block, surplus, sweep
-from .instance import Instance, is_deleted
-from .lookout import require_object_mode
-from .requests import Request
+from . import validate
+from .blender import datablocks, transform
+from .blender.hierarchy import Prefab
+from .errors import PoolError
+from .lifecycle import hooks, recycling, registry, requests, spawning
+from .lifecycle.batch import block, surplus, sweep
+from .lifecycle.instance import Instance, is_deleted
+from .lifecycle.lookout import require_object_mode
+from .lifecycle.requests import Request
+from .settings import Settings, Stats
+from .storage import index
+from .storage.entries import PoolState, Status
 
 PrefabOrPath = Prefab | str | os.PathLike[str]
 Hook = TypeVar("Hook", bound=Callable[[Instance], Any])
