@@ -1,10 +1,11 @@
 """The differences between Blender 4.2 and 5.3."""
 
 from collections.abc import Iterable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import bpy
-from bpy.types import ID, Action, FCurve
+from bpy.types import ID, Action, AnimData, FCurve, NlaStrip, Property, bpy_struct
 
 SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
 SEPARATE_ADDON_PROPERTIES = bpy.app.version >= (5, 0)
@@ -25,9 +26,13 @@ def fcurves(action: Any, slot_handle: int) -> Iterable[FCurve]:
     ]
 
 
-def slot_handle(user: Any) -> int:
+def animation_data(block: ID) -> AnimData | None:
+    return getattr(block, "animation_data", None)
+
+
+def slot_handle(user: AnimData | NlaStrip) -> int:
     """Which slot of its action some animation data or an NLA strip plays."""
-    return int(user.action_slot_handle) if SLOTTED_ACTIONS else 0
+    return getattr(user, "action_slot_handle", 0)
 
 
 def assign_action(user: Any, action: Action | None, handle: int) -> None:
@@ -36,14 +41,17 @@ def assign_action(user: Any, action: Action | None, handle: int) -> None:
         user.action_slot_handle = handle
 
 
-def new_fcurve(action: Any, owner: ID, path: str, index: int) -> Any:
+def new_fcurve(action: Any, owner: ID, path: str, index: int) -> FCurve:
     """Add a curve to the action that `owner` has assigned."""
-    if SLOTTED_ACTIONS:
-        return action.fcurve_ensure_for_datablock(owner, path, index=index)
-    return action.fcurves.new(path, index=index)
+    new = (
+        partial(action.fcurve_ensure_for_datablock, owner)
+        if SLOTTED_ACTIONS
+        else action.fcurves.new
+    )
+    return cast(FCurve, new(path, index=index))
 
 
-def node_inputs(modifier: Any) -> dict[str, Any] | None:
+def node_inputs(modifier: Any) -> dict[str, bpy_struct] | None:
     """The structs that hold a Geometry Nodes modifier's inputs and outputs, by identifier.
 
     None where Blender keeps them as custom properties of the modifier instead.
@@ -66,7 +74,7 @@ def addon_properties(owner: Any) -> Any:
     return owner.bl_system_properties_get() if SEPARATE_ADDON_PROPERTIES else None
 
 
-def drop_twin(owner: Any, key: str) -> None:
+def drop_twin(owner: ID, key: str) -> None:
     """Blender 5 copies each custom property of an older file among the values of `bpy.props`.
 
     The pointers in that copy would count as users, and keep deleted objects alive.
@@ -75,6 +83,6 @@ def drop_twin(owner: Any, key: str) -> None:
         group.pop(key, None)
 
 
-def is_deprecated(prop: Any) -> bool:
+def is_deprecated(prop: Property) -> bool:
     """Reading such a property warns, since 5.0."""
     return bool(getattr(prop, "is_deprecated", False))

@@ -6,12 +6,13 @@ here makes Blender bring the view layer up to date, which costs a pass if anythi
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+
+from bpy.types import Object, Scene
 
 from . import context
 
 
-def clear(objects: list[Any], scene: Any) -> None:
+def clear(objects: list[Object], scene: Scene) -> None:
     """Deselect and unhide objects, as new ones are."""
     for layer in scene.view_layers:
         for obj in objects:
@@ -23,7 +24,7 @@ def clear(objects: list[Any], scene: Any) -> None:
             layer.objects.active = None
 
 
-def forget(objects: list[Any]) -> None:
+def forget(objects: list[Object]) -> None:
     """Make those objects that are outside the view layer forget that they were selected."""
     outside = set(objects).difference(context.view_layer().objects)
     top = context.scene().collection
@@ -36,7 +37,7 @@ def forget(objects: list[Any]) -> None:
 
 
 @contextmanager
-def suspended(selected: list[Any]) -> Iterator[None]:
+def suspended(selected: list[Object]) -> Iterator[None]:
     for obj in selected:
         obj.select_set(False)
     try:

@@ -1,12 +1,24 @@
 """Where a spawn goes: the checked transform arguments, and writing them to a root."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mathutils import Euler, Matrix, Quaternion
+import numpy as np
+from bpy.types import Object
+from mathutils import Euler, Matrix, Quaternion, Vector
+from numpy.typing import NDArray
 
 from .. import validate
 from ..errors import PoolError
+
+Array = NDArray[np.floating | np.integer]
+VectorLike = Sequence[float] | Vector | Array
+RotationLike = VectorLike | Euler | Quaternion
+ScaleLike = VectorLike | float
+MatrixLike = Sequence[VectorLike] | Matrix | Array
+# The rotation mode and the tuples of a transform, under Blender's names.
+Channels = dict[str, Any]
 
 CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
@@ -19,7 +31,7 @@ class Placement:
     rotation: Euler | Quaternion | None = None
     scale: tuple[float, ...] | None = None
 
-    def channels(self, default: dict[str, Any]) -> dict[str, Any]:
+    def channels(self, default: Channels) -> Channels:
         """The transform `default` with this placement in it."""
         result = dict(default)
         if self.location is not None:
@@ -31,7 +43,7 @@ class Placement:
             result[name] = value
         return result
 
-    def apply(self, root: Any, default: dict[str, Any]) -> None:
+    def apply(self, root: Object, default: Channels) -> None:
         channels = self.channels(default)
         for name in CHANNELS:
             if getattr(root, name)[:] != channels[name]:
@@ -39,28 +51,34 @@ class Placement:
 
 
 def parse(
-    location: Any = None, rotation: Any = None, scale: Any = None, matrix: Any = None
+    location: VectorLike | None = None,
+    rotation: RotationLike | None = None,
+    scale: ScaleLike | None = None,
+    matrix: MatrixLike | None = None,
 ) -> Placement:
     if matrix is not None:
         if not (location is None and rotation is None and scale is None):
             raise PoolError("matrix came with location, rotation or scale. Give one or the other.")
         return from_matrix(_matrix(matrix))
-    if scale is not None and validate.length(scale) is None:
-        scale = (scale,) * 3
+    factors = (scale,) * 3 if validate.length(scale) is None else scale
     return Placement(
         None if location is None else validate.floats(location, "location", 3),
         None if rotation is None else _rotation(rotation),
-        None if scale is None else validate.floats(scale, "scale", 3),
+        None if scale is None else validate.floats(factors, "scale", 3),
     )
 
 
-def parse_many(locations: Any, rotations: Any, scales: Any) -> list[Placement]:
+def parse_many(
+    locations: Sequence[VectorLike] | Array,
+    rotations: Sequence[RotationLike] | Array | None,
+    scales: Sequence[ScaleLike] | Array | None,
+) -> list[Placement]:
     columns: list[Any] = []
     for name, given in (("locations", locations), ("rotations", rotations), ("scales", scales)):
         if given is None and columns:
             columns.append([None] * len(columns[0]))
             continue
-        if validate.length(given) is None:
+        if given is None or validate.length(given) is None:
             raise PoolError(f"{name} is {given!r}. Give a sequence or an array, one row a spawn.")
         validate.count(len(given), f"The number of {name}")
         if columns and len(given) != len(columns[0]):
@@ -76,7 +94,7 @@ def from_matrix(matrix: Matrix) -> Placement:
     return Placement(location[:], rotation, scale[:])
 
 
-def to_matrix(channels: dict[str, Any]) -> Matrix:
+def to_matrix(channels: Channels) -> Matrix:
     """The matrix of a transform, without its deltas."""
     mode = channels["rotation_mode"]
     rotation: Euler | Quaternion
@@ -90,7 +108,7 @@ def to_matrix(channels: dict[str, Any]) -> Matrix:
     return Matrix.LocRotScale(channels["location"], rotation, channels["scale"])
 
 
-def _rotation(value: Any) -> Euler | Quaternion:
+def _rotation(value: RotationLike) -> Euler | Quaternion:
     if isinstance(value, Quaternion):
         numbers = validate.floats(value, "rotation", 4)
         if not any(numbers):

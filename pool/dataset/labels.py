@@ -1,11 +1,13 @@
 """The labels of an episode's manifest."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TypedDict
 
 import bpy
 import numpy as np
+from bpy.types import Depsgraph, Object, bpy_struct
+from numpy.typing import NDArray
 
 from ..lifecycle.instance import Instance
 from ..prefab import rna, warm
@@ -14,10 +16,20 @@ from ..prefab import rna, warm
 _FOR_RENDERS = {"show_viewport": "show_render", "levels": "render_levels", "steps": "render_steps"}
 
 
-def describe(numbers: Mapping[Instance, int]) -> list[dict[str, Any]]:
+class Label(TypedDict):
+    key: str
+    id: int
+    name: str
+    matrix_world: list[list[float]]
+    bounding_box: list[list[float]] | None
+
+
+def describe(numbers: Mapping[Instance, int]) -> list[Label]:
     owners = {obj: instance for instance in numbers for obj in instance.objects}
     with _as_rendered(owners) as graph:
-        extremes: dict[Instance, list[Any]] = {instance: [] for instance in numbers}
+        extremes: dict[Instance, list[NDArray[np.floating]]] = {
+            instance: [] for instance in numbers
+        }
         for obj, points in _rendered_points(owners, graph):
             extremes[owners[obj]] += [points.min(axis=0), points.max(axis=0)]
         return [
@@ -37,12 +49,12 @@ def describe(numbers: Mapping[Instance, int]) -> list[dict[str, Any]]:
 
 
 @contextmanager
-def _as_rendered(objects: Iterable[Any]) -> Iterator[Any]:
+def _as_rendered(objects: Iterable[Object]) -> Iterator[Depsgraph]:
     """The viewport's graph, which is the only one Python can get, with the render's settings."""
     bpy.context.evaluated_depsgraph_get()
     with ExitStack() as undo:
 
-        def override(owner: Any, name: str, value: Any) -> None:
+        def override(owner: bpy_struct, name: str, value: object) -> None:
             if getattr(owner, name) != value:
                 undo.callback(setattr, owner, name, getattr(owner, name))
                 setattr(owner, name, value)
@@ -64,7 +76,9 @@ def _as_rendered(objects: Iterable[Any]) -> Iterator[Any]:
         yield bpy.context.evaluated_depsgraph_get()
 
 
-def _rendered_points(objects: Mapping[Any, Any], graph: Any) -> Iterator[tuple[Any, Any]]:
+def _rendered_points(
+    objects: Container[Object], graph: Any
+) -> Iterator[tuple[Object, NDArray[np.floating]]]:
     """Each object with points, in the world, of what it renders or instances."""
     for item in graph.object_instances:
         source = (item.parent if item.is_instance else item.object).original

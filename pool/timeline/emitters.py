@@ -133,7 +133,7 @@ def _lives(obj: Object, emitter: Emitter) -> list[Life]:
         life = lives.checked(emitter.pool, frame, emitter.life, [place], velocity, gravity)
         made.append(life)
         if emitter.end_pool:
-            end = Placement((origin + Vector(life.travel(life.frames / fps)))[:])
+            end = Placement((origin + Vector(life.travel(life.frames / fps).tolist()))[:])
             made.append(
                 lives.checked(emitter.end_pool, frame + life.frames, emitter.end_life, [end])
             )

@@ -1,11 +1,13 @@
 """Writing the lives of one instance as plain keys, NLA strips and particle systems."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import ID, Action, FCurve, Object
+from numpy.typing import ArrayLike
 
 from ..blender import compat
 from ..blender.transform import CHANNELS
@@ -14,7 +16,7 @@ from ..prefab.aspects import ANIMATION, animation
 from ..prefab.aspects.modifiers import emitters
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.restore_plan import Binding
-from .lives import Life
+from .lives import Floats, Life
 
 TRACK_PREFIX = "Baked "
 _CONSTANT, _LINEAR = 0, 1
@@ -24,9 +26,9 @@ class Keyer:
     """Keys one restored instance. `actions` and `leftovers` are what it has made."""
 
     def __init__(self, binding: Binding, lives: list[Life], fps: float) -> None:
-        self.actions: dict[Any, Any] = {}
-        self.leftovers: list[Any] = []
-        self.systems: list[tuple[Any, str]] = []
+        self.actions: dict[Object, Action] = {}
+        self.leftovers: list[ID] = []
+        self.systems: list[tuple[Object, str]] = []
         self._binding = binding
         self._plan = binding.plan
         self._lives = lives
@@ -45,10 +47,18 @@ class Keyer:
                 self._add_strips(member, tracks)
         self._key_motion(members[0])
 
-    def _curve(self, obj: Any, path: str, index: int, frames: Any, values: Any, modes: Any) -> None:
+    def _curve(
+        self,
+        obj: Object,
+        path: str,
+        index: int,
+        frames: Sequence[float] | Floats,
+        values: ArrayLike,
+        modes: ArrayLike,
+    ) -> None:
         if obj not in self.actions:
             action = self.actions[obj] = bpy.data.actions.new(f"{TRACK_PREFIX}{obj.name}")
-            (obj.animation_data or obj.animation_data_create()).action = action
+            obj.animation_data_create().action = action
         curve = compat.new_fcurve(self.actions[obj], obj, path, index)
         points = curve.keyframe_points
         points.add(len(frames))
@@ -56,7 +66,9 @@ class Keyer:
         points.foreach_set("interpolation", np.broadcast_to(modes, len(frames)).tolist())
         curve.update()
 
-    def _steps(self, obj: Any, path: str, keys: list[tuple[float, bool]], otherwise: bool) -> None:
+    def _steps(
+        self, obj: Object, path: str, keys: list[tuple[float, bool]], otherwise: bool
+    ) -> None:
         frames, values = zip((keys[0][0] - 1, otherwise), *keys, strict=True)
         self._curve(obj, path, 0, frames, values, _CONSTANT)
 
@@ -73,7 +85,7 @@ class Keyer:
                 for index, column in enumerate(values.T):
                     self._curve(root, name, index, frames, column, modes)
 
-    def _key_visibility(self, obj: Any, state: dict[str, Any], tracks: list[rna.Tree]) -> None:
+    def _key_visibility(self, obj: Object, state: rna.Tree, tracks: list[rna.Tree]) -> None:
         if self._plan.warm:
             flags = state[warm.Switch.name]
             for path in HIDE_FLAGS:
@@ -88,13 +100,15 @@ class Keyer:
                 for curve in compat.fcurves(strip["action"], strip.get("action_slot_handle", 0))
                 if curve.data_path == path and not curve.mute
             ]
-            keys: list[Any] = []
+            keys: list[tuple[float, bool]] = []
             for life in self._lives:
                 keys += self._own_flags(life, *own[-1]) if own else [(life.span[0], hidden)]
                 keys.append((life.span[1], True))
             self._steps(obj, path, keys, True)
 
-    def _own_flags(self, life: Life, strip: rna.Tree, curve: Any) -> Iterator[tuple[float, bool]]:
+    def _own_flags(
+        self, life: Life, strip: rna.Tree, curve: FCurve
+    ) -> Iterator[tuple[float, bool]]:
         """The prefab's keyed visibility, which the baked keys would otherwise cover."""
         for age in range(life.frames):
             yield life.frame + age - 0.5, curve.evaluate(self._action_frame(strip, age)) >= 1
@@ -103,8 +117,8 @@ class Keyer:
         into = self._start + age - strip["frame_start_raw"]
         return float(strip["action_frame_start"] + into / strip["scale"])
 
-    def _add_strips(self, member: Any, tracks: list[rna.Tree]) -> None:
-        data = member.animation_data
+    def _add_strips(self, member: ID, tracks: list[rna.Tree]) -> None:
+        data = member.animation_data_create()
         for track in data.nla_tracks:
             track.mute, track.is_solo = True, False
         for tree in tracks:
@@ -114,8 +128,7 @@ class Keyer:
             # Each is made after the last one and then shortened, because strips cannot overlap.
             for life in self._lives:
                 strip = track.strips.new("Life", life.frame, model["action"])
-                if compat.SLOTTED_ACTIONS:
-                    strip.action_slot_handle = model["action_slot_handle"]
+                compat.assign_action(strip, model["action"], model.get("action_slot_handle", 0))
                 strip.blend_type, strip.scale = model["blend_type"], model["scale"]
                 strip.extrapolation = "NOTHING"
                 strip.action_frame_start = self._action_frame(model, -0.5)
@@ -124,7 +137,7 @@ class Keyer:
                 strip.action_frame_start = self._action_frame(model, -0.5)
                 strip.frame_start_raw, strip.frame_end_raw = life.span
 
-    def _add_bursts(self, obj: Any, settings_trees: Any) -> None:
+    def _add_bursts(self, obj: Any, settings_trees: Sequence[rna.Tree]) -> None:
         """A system for each life, because the start frame of one cannot be keyed."""
         bursts = emitters(obj)
         originals = [
@@ -154,9 +167,9 @@ class Keyer:
             obj.modifiers[name].show_viewport = obj.modifiers[name].show_render = False
 
 
-def checksum(action: Any, owner: Any) -> int:
+def checksum(action: Action, owner: ID) -> int:
     """Changes when the user edits the action of a baked object."""
-    data = owner.animation_data
+    data = compat.animation_data(owner)
     result = zlib.crc32(action.name.encode())
     for curve in compat.fcurves(action, compat.slot_handle(data)) if data else ():
         points = curve.keyframe_points

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 from mathutils import Euler, Quaternion
+from numpy.typing import NDArray
 
 from .. import validate
 from ..blender import transform
-from ..blender.transform import CHANNELS, Placement
+from ..blender.transform import CHANNELS, Channels, Placement
 from ..errors import PoolError
 
 Vector = tuple[float, ...]
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,13 @@ class Life:
         """Half a frame wider than its frames, which covers the shutter of motion blur."""
         return self.frame - 0.5, self.frame + self.frames - 0.5
 
-    def travel(self, seconds: Any) -> Any:
+    def travel(self, seconds: float | Floats) -> Floats:
         """How far velocity and gravity have carried it."""
         return np.multiply.outer(seconds, self.velocity) + np.multiply.outer(
             np.square(seconds) / 2, self.gravity
         )
 
-    def motion(self, default: dict[str, Any], fps: float) -> tuple[Any, dict[str, Any]]:
+    def motion(self, default: Channels, fps: float) -> tuple[Floats, dict[str, Floats]]:
         """The frames of its keys, and the values of each transform channel there."""
         straight = len(self.places) == 1 and not any(self.gravity)
         ages = np.array([-0.5, *(() if straight else range(self.frames)), self.frames - 0.5])
@@ -76,12 +78,12 @@ class Life:
 
 def checked(
     pool: str,
-    frame: Any,
-    frames: Any,
+    frame: object,
+    frames: object,
     places: list[Placement],
-    velocity: Any = None,
-    gravity: Any = None,
-    text: Any = None,
+    velocity: object = None,
+    gravity: object = None,
+    text: object = None,
 ) -> Life:
     frame, frames = check_frames(frame, frames)
     if text is not None and not isinstance(text, str):
@@ -101,7 +103,7 @@ def checked(
     )
 
 
-def check_frames(frame: Any, frames: Any) -> tuple[int, int]:
+def check_frames(frame: object, frames: object) -> tuple[int, int]:
     limit = validate.MAX_FRAME // 2
     return (
         validate.integer(frame, "frame", low=-limit, high=limit),
@@ -126,7 +128,7 @@ def sample(given: dict[str, Any], frames: int, fps: float) -> list[Placement]:
     return [transform.parse(**{name: at(name, age) for name in given}) for age in ages]
 
 
-def _unwind(samples: list[dict[str, Any]], places: list[Placement]) -> None:
+def _unwind(samples: list[Channels], places: list[Placement]) -> None:
     """Take out the jumps that converting rotations leaves, so that keys turn the short way."""
     for before, after, place in zip(samples, samples[1:], places[1:], strict=False):
         mode = after["rotation_mode"]
