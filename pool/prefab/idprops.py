@@ -5,8 +5,14 @@ from typing import Any
 
 from ..blender.datablocks import PREFIX
 
+Captured = dict[str, tuple[str, Any]]
 
-def capture(owner: Any) -> dict[str, Any]:
+
+def keys(owner: Any) -> list[str]:
+    return [*owner.keys()]
+
+
+def capture(owner: Any) -> Captured:
     """The user's custom properties on `owner`, as (type, value) pairs: 1, 1.0 and True differ."""
     captured = {}
     for key, value in owner.items():
@@ -18,7 +24,7 @@ def capture(owner: Any) -> dict[str, Any]:
     return captured
 
 
-def restore(owner: Any, wanted: dict[str, Any]) -> None:
+def restore(owner: Any, wanted: Captured) -> None:
     current = capture(owner)
     for key in current.keys() - wanted.keys():
         del owner[key]
@@ -34,7 +40,7 @@ def restore(owner: Any, wanted: dict[str, Any]) -> None:
         owner[key] = _plain(kind, value)
 
 
-def _pair(value: Any) -> tuple[str, Any]:
+def _pair(value: Any) -> tuple[str, object]:
     if isinstance(value, (bool, int, float, str, bytes)):
         return type(value).__name__, value
     if isinstance(value, list):
@@ -46,7 +52,7 @@ def _pair(value: Any) -> tuple[str, Any]:
     return "id", value
 
 
-def _plain(kind: str, value: Any) -> Any:
+def _plain(kind: str, value: Any) -> object:
     if kind == "group":
         return {key: _plain(*pair) for key, pair in value.items()}
     if kind == "list":

@@ -26,12 +26,12 @@ class Source:
 
 
 def sources(
-    parts: Iterable[Object | None], states: Any, wanted: Iterable[ID], *, animated: bool
+    parts: Iterable[Object | None], states: object, wanted: Iterable[ID], *, animated: bool
 ) -> list[Source]:
     """The data to copy: `wanted`, what leads back to a part, and with `animated` what is keyed."""
-    found: dict[Any, Source] = {}
-    users: dict[Any, list[ID]] = {}
-    queue = [Source(block) for block in values.references(states) if isinstance(block, ID)]
+    found: dict[ID, Source] = {}
+    users: dict[ID, list[ID]] = {}
+    queue = list(map(Source, values.blocks(states)))
     owned = [block for block in wanted if block.id_type not in _NEVER_OWNED]
     queue += map(Source, owned)
     for source in queue:
@@ -61,16 +61,16 @@ def sources(
     return [source for block, source in found.items() if block in reached]
 
 
-def _targets(block: Any) -> Iterator[ID]:
+def _targets(block: ID) -> Iterator[ID]:
     if isinstance(block, Collection):
         yield from block.all_objects
         return
     yield from rna.blocks(block)
     for aspect in (*PROPERTIES, DRIVERS) if hasattr(block, "animation_data") else PROPERTIES:
-        yield from values.references(aspect.capture(block))
+        yield from values.blocks(aspect.capture(block))
 
 
-def _is_keyed(block: Any) -> bool:
+def _is_keyed(block: ID) -> bool:
     return hasattr(block, "animation_data") and any(
         True for _ in animation.curves(ANIMATION.capture(block))
     )

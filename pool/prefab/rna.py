@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
-from bpy.types import ID
+from bpy.types import ID, FloatProperty, PointerProperty, Property, Struct, bpy_struct
 from mathutils import Matrix
 
 from ..blender import compat
@@ -62,7 +62,7 @@ _WITH_CUSTOM_PROPERTIES = frozenset({"Bone", "PoseBone"})
 class Schema:
     """The properties of one struct type that are worth capturing, sorted by how they are read."""
 
-    def __init__(self, description: Any, only: Iterable[str] | None = None) -> None:
+    def __init__(self, description: Struct, only: Iterable[str] | None = None) -> None:
         self.name: str = description.identifier
         self.scalars: list[str] = []
         self.pointers: list[str] = []
@@ -83,7 +83,7 @@ class Schema:
         self.read_scalars = _reader(self.scalars)
         self.read_arrays = _reader(self.arrays)
 
-    def _is_setting(self, prop: Any, description: Any) -> bool:
+    def _is_setting(self, prop: Property, description: Struct) -> bool:
         name = prop.identifier
         return not (
             prop.is_runtime
@@ -94,23 +94,23 @@ class Schema:
             or (name == "name" and _is_block(description))
         )
 
-    def _sort(self, prop: Any) -> None:
+    def _sort(self, prop: Property) -> None:
         name = prop.identifier
         if prop.type == "COLLECTION":
-            item = prop.fixed_type.identifier
+            item = target(prop).identifier
             if item == "Material":
                 self.block_lists.append(name)
             elif item in _LINKING_ITEMS and name not in ("children", "collections"):
                 self.linking_lists.append(name)
             elif item in _PLAIN_ITEMS:
                 self.plain_lists.append(name)
-        elif prop.type == "POINTER" and not _is_block(prop.fixed_type):
+        elif prop.type == "POINTER" and not _is_block(target(prop)):
             if prop.is_readonly:
                 self.structs.append(name)
         elif prop.is_readonly and name not in _WITNESSES:
             return
         elif getattr(prop, "is_array", False):
-            nested = prop.array_dimensions[1] or prop.subtype == "MATRIX"
+            nested = cast(FloatProperty, prop).array_dimensions[1] or prop.subtype == "MATRIX"
             (self.matrices if nested else self.arrays).append(name)
         else:
             self.scalars.append(name)
@@ -118,29 +118,36 @@ class Schema:
                 self.pointers.append(name)
 
 
-def _is_block(description: Any) -> bool:
+def describe(struct: bpy_struct | type[bpy_struct]) -> Struct:
+    return cast(Struct, struct.bl_rna)
+
+
+def target(prop: Property) -> Struct:
+    """The type that a pointer or a collection holds."""
+    return cast(Struct, cast(PointerProperty, prop).fixed_type)
+
+
+def _is_block(description: Struct | None) -> bool:
     return description is not None and (
         description.identifier == "ID" or _is_block(description.base)
     )
 
 
-def _reader(names: list[str]) -> Callable[[Any], tuple[Any, ...]]:
+def _reader(names: list[str]) -> Callable[[bpy_struct], tuple[Any, ...]]:
     if len(names) > 1:
         return attrgetter(*names)
     return lambda struct: (getattr(struct, names[0]),) if names else ()
 
 
-@cache
-def _schema_of(struct_type: Any) -> Schema:
-    return Schema(struct_type.bl_rna)
+_schema_of: Callable[[type], Schema] = cache(lambda struct_type: Schema(describe(struct_type)))
 
 
 def rows(matrix: Any) -> tuple[tuple[float, ...], ...]:
     return tuple([row[:] for row in matrix])
 
 
-def capture(struct: Any, schema: Schema | None = None) -> Tree:
-    schema = schema or _schema_of(type(struct))  # type: ignore[arg-type]
+def capture(struct: bpy_struct, schema: Schema | None = None) -> Tree:
+    schema = schema or _schema_of(type(struct))
     tree: Tree = dict(zip(schema.scalars, schema.read_scalars(struct), strict=True))
     tree["rna_type"] = schema.name
     for name in schema.arrays:
@@ -161,17 +168,17 @@ def capture(struct: Any, schema: Schema | None = None) -> Tree:
     return tree
 
 
-def capture_list(items: Iterable[Any]) -> list[Tree | None]:
+def capture_list(items: Iterable[bpy_struct | None]) -> list[Any]:
     return [None if item is None else capture(item) for item in items]
 
 
-def restore(struct: Any, tree: Tree | None, schema: Schema | None = None) -> None:
+def restore(struct: bpy_struct | None, tree: Tree | None, schema: Schema | None = None) -> None:
     """Write what differs. One write can undo another, so the caller compares afterwards."""
     if struct is None and tree is None:
         return
     if struct is None or tree is None:
         raise CannotRestoreError("a group of settings was added or removed")
-    schema = schema or _schema_of(type(struct))  # type: ignore[arg-type]
+    schema = schema or _schema_of(type(struct))
     if schema.name != tree["rna_type"]:
         raise CannotRestoreError(f"a {tree['rna_type']} became a {schema.name}")
     for name in schema.scalars:
@@ -197,7 +204,7 @@ def restore(struct: Any, tree: Tree | None, schema: Schema | None = None) -> Non
         _restore_inputs(struct, tree["[inputs]"])
 
 
-def restore_list(items: Any, trees: list[Any]) -> None:
+def restore_list(items: Any, trees: list[Tree]) -> None:
     if len(items) != len(trees):
         raise CannotRestoreError("an item was added to a list, or removed")
     for item, tree in zip(items, trees, strict=True):
@@ -216,7 +223,7 @@ def _restore_blocks(items: Any, blocks: tuple[ID | None, ...]) -> None:
             items[index] = block
 
 
-def _write(struct: Any, name: str, value: Any) -> None:
+def _write(struct: bpy_struct, name: str, value: object) -> None:
     # Some settings are locked or limited by others. The comparison afterwards notices.
     with suppress(AttributeError, TypeError, ValueError, RuntimeError):
         setattr(struct, name, value)
@@ -224,11 +231,11 @@ def _write(struct: Any, name: str, value: Any) -> None:
 
 # The socket structs of a Geometry Nodes modifier are made for its node group and freed when the
 # group changes, so their schemas are not cached.
-def _socket_schema(socket: Any) -> Schema:
-    return Schema(socket.bl_rna, ("type", "value", "attribute_name", "layer_name"))
+def _socket_schema(socket: bpy_struct) -> Schema:
+    return Schema(describe(socket), ("type", "value", "attribute_name", "layer_name"))
 
 
-def _capture_inputs(modifier: Any) -> Tree:
+def _capture_inputs(modifier: bpy_struct) -> Tree:
     sockets = compat.node_inputs(modifier)
     if sockets is None:
         return {"rna_type": "properties", **idprops.capture(modifier)}
@@ -236,7 +243,7 @@ def _capture_inputs(modifier: Any) -> Tree:
     return {"rna_type": "sockets", **trees}
 
 
-def _restore_inputs(modifier: Any, tree: Tree) -> None:
+def _restore_inputs(modifier: bpy_struct, tree: Tree) -> None:
     if _capture_inputs(modifier) == tree:
         return
     sockets = compat.node_inputs(modifier)
@@ -253,9 +260,9 @@ def _restore_inputs(modifier: Any, tree: Tree) -> None:
     modifier.id_data.update_tag()
 
 
-def blocks(struct: Any) -> Iterator[ID]:
+def blocks(struct: bpy_struct) -> Iterator[ID]:
     """The data-blocks that `capture` would hold, without the cost of the other settings."""
-    schema = _schema_of(type(struct))  # type: ignore[arg-type]
+    schema = _schema_of(type(struct))
     for name in schema.pointers:
         if (block := getattr(struct, name)) is not None:
             yield block
@@ -268,7 +275,7 @@ def blocks(struct: Any) -> Iterator[ID]:
         if item is not None:
             yield from blocks(item)
     if schema.name in _WITH_CUSTOM_PROPERTIES:
-        yield from values.references(idprops.capture(struct))
+        yield from values.blocks(idprops.capture(struct))
 
 
 def adapt(stored: Any, current: Any) -> Any:
@@ -276,11 +283,8 @@ def adapt(stored: Any, current: Any) -> Any:
 
     The shapes differ where the prefab gained a modifier, or Blender a setting, since the snapshot.
     """
-    if _is_tree(current) or _is_tree(stored):
-        if (
-            not (_is_tree(current) and _is_tree(stored))
-            or stored["rna_type"] != current["rna_type"]
-        ):
+    if _type_of(current) or _type_of(stored):
+        if _type_of(stored) != _type_of(current):
             return current
         return {key: adapt(stored.get(key, value), value) for key, value in current.items()}
     if isinstance(current, list):
@@ -293,13 +297,14 @@ def adapt(stored: Any, current: Any) -> Any:
     return stored
 
 
-def _adapt_list(stored: list[Any], current: list[Any]) -> list[Any]:
-    if all(_is_tree(tree) and "name" in tree for tree in current):
-        by_name = {tree.get("name"): tree for tree in stored if _is_tree(tree)}
+def _adapt_list(stored: list[Tree], current: list[Tree]) -> list[Tree]:
+    if all(_type_of(tree) and "name" in tree for tree in current):
+        by_name = {tree.get("name"): tree for tree in stored if _type_of(tree)}
         if len(by_name) == len(stored):
             return [adapt(by_name.get(tree["name"], tree), tree) for tree in current]
     return list(map(adapt, stored, current)) if len(stored) == len(current) else current
 
 
-def _is_tree(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("rna_type"), str)
+def _type_of(value: object) -> str | None:
+    name = value.get("rna_type") if isinstance(value, dict) else None
+    return name if isinstance(name, str) else None

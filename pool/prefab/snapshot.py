@@ -1,8 +1,7 @@
 """A snapshot of a prefab's parts, and how it is kept up with the prefab."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from bpy.types import Object
 
@@ -17,7 +16,7 @@ Rows = tuple[tuple[float, ...], ...]
 @dataclass(frozen=True)
 class Part:
     name: str
-    state: dict[str, Any]
+    state: rna.Tree
     """The value of each aspect, by its name. Other parts appear as `Member`."""
     hidden: bool
     """Whether the part was hidden with Hide in Viewport, which belongs to the view layer."""
@@ -34,14 +33,12 @@ class Snapshot:
     parts: list[Part]
 
 
-def capture_states(objects: Sequence[Object], kind: str) -> list[dict[str, Any]]:
+def capture_states(objects: Sequence[Object], kind: str) -> list[rna.Tree]:
     return [{aspect.name: aspect.capture(obj) for aspect in KINDS[kind]} for obj in objects]
 
 
-def capture(
-    objects: Sequence[Object], kind: str, states: list[dict[str, Any]] | None = None
-) -> Snapshot:
-    members = {obj: Member(index) for index, obj in enumerate(objects)}
+def capture(objects: Sequence[Object], kind: str, states: list[rna.Tree] | None = None) -> Snapshot:
+    members: dict[object, Member] = {obj: Member(index) for index, obj in enumerate(objects)}
     view_layer = context.view_layer()
     hidden = [obj.hide_get(view_layer=view_layer) for obj in objects]
     parts = [
@@ -72,7 +69,7 @@ def merge(stored: Snapshot, current: Snapshot) -> Snapshot:
     """The parts and structure that the prefab has now, with the values that were stored."""
     position = {obj: index for index, obj in enumerate(current.objects)}
 
-    def renumber(reference: Any) -> Any:
+    def renumber(reference: values.Reference) -> values.Reference:
         if not isinstance(reference, Member):
             return reference
         index = position.get(stored.objects[reference.index])
@@ -105,7 +102,7 @@ def merge(stored: Snapshot, current: Snapshot) -> Snapshot:
     return replace(current, parts=parts)
 
 
-def renamed(shot: Snapshot, names: dict[Any, str]) -> Snapshot:
+def renamed(shot: Snapshot, names: Mapping[Object | None, str]) -> Snapshot:
     pairs = zip(shot.objects, shot.parts, strict=True)
     return replace(
         shot, parts=[replace(part, name=names.get(obj, part.name)) for obj, part in pairs]

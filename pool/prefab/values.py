@@ -1,7 +1,8 @@
 """Captured state: nested dicts, lists and tuples of plain values and data-blocks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -20,12 +21,12 @@ class Current:
     """A reference that the snapshot leaves open: whatever the prefab points at now."""
 
 
-_REFERENCES = (ID, Member, Current)
+Reference = ID | Member | Current
 
 
-def references(value: Any) -> Iterator[Any]:
+def references(value: object) -> Iterator[Reference]:
     """Every data-block and placeholder inside `value`."""
-    if isinstance(value, _REFERENCES):
+    if isinstance(value, Reference):
         yield value
     elif isinstance(value, (dict, list, tuple)):
         for item in value.values() if isinstance(value, dict) else value:
@@ -33,7 +34,11 @@ def references(value: Any) -> Iterator[Any]:
                 yield from references(item)
 
 
-def substitute(value: Any, replace: Callable[[Any], Any]) -> Any:
+def blocks(value: object) -> list[ID]:
+    return [item for item in references(value) if isinstance(item, ID)]
+
+
+def substitute(value: object, replace: Callable[[Reference], object]) -> Any:
     """A copy of `value` with each data-block and placeholder passed through `replace`."""
     if isinstance(value, (float, int, str)):
         return value
@@ -41,10 +46,10 @@ def substitute(value: Any, replace: Callable[[Any], Any]) -> Any:
         return {key: substitute(item, replace) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return type(value)([substitute(item, replace) for item in value])
-    return replace(value) if isinstance(value, _REFERENCES) else value
+    return replace(value) if isinstance(value, Reference) else value
 
 
-def fill(value: Any, current: Any) -> Any:
+def fill(value: object, current: object) -> object:
     """Replace each `Current` in `value` by what stands in its place in `current`."""
     if isinstance(value, Current):
         return current if isinstance(current, (ID, Member)) else None
@@ -52,12 +57,12 @@ def fill(value: Any, current: Any) -> Any:
         known = current if isinstance(current, dict) else {}
         return {key: fill(item, known.get(key)) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        aligned = isinstance(current, (list, tuple)) and len(current) == len(value)
-        return type(value)(map(fill, value, current if aligned else [None] * len(value)))
+        items = current if isinstance(current, (list, tuple)) else ()
+        return type(value)(map(fill, value, items if len(items) == len(value) else repeat(None)))
     return value
 
 
-def differences(first: Any, second: Any, name: str = "") -> Iterator[str]:
+def differences(first: object, second: object, name: str = "") -> Iterator[str]:
     """The innermost names under which two values differ."""
     if first == second:
         return
@@ -71,11 +76,11 @@ def differences(first: Any, second: Any, name: str = "") -> Iterator[str]:
         yield name
 
 
-def has_member(value: Any) -> bool:
+def has_member(value: object) -> bool:
     return any(isinstance(item, Member) for item in references(value))
 
 
-def template(value: Any) -> Callable[[list[Any]], Any]:
+def template(value: Any) -> Callable[[Sequence[ID]], object]:
     """A function that gives `value` with an instance's members in it, and shares all the rest."""
     if isinstance(value, Member):
         return itemgetter(value.index)

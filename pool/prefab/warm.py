@@ -4,8 +4,11 @@ Each part reads its own property rather than the root's, so that the user's dupl
 does not vanish with the instance. The drivers are sums, so they work with scripts disabled.
 """
 
-from typing import Any
+from typing import cast
 
+from bpy.types import Driver, Object
+
+from ..blender import datablocks
 from ..blender.datablocks import PREFIX
 from .aspects.base import Builtin, Check
 from .aspects.objects import HIDE_FLAGS
@@ -14,26 +17,23 @@ SWITCH = f"{PREFIX}_hide"
 HIDDEN = (1, 1)
 
 
-def has_drivers(obj: Any) -> bool:
+def has_drivers(obj: Object) -> bool:
     data = obj.animation_data
-    if data is None or SWITCH not in obj:
+    if data is None or not datablocks.has(obj, SWITCH):
         return False
-    drivers = data.drivers.values()
-    return (
-        sum(c.data_path in HIDE_FLAGS and not c.mute and c.driver.type == "SUM" for c in drivers)
-        == 2
-    )
+    drivers = [c.driver for c in data.drivers[:] if c.data_path in HIDE_FLAGS and not c.mute]
+    return sum(driver is not None and driver.type == "SUM" for driver in drivers) == 2
 
 
-def switch(obj: Any, flags: tuple[int, ...]) -> None:
+def switch(obj: Object, flags: tuple[int, ...]) -> None:
     """Set the two hide flags, adding the drivers if they are not there."""
     obj[SWITCH] = flags
     if not has_drivers(obj):
         for position, path in enumerate(HIDE_FLAGS):
             obj.driver_remove(path)
-            curve = obj.driver_add(path)
-            curve.driver.type = "SUM"
-            target = curve.driver.variables.new().targets[0]
+            driver = cast(Driver, obj.driver_add(path).driver)
+            driver.type = "SUM"
+            target = driver.variables.new().targets[0]
             target.id = obj
             target.data_path = f'["{SWITCH}"][{position}]'
     obj.update_tag(refresh={"OBJECT"})
@@ -44,12 +44,14 @@ class Switch(Builtin):
 
     name = "switch"
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> tuple[int, ...] | None:
         return tuple(obj[SWITCH]) if has_drivers(obj) else None
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: tuple[int, ...]) -> Check:
         wanted = list(value)
-        return lambda obj: SWITCH in obj and obj[SWITCH].to_list() == wanted and has_drivers(obj)
+        return lambda obj: (
+            datablocks.has(obj, SWITCH) and obj[SWITCH].to_list() == wanted and has_drivers(obj)
+        )
 
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: Object, value: tuple[int, ...]) -> None:
         switch(obj, value)

@@ -1,7 +1,8 @@
 """The kinds of offline data. A kind is a list of aspects, in the order of restoring."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+
+from bpy.types import Object
 
 from ... import validate
 from ...errors import PoolError
@@ -47,7 +48,7 @@ KINDS: dict[str, list[Builtin]] = {
 }
 
 
-def guess_kind(parts: Sequence[Any]) -> str:
+def guess_kind(parts: Sequence[Object]) -> str:
     if any(part.type == "FONT" or (part.type == "EMPTY" and part.data) for part in parts):
         return "UI"
     if any(p.type == "LIGHT" or emitters(p) or any(map(simulates, p.modifiers)) for p in parts):
@@ -55,26 +56,26 @@ def guess_kind(parts: Sequence[Any]) -> str:
     return "NORMAL"
 
 
-class UserAspect(Builtin):
+class UserAspect(Builtin[object]):
     """Runs a user's aspect, and names it when it fails."""
 
     def __init__(self, aspect: Aspect) -> None:
         self.name = aspect.name
         self._aspect = aspect
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> object:
         return _copy(self._call("capture", obj))
 
-    def matches(self, obj: Any, value: Any) -> bool:
+    def matches(self, obj: Object, value: object) -> bool:
         return bool(self._call("matches", obj, value))
 
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: Object, value: object) -> None:
         self._call("restore", obj, _copy(value))
 
-    def adapt(self, stored: Any, current: Any) -> Any:
+    def adapt(self, stored: object, current: object) -> object:
         return stored
 
-    def _call(self, method: str, obj: Any, *args: Any) -> Any:
+    def _call(self, method: str, obj: Object, *args: object) -> object:
         try:
             return getattr(self._aspect, method)(obj, *args)
         except PoolError:
@@ -89,7 +90,7 @@ class UserAspect(Builtin):
             ) from error
 
 
-def _copy(value: Any) -> Any:
+def _copy(value: object) -> object:
     """Keeps a list that the user's aspect holds on to apart from the snapshot."""
     return values.substitute(value, lambda reference: reference)
 

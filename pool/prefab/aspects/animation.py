@@ -6,11 +6,10 @@ it therefore goes to a new action instead of the shared one, and the strip can s
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TypedDict
 
-import bpy
 import numpy as np
-from bpy.types import FCurve
+from bpy.types import ID, Action, AnimData, FCurve, NlaStrip, NlaTrack, NlaTracks, Object
 
 from ... import validate
 from ...blender import compat
@@ -20,15 +19,14 @@ from .base import Check, Timed
 
 TRACK_NAME = "Prefab Action"
 
-_types: Any = bpy.types
 _SETTINGS = rna.Schema(
-    _types.AnimData.bl_rna,
+    rna.describe(AnimData),
     ("use_nla", "action_blend_type", "action_extrapolation", "action_influence"),
 )
-_TRACK = rna.Schema(_types.NlaTrack.bl_rna, ("name", "mute", "is_solo"))
+_TRACK = rna.Schema(rna.describe(NlaTrack), ("name", "mute", "is_solo"))
 # The raw ends come last, because the settings before them move the end.
 STRIP = rna.Schema(
-    _types.NlaStrip.bl_rna,
+    rna.describe(NlaStrip),
     "action action_slot_handle mute blend_type extrapolation use_reverse use_animated_influence "
     "use_animated_time action_frame_start action_frame_end scale repeat frame_start_raw "
     "frame_end_raw blend_in blend_out".split(),
@@ -42,13 +40,23 @@ _DEFAULTS = {
 }
 
 
-class Animation(Timed):
+# An action, its slot, its range, and its number of curves.
+Active = tuple[Action, int, tuple[float, ...], int]
+
+
+class Animated(TypedDict):
+    settings: rna.Tree
+    action: Active | None
+    tracks: list[rna.Tree]
+
+
+class Animation(Timed[Animated | None]):
     name = "animation"
     # Actions are shared with the prefab, like meshes, and Restore must not take the user's away.
     stored = False
 
-    def capture(self, obj: Any) -> Any:
-        data = obj.animation_data
+    def capture(self, obj: ID) -> Animated | None:
+        data = compat.animation_data(obj)
         if data is None or not (data.action or data.nla_tracks):
             return None
         tracks = [
@@ -57,16 +65,16 @@ class Animation(Timed):
         ]
         return {"settings": rna.capture(data, _SETTINGS), "action": _active(data), "tracks": tracks}
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: Animated | None) -> Check:
         slow = super().check(value)
         return slow if value else lambda obj: obj.animation_data is None or slow(obj)
 
-    def restore(self, obj: Any, value: Any) -> None:
-        if value is None and not obj.animation_data.drivers:
+    def restore(self, obj: ID, value: Animated | None) -> None:
+        data = obj.animation_data_create()
+        if value is None and not data.drivers:
             obj.animation_data_clear()
             return
         value = value or {"settings": _DEFAULTS, "action": None, "tracks": []}
-        data = obj.animation_data or obj.animation_data_create()
         if data.use_tweak_mode:
             data.use_tweak_mode = False
         if _active(data) != value["action"]:
@@ -74,25 +82,24 @@ class Animation(Timed):
         rna.restore(data, value["settings"], _SETTINGS)
         _restore_tracks(data.nla_tracks, value["tracks"])
 
-    def first_frames(self, value: Any) -> Iterable[float]:
+    def first_frames(self, value: Animated | None) -> Iterable[float]:
         return [_first_frame(track, strip) for track in playing(value) for strip in track["strips"]]
 
-    def shifted(self, value: Any, frames: float) -> Any:
+    def shifted(self, value: Animated | None, frames: float) -> Animated | None:
         def later(strip: rna.Tree) -> rna.Tree:
             ends = ("frame_start_raw", "frame_end_raw")
             return strip | {end: float(np.float32(strip[end] + frames)) for end in ends}
 
-        tracks = [
-            track | {"strips": list(map(later, track["strips"]))} for track in value["tracks"]
-        ]
-        return value | {"tracks": tracks}
+        return value and value | {
+            "tracks": [t | {"strips": list(map(later, t["strips"]))} for t in value["tracks"]]
+        }
 
-    def restart(self, obj: Any, value: Any) -> None:
+    def restart(self, obj: ID, value: Animated | None) -> None:
         # The restore wrote over animated values, and only this tag evaluates them again.
-        if isinstance(obj, bpy.types.Object):
+        if isinstance(obj, Object):
             obj.update_tag(refresh={"TIME"})
-        else:
-            obj.animation_data.action_influence = obj.animation_data.action_influence
+        elif data := compat.animation_data(obj):
+            data.action_influence = data.action_influence
 
 
 def _first_frame(track: rna.Tree, strip: rna.Tree) -> float:
@@ -103,7 +110,7 @@ def _first_frame(track: rna.Tree, strip: rna.Tree) -> float:
     return start
 
 
-def _active(data: Any) -> tuple[Any, ...] | None:
+def _active(data: AnimData) -> Active | None:
     action = data.action
     if action is None:
         return None
@@ -112,7 +119,7 @@ def _active(data: Any) -> tuple[Any, ...] | None:
     return action, handle, action.curve_frame_range[:], len(list(compat.fcurves(action, handle)))
 
 
-def _restore_tracks(tracks: Any, trees: list[rna.Tree]) -> None:
+def _restore_tracks(tracks: NlaTracks, trees: list[rna.Tree]) -> None:
     names = {tree["name"] for tree in trees}
     for track in list(tracks):
         if track.name not in names or (track.name == TRACK_NAME and len(track.strips) != 1):
@@ -130,7 +137,7 @@ def _restore_tracks(tracks: Any, trees: list[rna.Tree]) -> None:
             rna.restore(strip, wanted, STRIP)
 
 
-def playing(value: Any) -> list[rna.Tree]:
+def playing(value: Animated | None) -> list[rna.Tree]:
     """The captured tracks that have an effect."""
     if not value or not value["settings"]["use_nla"]:
         return []
@@ -138,7 +145,7 @@ def playing(value: Any) -> list[rna.Tree]:
     return solo or [track for track in value["tracks"] if track["strips"] and not track["mute"]]
 
 
-def curves(value: Any) -> Iterator[FCurve]:
+def curves(value: Animated | None) -> Iterator[FCurve]:
     """The curves that a captured value plays."""
     if value and value["action"]:
         yield from compat.fcurves(*value["action"][:2])
@@ -148,7 +155,7 @@ def curves(value: Any) -> Iterator[FCurve]:
                 yield from compat.fcurves(strip["action"], strip.get("action_slot_handle", 0))
 
 
-def for_instance(value: Any) -> Any:
+def for_instance(value: Animated | None) -> Animated | None:
     """A prefab's captured animation, with its active action turned into the top strip."""
     if not value or not value["action"]:
         return value

@@ -2,100 +2,103 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-import bpy
-from bpy.types import ID
+from bpy.types import ID, Object
 from mathutils import Matrix
 
 from .. import rna
 
-Check = Callable[[Any], bool]
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar as DefaultTypeVar
+
+    # The default is for lists of unlike aspects, and for a plain `class Mine(Aspect)`.
+    Value = DefaultTypeVar("Value", default=Any)
+else:
+    Value = TypeVar("Value")
+
+Check = Callable[[Object], bool]
 
 # The check of an aspect that an object of this type cannot have. It is never run.
 ALWAYS: Check = lambda _obj: True  # noqa: E731
 
 
-class Aspect(ABC):
+class Aspect(ABC, Generic[Value]):
     """One restorable side of an object. Subclass it and call `register_aspect`."""
 
     name: str
     """Unique, and stored in offline data beside the values."""
 
     @abstractmethod
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> Value:
         """The state of `obj`, as numbers, text, None and data-blocks in tuples, lists and dicts."""
 
-    def matches(self, obj: Any, value: Any) -> bool:
+    def matches(self, obj: Object, value: Value) -> bool:
         """Whether `obj` is in the captured state already."""
-        return bool(self.capture(obj) == value)
+        return self.capture(obj) == value
 
     @abstractmethod
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: Object, value: Value) -> None:
         """Put `obj` into the captured state, or raise `CannotRestoreError`."""
 
 
-class Builtin(Aspect):
+class Builtin(Aspect[Value]):
     """What the add-on's own aspects can say besides."""
 
     stored = True
     """False where instances follow the prefab as it is now, rather than its offline data."""
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: Value) -> Check:
         """`matches` for one value, prepared once because it runs for each part of each spawn."""
         return lambda obj: self.matches(obj, value)
 
-    def adapt(self, stored: Any, current: Any) -> Any:
+    def adapt(self, stored: Value, current: Value) -> Value:
         """The stored value, fitted to a prefab whose structure may have changed since."""
-        return rna.adapt(stored, current)
+        return cast(Value, rna.adapt(stored, current))
 
-    def owns(self, obj: Any) -> Iterable[ID]:
+    def owns(self, obj: Object) -> Iterable[ID]:
         """The data that this aspect restores, of which each instance needs a copy."""
         return ()
 
 
-class Timed(Builtin):
+class Timed(Builtin[Value]):
     """An aspect that depends on the frame."""
 
     @abstractmethod
-    def first_frames(self, value: Any) -> Iterable[float]:
+    def first_frames(self, value: Value) -> Iterable[float]:
         """The frames at which something in `value` begins."""
 
     @abstractmethod
-    def shifted(self, value: Any, frames: float) -> Any:
+    def shifted(self, value: Value, frames: float) -> Value:
         """`value`, happening that many frames later."""
 
-    def restart(self, obj: Any, value: Any) -> None:
+    def restart(self, obj: Object, value: Value) -> None:
         """Drop what Blender computed in an earlier life. Runs on each reuse."""
 
 
-class Fields(Builtin):
+class Fields(Builtin[rna.Tree]):
     """An aspect that is a list of an object's own properties, in the order of writing."""
 
     def __init__(self, name: str, fields: str) -> None:
         self.name = name
-        self._schema = rna.Schema(bpy.types.Object.bl_rna, fields.split())
+        self._schema = rna.Schema(rna.describe(Object), fields.split())
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> rna.Tree:
         return rna.capture(obj, self._schema)
 
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: Object, value: rna.Tree) -> None:
         rna.restore(obj, value, self._schema)
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: rna.Tree) -> Check:
         schema = self._schema
-        if schema.structs or not value.keys() >= {
-            *schema.scalars,
-            *schema.arrays,
-            *schema.matrices,
-        }:
+        if schema.structs or {*schema.scalars, *schema.arrays, *schema.matrices} - value.keys():
             return super().check(value)
         read_scalars, read_arrays = schema.read_scalars, schema.read_arrays
         scalars = tuple(value[name] for name in schema.scalars)
         arrays = [value[name] for name in schema.arrays]
         matrices = [(name, Matrix(value[name])) for name in schema.matrices]
 
-        def check(obj: Any) -> bool:
+        def check(obj: Object) -> bool:
             for name, matrix in matrices:
                 if getattr(obj, name) != matrix:
                     return False
@@ -104,38 +107,37 @@ class Fields(Builtin):
         return check
 
 
-class Group(Builtin):
+class Group(Builtin[rna.Tree]):
     """An aspect that is one of an object's flat groups of settings, such as its light linking."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        pointer: Any = bpy.types.Object.bl_rna.properties[name]
-        self._schema = rna.Schema(pointer.fixed_type)
+        self._schema = rna.Schema(rna.target(rna.describe(Object).properties[name]))
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> rna.Tree:
         return rna.capture(getattr(obj, self.name), self._schema)
 
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: Object, value: rna.Tree) -> None:
         rna.restore(getattr(obj, self.name), value, self._schema)
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: rna.Tree) -> Check:
         name, read = self.name, self._schema.read_scalars
         scalars = tuple(value.get(field) for field in self._schema.scalars)
         return lambda obj: read(getattr(obj, name)) == scalars
 
 
-class Stack(Builtin):
+class Stack(Builtin[list[rna.Tree]]):
     """An aspect that is one of an object's lists, such as its constraints."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> list[rna.Tree]:
         return rna.capture_list(getattr(obj, self.name, ()))
 
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: Object, value: list[rna.Tree]) -> None:
         rna.restore_list(getattr(obj, self.name, ()), value)
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: list[rna.Tree]) -> Check:
         name = self.name
         return super().check(value) if value else lambda obj: not getattr(obj, name, ())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from bpy.types import Armature, Key, Mesh, NodeTree
+from bpy.types import ID, Armature, Key, Mesh, NodeTree
 
 from ...blender import datablocks
 from ...errors import CannotRestoreError
@@ -17,17 +17,17 @@ _OPAQUE = frozenset({"GREASEPENCIL", "GREASEPENCIL_V3"})
 _DTYPES = {"FLOAT": np.float32, "INT": np.int32, "BOOLEAN": np.bool_}
 
 
-class DataSettings(Builtin):
+class DataSettings(Builtin[rna.Tree]):
     name = "settings"
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: ID) -> rna.Tree:
         return rna.capture(obj)
 
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: ID, value: rna.Tree) -> None:
         rna.restore(obj, value)
 
 
-class Content(Builtin):
+class Content(Builtin[int]):
     """A checksum of what is too bulky to restore. Where it differs, the instance is replaced."""
 
     name = "content"
@@ -36,20 +36,20 @@ class Content(Builtin):
         # Weights can only be read one by one, so they are left out where there are none.
         self._weights = weights
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: ID) -> int:
         checksum = 0
         for chunk in self._chunks(obj):
             data = chunk.tobytes() if isinstance(chunk, np.ndarray) else repr(chunk).encode()
             checksum = zlib.crc32(data, checksum)
         return checksum
 
-    def matches(self, obj: Any, value: Any) -> bool:
-        return obj.id_type not in _OPAQUE and super().matches(obj, value)
+    def matches(self, obj: ID, value: int) -> bool:
+        return obj.id_type not in _OPAQUE and self.capture(obj) == value
 
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: ID, value: int) -> None:
         raise CannotRestoreError(f'the content of "{obj.name}" was edited')
 
-    def _chunks(self, block: Any) -> Iterator[Any]:
+    def _chunks(self, block: ID) -> Iterator[object]:
         yield [name for name, _inner in datablocks.inner_blocks(block)]
         for attribute in sorted(getattr(block, "attributes", ()), key=lambda item: item.name):
             if not attribute.name.startswith((".select", ".vs.", ".es.", ".uv_select")):
@@ -74,7 +74,7 @@ class Content(Builtin):
             )
 
 
-def _attribute_values(items: Any) -> Any:
+def _attribute_values(items: Any) -> object:
     if not items:
         return ()
     known = items[0].bl_rna.properties
@@ -84,7 +84,7 @@ def _attribute_values(items: Any) -> Any:
     return _read(items, prop.identifier, prop.array_length or 1, _DTYPES[prop.type])
 
 
-def _read(items: Any, name: str, width: int, dtype: Any) -> Any:
+def _read(items: Any, name: str, width: int, dtype: type[np.generic]) -> np.ndarray:
     array = np.empty(len(items) * width, dtype)
     items.foreach_get(name, array)
     return array

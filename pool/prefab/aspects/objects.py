@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bpy.types import ID, Object
+
 from ...errors import CannotRestoreError
 from .. import rna
 from .base import ALWAYS, Builtin, Check, Fields, Group, Stack
@@ -45,20 +47,20 @@ LINE_ART = Group("lineart")
 CONSTRAINTS = Stack("constraints")
 
 
-class Data(Builtin):
+class Data(Builtin[ID | None]):
     """Which mesh, curve or other data an object shows."""
 
     name = "data"
     # A pointer in offline data would make the prefab's mesh multi-user, which blocks Apply.
     stored = False
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> ID | None:
         return obj.data
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: ID | None) -> Check:
         return lambda obj: obj.data == value
 
-    def restore(self, obj: Any, value: Any) -> None:
+    def restore(self, obj: Object, value: Any) -> None:
         try:
             obj.data = value
         except (TypeError, RuntimeError) as error:
@@ -76,23 +78,23 @@ class Empty(Fields):
             "show_empty_image_orthographic show_empty_image_only_axis_aligned image_user",
         )
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> Any:
         return super().capture(obj) if obj.type == "EMPTY" else None
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: rna.Tree | None) -> Check:
         return super().check(value) if value else ALWAYS
 
 
-class Pose(Builtin):
+class Pose(Builtin[list[rna.Tree] | None]):
     """The channels, constraints and custom properties of each bone."""
 
     name = "pose"
 
-    def capture(self, obj: Any) -> Any:
+    def capture(self, obj: Object) -> list[rna.Tree] | None:
         return rna.capture_list(obj.pose.bones) if obj.pose else None
 
-    def check(self, value: Any) -> Check:
+    def check(self, value: list[rna.Tree] | None) -> Check:
         return ALWAYS if value is None else super().check(value)
 
-    def restore(self, obj: Any, value: Any) -> None:
-        rna.restore_list(obj.pose.bones if obj.pose else (), value)
+    def restore(self, obj: Object, value: list[rna.Tree] | None) -> None:
+        rna.restore_list(obj.pose.bones if obj.pose else (), value or [])
