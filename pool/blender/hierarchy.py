@@ -1,52 +1,47 @@
 """Which objects make up a prefab, and where they stand."""
 
 from collections.abc import Container, Iterable, Iterator
-from typing import Any
 
 import bpy
 from bpy.types import Collection, Object
 from mathutils import Matrix
 
 from . import datablocks
-from .scene_scan import Survey, by_parent
+from .scene_scan import SceneScan
 
 Prefab = Object | Collection
 
 
-def parts_of(
-    prefab: Prefab, survey: Survey, pooled: Container[int], known: Iterable[Object] | None = None
-) -> list[Object]:
-    """The objects of a prefab, parents first.
-
-    Objects in no collection escape the survey. They are looked for among `known`, or in the whole
-    file without it.
-    """
+def parts_of(prefab: Prefab, pooled: Container[int], scan: SceneScan | None = None) -> list[Object]:
+    """The objects of a prefab, parents first. Give a `scan` that has the likely ones added."""
     if isinstance(prefab, Collection):
         members = {obj: None for obj in prefab.all_objects if id(obj) not in pooled}
-        tops = [obj for obj in members if obj.parent not in members]
-        return _descend(tops, by_parent(members))
-    candidates = bpy.data.objects if known is None else known
-    loose = [obj for obj in candidates if obj not in survey.user_objects and id(obj) not in pooled]
-    parts = _descend([prefab], survey.user_objects_by_parent, by_parent(loose))
-    if prefab in survey.user_objects:
-        # A part that the user deleted lives on outside the collections while data points at it.
-        return [part for part in parts if part in survey.user_objects]
-    return parts
+        return _descend([obj for obj in members if obj.parent not in members], members)
+    scan = scan or SceneScan(_descend([prefab], bpy.data.objects))
+    parts = [prefab]
+    for part in parts:
+        children = [child for child in scan.children(part) if id(child) not in pooled]
+        scan.add(children)
+        parts += children
+    # A part that the user deleted lives on outside the collections while data points at it.
+    return list(filter(scan.collections, parts)) if scan.collections(prefab) else parts
 
 
-def _descend(tops: list[Object], *tables: dict[Object | None, list[Object]]) -> list[Object]:
+def _descend(tops: list[Object], among: Iterable[Object]) -> list[Object]:
     # Not `children_recursive`, which overflows the stack on deep hierarchies.
+    children: dict[Object | None, list[Object]] = {}
+    for obj in among:
+        children.setdefault(obj.parent, []).append(obj)
     found = list(tops)
     for obj in found:
-        for table in tables:
-            found.extend(table.get(obj, ()))
+        found += children.get(obj, ())
     return found
 
 
-def collections_within(items: Iterable[Any]) -> set[Collection]:
+def collections_within(items: Iterable[Prefab | None]) -> set[Collection]:
     """The collections among `items`, and all that those and the objects contain or instance."""
     found: set[Collection] = set()
-    queue = [item for item in items if datablocks.exists(item)]
+    queue = datablocks.existing(items)
     for item in queue:
         if isinstance(item, Object):
             queue += filter(None, [item.instance_collection])
@@ -63,7 +58,7 @@ def ancestry(obj: Object | None) -> Iterator[Object]:
         obj = obj.parent
 
 
-def _is_simple(obj: Any) -> bool:
+def _is_simple(obj: Object) -> bool:
     plain_parent = obj.parent is None or (
         obj.parent_type == "OBJECT" and obj.parent.type != "CURVE"
     )

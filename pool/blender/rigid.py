@@ -1,22 +1,20 @@
 """Membership of the rigid-body world. A body collides however it is hidden, until it leaves."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
-from bpy.types import Collection, Object
+from bpy.types import Collection, Object, RigidBodyWorld, Scene
 
 
-def _worlds() -> list[Any]:
+def _worlds() -> list[RigidBodyWorld]:
     return [scene.rigidbody_world for scene in bpy.data.scenes if scene.rigidbody_world]
 
 
 def collections() -> set[Collection]:
-    found = {item for world in _worlds() for item in (world.collection, world.constraints)}
-    return found - {None}
+    return {item for world in _worlds() for item in (world.collection, world.constraints) if item}
 
 
-def leave(objects: Iterable[Any]) -> None:
+def leave(objects: Iterable[Object]) -> None:
     bodies = [obj for obj in objects if obj.rigid_body or obj.rigid_body_constraint]
     if not bodies:
         return
@@ -28,12 +26,13 @@ def leave(objects: Iterable[Any]) -> None:
         reset(world)
 
 
-def join(objects: Iterable[Any], scene: Any) -> None:
+def join(objects: Iterable[Object], scene: Scene) -> None:
     """Add the bodies last, as a new copy would be: the simulation depends on the order."""
     if scene.rigidbody_world is None:
         with bpy.context.temp_override(scene=scene):
             bpy.ops.rigidbody.world_add()
     world = scene.rigidbody_world
+    assert world is not None
     for obj in objects:
         if obj.rigid_body:
             _link(world, "collection", "RigidBodyWorld", obj)
@@ -42,7 +41,7 @@ def join(objects: Iterable[Any], scene: Any) -> None:
     reset(world)
 
 
-def _link(world: Any, attribute: str, name: str, obj: Object) -> None:
+def _link(world: RigidBodyWorld, attribute: str, name: str, obj: Object) -> None:
     if getattr(world, attribute) is None:
         setattr(world, attribute, bpy.data.collections.new(name))
     # It is there already where the world uses the collection that the spawn goes to.
@@ -50,6 +49,6 @@ def _link(world: Any, attribute: str, name: str, obj: Object) -> None:
         getattr(world, attribute).objects.link(obj)
 
 
-def reset(world: Any) -> None:
+def reset(world: RigidBodyWorld) -> None:
     # Any write to the speed drops the cache.
     world.time_scale = world.time_scale

@@ -1,115 +1,73 @@
-"""Passes over the scenes, which answer at once what Blender answers with a pass for each object."""
+"""One exact pass over the file, for what Blender otherwise answers with a pass for each object."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain, compress
 from operator import attrgetter
 from typing import Any
 
 import bpy
-from bpy.types import Collection, Object
+from bpy.types import ID, Collection, Object
 
 from . import datablocks
+from .datablocks import listed
 
-# Marks the collections that pools keep outside the scenes.
-PRIVATE = f"{datablocks.PREFIX}_private"
-
-_parent = attrgetter("parent")
-
-
-def by_parent(objects: Iterable[Object]) -> dict[Object | None, list[Object]]:
-    children: dict[Object | None, list[Object]] = {}
-    for obj in objects:
-        children.setdefault(obj.parent, []).append(obj)
-    return children
+# A scene uses each of its objects, which says nothing, and a record lists all that a pool made.
+_USER_TYPES = datablocks.TYPES - {"SCENE", "TEXT"}
 
 
-def children_among(objects: list[Object], parents: Iterable[Object]) -> list[Object]:
-    found = map(set(parents).__contains__, map(_parent, objects))
-    return list(dict.fromkeys(compress(objects, found)))
+class SceneScan:
+    """The users of some objects. It looks at the first question, for all that were added by then.
+
+    The answers hold until someone else changes the file.
+    """
+
+    def __init__(self, objects: Iterable[Object | None] = ()) -> None:
+        self._users: dict[ID, set[ID]] = {}
+        self._wanted: list[ID] = []
+        self.add(objects)
+
+    def add(self, objects: Iterable[Object | None]) -> None:
+        self._wanted += [o for o in datablocks.existing(objects) if o not in self._users]
+
+    def users(self, obj: Object) -> set[ID]:
+        if obj not in self._users:
+            wanted, self._wanted = [obj, *self._wanted], []
+            self._users |= datablocks.users(wanted, _USER_TYPES)
+        return self._users[obj]
+
+    def children(self, parent: Object) -> list[Object]:
+        found = [u for u in self.users(parent) if isinstance(u, Object) and u.parent == parent]
+        return sorted(found, key=attrgetter("name")) if len(found) > 1 else found
+
+    @cached_property
+    def _tops(self) -> list[tuple[Collection, set[Object]]]:
+        return [(s.collection, set(listed(s.collection.objects))) for s in bpy.data.scenes]
+
+    def collections(self, obj: Object) -> list[Collection]:
+        """The user's collections that hold `obj`."""
+        found = [top for top, members in self._tops if obj in members]
+        return found + [u for u in self.users(obj) if isinstance(u, Collection) and _holds(u, obj)]
 
 
-def _public_collections() -> list[Any]:
+def _holds(collection: Any, obj: Object) -> bool:
+    # A custom property makes a collection a user too. Only then is its list worth walking.
+    return datablocks.is_public(collection) and (
+        not collection.keys() or obj in listed(collection.objects)
+    )
+
+
+def placed_objects() -> set[Object]:
+    """All that are in one of the user's collections. A pointer keeps a deleted object in none."""
     tops = [scene.collection for scene in bpy.data.scenes]
-    return tops + [item for item in bpy.data.collections if not datablocks.has(item, PRIVATE)]
+    public = [*tops, *filter(datablocks.is_public, bpy.data.collections)]
+    return {obj for collection in public for obj in listed(collection.objects)}
 
 
-class Headcount:
-    """The user_objects that a survey found, and a cheap test of whether they are still all."""
-
-    def __init__(self, user_objects: dict[Object, None], staged: int) -> None:
-        """`staged` is how many pooled objects are outside the cache."""
-        self.user_objects = user_objects
-        self._users = [obj.users for obj in user_objects]
-        self._links = self._count(staged)
-
-    def _count(self, staged: int) -> int:
-        return sum(len(item.objects) for item in _public_collections()) - staged
-
-    def holds(self, staged: int) -> bool:
-        return (
-            self._count(staged) == self._links
-            and all(map(datablocks.exists, self.user_objects))
-            and [obj.users for obj in self.user_objects] == self._users
-        )
+def is_placed(obj: Object) -> bool:
+    """Whether `obj` is among `placed_objects`. Only the first test needs no pass."""
+    return obj.visible_get() or any(map(datablocks.is_public, obj.users_collection))
 
 
-class Survey:
-    """The objects in the user's collections. The cache is left out, so idle ones cost nothing."""
-
-    def __init__(
-        self, pooled: Container[int], user_objects: dict[Object, None] | None = None
-    ) -> None:
-        """`pooled` holds the `id()` of each object that a pool made."""
-        self._pooled = pooled
-        self._strangers = user_objects
-        self._asked = False
-
-    @cached_property
-    def _members(self) -> list[tuple[Collection, list[Object]]]:
-        """The fullest collection last."""
-        found = [(item, item.objects.values()) for item in _public_collections()]
-        return sorted(found, key=lambda pair: len(pair[1]))
-
-    def _objects(self) -> Iterable[Object]:
-        return chain.from_iterable(objects for _, objects in self._members)
-
-    @property
-    def user_objects(self) -> dict[Object, None]:
-        """The objects that no pool made, as an ordered set."""
-        if self._strangers is None:
-            pooled = self._pooled
-            self._strangers = {obj: None for obj in self._objects() if id(obj) not in pooled}
-        return self._strangers
-
-    @cached_property
-    def user_objects_by_parent(self) -> dict[Object | None, list[Object]]:
-        return by_parent(filter(datablocks.exists, self.user_objects))
-
-    @cached_property
-    def _by_parent(self) -> dict[Object | None, list[Object]]:
-        return by_parent(dict.fromkeys(self._objects()))
-
-    def children(self, parents: Iterable[Object]) -> list[Object]:
-        if self._asked:
-            return [child for parent in parents for child in self._by_parent.get(parent, ())]
-        # For a single question, filtering is cheaper than building the table.
-        self._asked = True
-        found = (children_among(objects, parents) for _, objects in self._members if objects)
-        return list(dict.fromkeys(chain.from_iterable(found)))
-
-    @cached_property
-    def _minor_homes(self) -> dict[Object, tuple[Collection, ...]]:
-        homes: dict[Object, tuple[Collection, ...]] = {}
-        for collection, objects in self._members[:-1]:
-            for obj in objects:
-                homes[obj] = (*homes.get(obj, ()), collection)
-        return homes
-
-    @cached_property
-    def _in_fullest(self) -> set[Object]:
-        return set(self._members[-1][1])
-
-    def collections(self, obj: Object) -> tuple[Collection, ...]:
-        found = self._minor_homes.get(obj, ())
-        return (*found, self._members[-1][0]) if obj in self._in_fullest else found
+def children_of(parents: Iterable[Object]) -> list[Object]:
+    wanted = set(parents)
+    return [obj for obj in listed(bpy.data.objects) if obj.parent in wanted] if wanted else []
