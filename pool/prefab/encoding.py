@@ -1,53 +1,56 @@
 """Snapshots as custom properties. `docs/offline-data.md` describes the format."""
 
 import json
+import re
 import zlib
+from collections.abc import Iterable
 from itertools import repeat
 from types import NoneType
 from typing import Any
 
 from bpy.types import ID, Object
 
+from ..blender import compat, datablocks
+from ..blender.datablocks import PREFIX, Block
 from ..errors import DamagedError, Message, NewerFormatError, PoolError
 from .aspects import KINDS
 from .snapshot import Part, Snapshot
 from .values import Current, Member
 
+# The property of a prefab that holds its offline data.
+OFFLINE = f"{PREFIX}_offline"
 FORMAT = 1
 
 
-def check_format(group: Any, what: str) -> None:
-    version = group.get("format") if hasattr(group, "to_dict") else None
-    if type(version) is not int or version < 1:
-        raise ValueError("it has no format version")
-    if version > FORMAT:
+def check_format(version: int, newest: int, what: str) -> None:
+    if version > newest:
         raise NewerFormatError(
             "{} has format {}, and this Prefab Pool reads up to {}. Update the add-on.",
             what,
             version,
-            FORMAT,
+            newest,
         )
 
 
-def pointers(group: Any, count: int, kind: type = ID) -> list[Any]:
-    """The data-blocks in a group that `numbered` wrote."""
-    found = group if isinstance(group, dict) else group.to_dict()
-    blocks = [found[str(index)] for index in range(count)]
-    if len(found) != count or not all(map(isinstance, blocks, repeat((kind, NoneType)))):
-        raise ValueError("a reference is missing or of the wrong type")
-    return blocks
+def pointers(group: object, kind: type[Block]) -> list[Block | None] | None:
+    """The data-blocks in a group that `numbered` wrote. None if it holds anything else."""
+    stored = stamp(group)
+    if not isinstance(stored, dict):
+        return None
+    blocks = [stored.get(str(index), "missing") for index in range(len(stored))]
+    return blocks if all(map(isinstance, blocks, repeat((kind, NoneType)))) else None
 
 
-def numbered(blocks: list[Any]) -> dict[str, Any]:
-    return {str(index): block for index, block in enumerate(blocks)}
+def numbered(items: Iterable[object]) -> dict[str, object]:
+    return {str(index): item for index, item in enumerate(items)}
 
 
-def stamp(group: Any) -> Any:
+def stamp(group: object) -> object:
     """A value that changes whenever the stored snapshot does, and is cheaper than decoding it."""
-    return group.to_dict() if hasattr(group, "to_dict") else repr(group)
+    return group.to_dict() if hasattr(group, "to_dict") else group
 
 
-def encode(snapshot: Snapshot, prefab: ID | None = None) -> dict[str, Any]:
+def encode(snapshot: Snapshot, prefab: ID | None = None) -> dict[str, object]:
     """The properties for `snapshot`: offline data on `prefab`, or else a pool's complete copy."""
     left_out = {a.name for a in KINDS[snapshot.kind] if not a.stored} if prefab else set()
     blocks: dict[ID, int] = {}
@@ -77,31 +80,49 @@ def encode(snapshot: Snapshot, prefab: ID | None = None) -> dict[str, Any]:
     }
 
 
-def decode(group: Any, what: str, fix: str, prefab: ID | None = None) -> Snapshot:
-    try:
-        check_format(group, what)
-        kind, text = group["kind"], group["parts"]
-        if kind not in KINDS or group["checksum"] != _checksum(kind, text):
-            raise ValueError("its checksum is wrong")
-        blocks = pointers(group["blocks"], len(group["blocks"]))
-        stored = json.loads(text)
-        objects = pointers(group["objects"], len(stored), Object)
-        if isinstance(prefab, Object):
-            objects[0] = prefab
-        parts = [
-            Part(
-                name=part["name"],
-                state={key: _decode(value, blocks) for key, value in part["state"].items()},
-                hidden=part["hidden"],
-                basis=_decode(part["basis"], blocks),
-                parent_matrix=_decode(part["outer"], blocks),
-            )
-            for part in stored
-        ]
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise DamagedError("{} is damaged: {}. {}", what, cause, Message(fix)) from error
+def decode(group: object, what: str, fix: str, prefab: ID | None = None) -> Snapshot:
+    def damaged(cause: str) -> DamagedError:
+        return DamagedError("{} is damaged: {}. {}", what, Message(cause), Message(fix))
+
+    fields = stamp(group)
+    if not isinstance(fields, dict) or type(fields.get("format")) is not int:
+        raise damaged("it has no format version")
+    check_format(fields["format"], FORMAT, what)
+    kind, text = str(fields.get("kind")), str(fields.get("parts"))
+    if kind not in KINDS or fields.get("checksum") != _checksum(kind, text):
+        raise damaged("its checksum is wrong")
+    # The checksum vouches for the text, so what fails in it from here on is a fault of the code.
+    stored = json.loads(text)
+    blocks, objects = pointers(fields.get("blocks"), ID), pointers(fields.get("objects"), Object)
+    needed = len(set(re.findall(r'\{"\$block":(\d+)\}', text)))
+    if blocks is None or objects is None or len(blocks) < needed or len(objects) != len(stored):
+        raise damaged("a reference is missing or of the wrong type")
+    if isinstance(prefab, Object):
+        objects[0] = prefab
+    parts = [
+        Part(
+            name=part["name"],
+            state={key: _decode(value, blocks) for key, value in part["state"].items()},
+            hidden=part["hidden"],
+            basis=_decode(part["basis"], blocks),
+            parent_matrix=_decode(part["outer"], blocks),
+        )
+        for part in stored
+    ]
     return Snapshot(kind, objects, parts)
+
+
+def read_offline(prefab: ID) -> Snapshot | None:
+    if not datablocks.has(prefab, OFFLINE):
+        return None
+    compat.drop_twin(prefab, OFFLINE)
+    what = Message('The offline data of "{}"', prefab.name)
+    return decode(prefab[OFFLINE], what, "Generate it again, or remove it.", prefab)
+
+
+def offline_checksum(prefab: ID) -> int:
+    """Tells offline data that could be read from any other. -1 for none."""
+    return int(prefab[OFFLINE]["checksum"]) if datablocks.has(prefab, OFFLINE) else -1
 
 
 def _checksum(kind: str, text: str) -> int:
@@ -109,7 +130,7 @@ def _checksum(kind: str, text: str) -> int:
     return zlib.crc32((kind + text).encode()) >> 1
 
 
-def _encode(value: Any, blocks: dict[ID, int], aspect: str) -> Any:
+def _encode(value: object, blocks: dict[ID, int], aspect: str) -> object:
     if value is None or isinstance(value, (bool, int, float, str)):
         return value
     if isinstance(value, (tuple, list)):

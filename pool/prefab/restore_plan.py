@@ -1,15 +1,16 @@
 """What every instance of a pool must be, worked out once from its snapshot."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import ID, Collection
+from bpy.types import ID, Collection, Object
 from mathutils import Matrix
 
 from ..blender import datablocks, transform
+from ..blender.hierarchy import Prefab
 from ..settings import Settings
 from . import owned_data, rna, values, warm
 from .aspects import ANIMATION, DRIVERS, KINDS, NORMAL, PROPERTIES, UserAspect, animation, objects
@@ -33,6 +34,14 @@ class Step(NamedTuple):
     value: Any
 
 
+class Observation(NamedTuple):
+    """The prefab as it was when a plan was made, by which a later change shows."""
+
+    offline_data: object
+    offset: tuple[float, ...]
+    checks: list[tuple[Object, Check]]
+
+
 @dataclass(slots=True)
 class Binding:
     """A plan's steps, with their references pointing at the members of one instance."""
@@ -45,19 +54,21 @@ class Binding:
 class RestorePlan:
     """The members of an instance are its objects, the root first, and then the data it owns."""
 
-    def __init__(self, snapshot: Snapshot, prefab: Any, settings: Settings, *, baked: bool) -> None:
+    def __init__(
+        self, snapshot: Snapshot, prefab: Prefab | None, settings: Settings, *, baked: bool
+    ) -> None:
         self.snapshot = snapshot
         self.aspects = KINDS[snapshot.kind]
         self.restarts = snapshot.kind == "EFFECT"
         # Keyed data can only start again for one instance if that has its own copy.
         self._copy_keyed = self.restarts or baked
         self.revision = 0
-        self.is_current: Callable[[], bool] = lambda: True
+        self.prefab, self.settings = prefab, settings
+        self.observation: Observation | None = None
         self.data_checked = True
-        self.selected: list[Any] | None = None
-        """The prefab's selected parts, looked up once a block."""
+        self.selected: list[Object] | None = None
+        """The prefab's selected parts, looked up once a batch."""
         self.was_copied = False
-        self._copy_data = settings.copy_data
 
         parts = snapshot.parts
         states = [dict(part.state) for part in parts]
@@ -111,7 +122,7 @@ class RestorePlan:
         parts = [obj for obj in self.snapshot.objects if obj]
         states = [part.state for part in self.snapshot.parts]
         self._covered = [block for obj in parts for a in self.aspects for block in a.owns(obj)]
-        wanted = [state["data"] for state in states if self._copy_data and state["data"]]
+        wanted = [state["data"] for state in states if self.settings.copy_data and state["data"]]
         return owned_data.sources(
             parts, states, [*self._covered, *wanted], animated=self._copy_keyed
         )
@@ -238,7 +249,7 @@ def _world_channels(part: Part, state: PartValues) -> PartValues:
 
 
 def _root_empty_for(
-    prefab: Any, parts: list[Part], states: list[PartValues], tops: list[int]
+    prefab: Prefab | None, parts: list[Part], states: list[PartValues], tops: list[int]
 ) -> PartValues:
     """Parent the top parts to an empty that takes the placement, and return its state.
 

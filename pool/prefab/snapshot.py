@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from bpy.types import Object
 
@@ -102,7 +103,7 @@ def merge(stored: Snapshot, current: Snapshot) -> Snapshot:
     return replace(current, parts=parts)
 
 
-def renamed(shot: Snapshot, names: Mapping[Object | None, str]) -> Snapshot:
+def renamed(shot: Snapshot, names: Mapping[Any, str]) -> Snapshot:
     pairs = zip(shot.objects, shot.parts, strict=True)
     return replace(
         shot, parts=[replace(part, name=names.get(obj, part.name)) for obj, part in pairs]

@@ -1,24 +1,17 @@
 """The Python image of one pool's record. Each change is written through to the file."""
 
-import uuid
 from collections import OrderedDict
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any
 
-from bpy.types import ID, Collection, Object, Text
+from bpy.types import ID, Object
 
-from .. import validate
 from ..blender import datablocks
-from ..errors import Message
-from ..prefab import encoding
-from ..settings import Settings, Stats
+from ..errors import Message, PoolError
+from ..prefab.restore_plan import Binding, RestorePlan
+from ..settings import Stats
 from . import records
-
-if TYPE_CHECKING:
-    from ..prefab.restore_plan import Binding, RestorePlan
-
-COUNTERS = ("created", "spawned", "reused", "peak")
+from .pool_record import PoolRecord, Row
 
 
 class Status(IntEnum):
@@ -32,14 +25,25 @@ class Status(IntEnum):
     HELD = 3
     """Idle, and untouched until the batch ends or something looks at the scene."""
     HIDDEN = 4
-    """Idle, hidden in place by a timer until a call can move it."""
+    """Idle, hidden in place where moving it was unsafe, until a call can move it."""
     BUSY = 5
-    """Between two states, while hooks run."""
+    """Between two others, as while hooks run."""
     BAKED = 6
 
 
 # In the order of what reuse costs.
 IDLE = (Status.HELD, Status.WARM, Status.HIDDEN, Status.CACHED)
+
+# Besides these, any status can become BUSY.
+_TRANSITIONS = {
+    Status.BUSY: {Status.LIVE, Status.BAKED, Status.HELD, Status.WARM, Status.CACHED},
+    Status.LIVE: {Status.HELD},
+    Status.BAKED: {Status.HELD},
+    Status.HELD: {Status.HIDDEN, Status.WARM, Status.CACHED},
+    Status.HIDDEN: {Status.WARM, Status.CACHED},
+    Status.WARM: {Status.CACHED},
+    Status.CACHED: set(),
+}
 
 
 @dataclass(eq=False, slots=True)
@@ -48,154 +52,97 @@ class Entry:
 
     pool: "PoolState"
     number: int
-    objects: list[Any]
-    """The root first. An entry may be None or refer to a deleted object."""
-    users: list[int]
-    """The user count of each object and then each owned data-block, outside any collection."""
+    objects: list[Object]
+    """The root first. One that was deleted is None, or a dead reference."""
+    data_users: list[int]
+    """How many users each data-block that it owns had when it was new."""
     revision: int
     status: Status = Status.BUSY
     life: int = 0
-    label: int = 0
-    """Its number in the last episode, while it has the names that go with that."""
     has_leftovers: bool = False
     used: bool = True
-    home: Any = None
-    """The collection that it was last spawned into. A guess, which saves a survey."""
-    doomed: bool = False
+    to_destroy: bool = False
     dropped: bool = False
-    binding: "Binding | None" = None
+    binding: Binding | None = None
 
     @property
-    def row(self) -> Any:
-        return records.row(self.pool.fields["instances"], self.number)
+    def row(self) -> Row:
+        return self.pool.record.row(self.number)
 
-    def present(self) -> list[Any]:
-        return [obj for obj in self.objects if datablocks.exists(obj)]
+    def present(self) -> list[Object]:
+        return datablocks.existing(self.objects)
 
-    def data(self) -> list[Any]:
+    def data(self) -> list[ID | None]:
         """The data it owns. Never kept: a reference to a light dangles once its type changes."""
-        return list(self.row["data"].values()) if len(self.users) > len(self.objects) else []
+        return self.row.data if self.data_users else []
 
     def leftovers(self) -> list[ID]:
-        """What its last life left behind, to be deleted at reuse."""
-        blocks = self.row["litter"].values() if self.has_leftovers else ()
-        return [block for block in blocks if isinstance(block, ID)]
+        return datablocks.existing(self.row.leftovers) if self.has_leftovers else []
 
-    def set_leftovers(self, blocks: list[Any]) -> None:
-        self.row["litter"] = encoding.numbered(blocks)
+    def set_leftovers(self, blocks: list[ID]) -> None:
+        self.row.leftovers = [*blocks]
         self.has_leftovers = bool(blocks)
 
-    def set_label(self, label: int) -> None:
-        self.pool.labels.pop(self.label, None)
-        self.label = self.row["label"] = label
-        if label:
-            self.pool.labels[label] = self
+    def lives(self, life: int) -> bool:
+        """Whether that life goes on. A hook may have ended it, and even begun another."""
+        return self.life == life and self.status is Status.LIVE and not self.dropped
 
     def move(self, status: Status, life: int = 0) -> None:
-        pool = self.pool
+        assert status is Status.BUSY or status in _TRANSITIONS[self.status], (self.status, status)
         # These two are read back alike, so each reuse in a batch saves a write.
-        is_stored = status is Status.BUSY and self.status is Status.HELD
-        pool.unfile(self)
+        if not (status is Status.BUSY and self.status is Status.HELD):
+            self.row.status = [int(status), life]
+        self.pool.unlist(self)
         self.status, self.life = status, life
-        pool.file(self)
-        if not is_stored:
-            self.row["status"] = (int(status), life)
+        self.pool.enlist(self)
 
 
-@dataclass(eq=False)
 class PoolState:
-    text: Text
-    key: str
-    uid: str
-    settings: Settings
-    counters: dict[str, int]
-    owners: dict[int, Entry]
-    """The entry of every pooled object in the file, by the `id()` of its Python reference."""
-    entries: dict[Status, OrderedDict[int, Entry]] = field(
-        default_factory=lambda: {status: OrderedDict() for status in Status}
-    )
-    lives: dict[int, Entry] = field(default_factory=dict)
-    labels: dict[int, Entry] = field(default_factory=dict)
-    delayed: set[int] = field(default_factory=set)
-    """The lives that have a delay."""
-    lost: list[Entry] = field(default_factory=list)
-    """Instances that the user deleted, whose remains the next call clears away."""
-    next_number: int = 0
-    staged: int = 0
-    """How many of its objects are outside the cache."""
-    plan: "RestorePlan | None" = None
+    def __init__(
+        self, record: PoolRecord, owners: dict[int, Entry], changed: dict["PoolState", None]
+    ) -> None:
+        """Read a record without writing to the file, so that a panel may cause it.
 
-    @classmethod
-    def create(cls, key: str, settings: Settings, owners: dict[int, Entry]) -> "PoolState":
-        counters = dict.fromkeys(COUNTERS, 0)
-        uid = uuid.uuid4().hex
-        fields: dict[str, Any] = {"key": key, "uid": uid, "counters": counters, "revision": 0}
-        fields |= {"members": {}, "instances": {}}
-        pool = cls(records.create(records.POOL, key, fields), key, uid, settings, counters, owners)
-        pool.configure(settings)
-        return pool
-
-    @classmethod
-    def read(cls, text: Text, owners: dict[int, Entry]) -> "PoolState":
-        """Read a record without writing to the file, so that a panel may cause it."""
-        fields: Any = text[records.POOL]
-        encoding.check_format(fields, Message('The pool record "{}"', text.name))
-        stored = fields["settings"].to_dict()
-        settings = Settings(**stored | {"max_size": stored["max_size"] or None})
-        counters = {
-            name: validate.integer(fields["counters"][name], name, high=2**31 - 2**24)
-            for name in COUNTERS
-        }
-        validate.integer(fields["revision"], "revision", high=2**30)
-        encoding.pointers(fields["members"], len(fields["members"]))
-        for name, kinds in (
-            ("prefab", (Object, Collection)),
-            ("cache", Collection),
-            ("file", Text),
-        ):
-            if not isinstance(fields.get(name), kinds) and fields.get(name) is not None:
-                raise ValueError(f"its {name} is of the wrong type")
-        pool = cls(
-            text, validate.key(fields["key"]), validate.key(fields["uid"]), settings, counters, {}
-        )
-        entries = [pool._read_entry(*row) for row in records.rows(fields["instances"].to_dict())]
+        `owners` and `changed` are the index's, and the pool keeps its share of them up.
+        """
+        self.record, self.owners, self.changed = record, owners, changed
+        self.key, self.uid = record.key, record.uid
+        self.settings, self.counters = record.settings, record.counters
+        self.entries = {status: OrderedDict[int, Entry]() for status in Status}
+        self.lives: dict[int, Entry] = {}
+        self.delayed: set[int] = set()
+        """The lives that have a delay."""
+        self.lost: list[Entry] = []
+        """Instances that the user deleted, whose remains the next call clears away."""
+        self.plan: RestorePlan | None = None
+        self.is_compared = False
+        """Whether the plan was compared with the prefab in this batch."""
+        self.is_removed = False
+        self._next_number = 0
+        entries = [self._read(number, row) for number, row in record.all_rows()]
+        if any(id(obj) in owners for entry in entries for obj in entry.objects):
+            raise record.damaged(Message("it claims the objects of another pool"))
         for entry in sorted(entries, key=lambda entry: entry.life):
-            pool._admit(entry)
-        if not owners.keys().isdisjoint(pool.owners):
-            raise ValueError("it claims the objects of another pool")
-        owners.update(pool.owners)
-        pool.owners = owners
-        return pool
+            self._admit(entry)
 
-    def _read_entry(self, number: int, row: Any) -> Entry:
-        stored, life = row["status"]
-        objects = encoding.pointers(row["objects"], len(row["objects"]), Object)
-        users = [int(count) for count in row["users"]]
-        encoding.pointers(row["data"], len(users) - len(objects))
-        status = Status(stored)
-        if not objects or type(life) is not int or (status is Status.LIVE and life < 1):
-            raise ValueError(f"instance {number} has no objects or no life")
+    def _read(self, number: int, row: Row) -> Entry:
+        stored, objects, users = row.status, row.objects, row.users
+        if (
+            len(stored) != 2
+            or stored[0] not in _TRANSITIONS
+            or (stored[0] == Status.LIVE and stored[1] < 1)
+            or not 0 < len(objects) == len(users) - len(row.data)
+        ):
+            raise row.damaged(Message('"{}" is missing or wrong', number))
+        status = Status(stored[0])
         if status in (Status.HELD, Status.BUSY):
-            # An undo step or an autosave caught it in the middle of a call.
+            # An undo step, an autosave or Ctrl+C caught it in the middle of a call.
             status = Status.HIDDEN
-        entry = Entry(self, number, objects, users, int(row["revision"]), status)
-        entry.life = life if status is Status.LIVE else 0
-        entry.label = validate.integer(row.get("label", 0), "label")
-        entry.has_leftovers = "litter" in row and bool(row["litter"].values())
-        if "delay" in row and entry.life:
-            validate.amount(row["delay"].get("seconds", 0), "seconds")
-            validate.integer(row["delay"].get("frame", 0), "frame", low=-(2**31))
+        life = stored[1] if status is Status.LIVE else 0
+        if life and (delay := row.delay) and (delay.seconds, delay.frame, delay.scene):
             self.delayed.add(life)
-        return entry
-
-    @property
-    def fields(self) -> Any:
-        """Looked up each time: a kept group would read freed memory after the record is gone."""
-        return self.text[records.POOL]
-
-    @property
-    def prefab(self) -> Any:
-        return self.fields.get("prefab")
+        data_users, has_leftovers = users[len(objects) :], bool(row.leftovers)
+        return Entry(self, number, objects, data_users, row.revision, status, life, has_leftovers)  # type: ignore[arg-type]
 
     @property
     def in_use(self) -> int:
@@ -206,70 +153,67 @@ class PoolState:
         return sum(len(self.entries[status]) for status in IDLE)
 
     def stats(self) -> Stats:
-        return Stats(
-            live=len(self.entries[Status.LIVE]),
-            idle=self.idle,
-            baked=len(self.entries[Status.BAKED]),
-            pending=len(self.delayed),
-            **self.counters,
-        )
+        live, baked = len(self.entries[Status.LIVE]), len(self.entries[Status.BAKED])
+        return Stats(live, self.idle, baked=baked, pending=len(self.delayed), **self.counters)
 
-    def all_entries(self) -> list[Entry]:
-        return [entry for entries in self.entries.values() for entry in entries.values()]
+    def having(self, *statuses: Status) -> list[Entry]:
+        return [entry for status in statuses for entry in self.entries[status].values()]
 
-    def configure(self, settings: Settings) -> None:
-        self.settings = settings
-        self.fields["settings"] = asdict(settings) | {"max_size": settings.max_size or 0}
+    def next_idle(self) -> Entry | None:
+        """The idle instance that is cheapest to reuse."""
+        for status in IDLE:
+            if entries := self.entries[status]:
+                return next(reversed(entries.values()))
+        return None
 
-    def add(self, objects: list[Object], data: list[ID], revision: int) -> Entry:
-        # One more user each: the pointer that is about to be stored.
-        users = [block.users + 1 for block in (*objects, *data)]
-        entry = Entry(self, self.next_number, objects, users, revision, used=False)
-        row = {
-            "status": (entry.status.value, 0),
-            "revision": revision,
-            "users": users,
-            "objects": encoding.numbered(objects),
-            "data": encoding.numbered(data),
-        }
-        records.add_row(self.fields["instances"], entry.number, row)
+    def require_present(self) -> None:
+        if self.is_removed:
+            raise cleared(self.key)
+
+    def add(self, objects: list[Object], data: list[ID]) -> Entry:
+        self.record.add_row(self._next_number, Status.BUSY.value, objects, data)
+        users, revision = [block.users for block in data], self.record.revision
+        entry = Entry(self, self._next_number, objects, users, revision, used=False)
         self._admit(entry)
         return entry
 
     def _admit(self, entry: Entry) -> None:
-        self.next_number = max(self.next_number, entry.number + 1)
+        self._next_number = max(self._next_number, entry.number + 1)
         self.owners.update({id(obj): entry for obj in entry.objects if obj is not None})
-        if entry.label:
-            self.labels[entry.label] = entry
-        self.file(entry)
+        self.enlist(entry)
 
-    def file(self, entry: Entry) -> None:
+    def enlist(self, entry: Entry) -> None:
+        self.changed[self] = None
         self.entries[entry.status][entry.number] = entry
         if entry.life:
             self.lives[entry.life] = entry
-        if entry.status is not Status.CACHED:
-            self.staged += len(entry.objects)
 
-    def unfile(self, entry: Entry) -> None:
-        del self.entries[entry.status][entry.number]
+    def unlist(self, entry: Entry) -> None:
+        self.changed[self] = None
+        self.entries[entry.status].pop(entry.number, None)
         self.lives.pop(entry.life, None)
-        if entry.status is not Status.CACHED:
-            self.staged -= len(entry.objects)
 
     def drop(self, entry: Entry) -> None:
         """Stop counting an instance. Its row stays until `erase`."""
-        if entry.dropped:
-            return
         entry.dropped = True
-        self.unfile(entry)
+        self.unlist(entry)
         self.delayed.discard(entry.life)
-        self.labels.pop(entry.label, None)
+
+    def forget_parts(self, entry: Entry, parts: list[Object]) -> None:
+        entry.row.objects = kept = [None if obj in parts else obj for obj in entry.objects]
+        entry.objects = kept  # type: ignore[assignment]
+        for obj in parts:
+            del self.owners[id(obj)]
 
     def erase(self, entry: Entry) -> None:
-        self.drop(entry)
+        records.remove_row(self.record.instances, entry.number)
         self.disown(entry)
-        records.remove_row(self.fields["instances"], entry.number)
 
     def disown(self, entry: Entry) -> None:
+        self.drop(entry)
         for obj in entry.objects:
             self.owners.pop(id(obj), None)
+
+
+def cleared(key: str) -> PoolError:
+    return PoolError('The pool "{}" was cleared, or is in another file. Call get_pool again.', key)

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import ID, Collection, Object, Text
+from bpy.types import ID, Object, Text
 
-from ..blender import datablocks
-from ..blender.datablocks import MARK
+from ..blender import context, datablocks
+from ..blender.datablocks import MARK, PRIVATE
 from ..blender.hierarchy import Prefab, ancestry
-from ..blender.scene_scan import PRIVATE
 from ..errors import PoolError
-from ..lifecycle.batch import block
-from ..prefab import encoding
-from . import index, records
+from . import index
+from .file_record import FileRecord
+
+FilePath = str | os.PathLike[str]
 
 _IMPORTERS = {
     ".glb": "import_scene.gltf",
@@ -30,7 +30,7 @@ EXTENSIONS = (".blend", *_IMPORTERS)
 _SUFFIX = re.compile(r"\.\d{3,}$")
 
 
-def resolve(path: Any) -> Path:
+def resolve(path: FilePath) -> Path:
     text = os.fsdecode(path)
     if not text.strip() or "\0" in text:
         raise PoolError(
@@ -39,29 +39,27 @@ def resolve(path: Any) -> Path:
     return Path(os.path.realpath(bpy.path.abspath(os.path.expanduser(text))))
 
 
-def is_record_of(text: Any, source: Any, *, link: bool) -> bool:
-    fields: Any = text.get(records.FILE) if text else None
-    if not hasattr(fields, "get") or fields.get("link") != link:
-        return False
+def is_record_of(record: FileRecord, source: FilePath, *, link: bool) -> bool:
     # The relative path still holds after the project has moved.
-    known = [fields.get("path"), fields.get("relative") and str(resolve(fields["relative"]))]
-    return str(resolve(source)) in known
+    known = [record.path, record.relative and str(resolve(record.relative))]
+    return record.link == link and str(resolve(source)) in known
 
 
-def is_whole(text: Any) -> bool:
+def is_whole(record: FileRecord) -> bool:
     """False once a loaded object has been removed, as scripts do to empty a file."""
-    return None not in text[records.FILE]["named"].values()
+    return bool(record.named) and None not in record.named
 
 
-def load(source: Any, *, link: bool) -> Text:
+def load(source: FilePath, *, link: bool) -> FileRecord:
     """The record of a file, which is read unless it has been."""
     path = resolve(source)
-    for text in records.find(records.FILE):
-        if is_record_of(text, source, link=link) and is_whole(text):
-            return text
+    for record in FileRecord.all():
+        if is_record_of(record, source, link=link) and is_whole(record):
+            return record
     _check_file(path, link=link)
+    record = FileRecord.create(path.name, path=str(path), link=link)
     # Data-blocks are numbered in the order of their making, so this one marks what is new.
-    text = records.create(records.FILE, path.name, {"path": str(path), "link": link})
+    text = record.text
     taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
     try:
         if path.suffix.lower() == ".blend":
@@ -69,9 +67,8 @@ def load(source: Any, *, link: bool) -> Text:
         else:
             _import(path)
             names = _imported_names(_newer_than(text), taken)
-        names = {
-            item: name for item, name in names.items() if MARK not in item and PRIVATE not in item
-        }
+        ours = [i for i in names if datablocks.has(i, MARK) or datablocks.has(i, PRIVATE)]
+        names = {item: name for item, name in names.items() if item not in ours}
         if not any(isinstance(item, Object) for item in names):
             raise PoolError('"{}" holds no objects. Give a file with a model in it.', path)
     except BaseException:
@@ -81,16 +78,14 @@ def load(source: Any, *, link: bool) -> Text:
     for item in loaded:
         if item.library is None:
             _neutralise(item)
-    fields: Any = text[records.FILE]
     if os.fsdecode(source).startswith("//"):
-        fields["relative"] = os.fsdecode(source)
-    fields["named"] = encoding.numbered(list(names))
-    fields["names"] = encoding.numbered(list(names.values()))
-    fields["blocks"] = encoding.numbered([item for item in loaded if item.id_type != "KEY"])
-    return text
+        record.relative = os.fsdecode(source)
+    record.blocks = [item for item in loaded if item.id_type != "KEY"]
+    record.names = names
+    return record
 
 
-def _neutralise(item: Any) -> None:
+def _neutralise(item: ID) -> None:
     # From here on, a fake user or an asset mark is the user's wish to keep the data.
     if item.asset_data:
         item.asset_clear()
@@ -109,7 +104,7 @@ def _check_file(path: Path, *, link: bool) -> None:
         raise PoolError('"{}" is of an unknown type. Give one of: {}.', path, " ".join(EXTENSIONS))
     if path.stat().st_size == 0:
         raise PoolError('"{}" is empty. Export or download it again.', path)
-    if suffix == ".obj" and _is_cut_off(path):
+    if suffix == ".obj" and _ends_in_half_a_line(path):
         raise _unreadable(path, "its last line is cut off")
     if link and suffix != ".blend":
         raise PoolError('"{}" cannot be linked, as only a .blend can. Leave link out.', path)
@@ -117,18 +112,16 @@ def _check_file(path: Path, *, link: bool) -> None:
         raise PoolError('"{}" is the open file. Give the object or collection itself.', path)
 
 
-def _is_cut_off(path: Path) -> bool:
-    """An OBJ has no end mark, and its importer takes whatever is there."""
+def _ends_in_half_a_line(path: Path) -> bool:
+    """The format requires three values here, but the importer takes whatever is there."""
     try:
-        with path.open("rb") as file:
-            file.seek(max(path.stat().st_size - 1000, 0))
-            words = file.read().splitlines()[-1].split()
+        words = path.read_bytes().rpartition(b"\n")[2].split()
     except OSError as error:
         raise _unreadable(path, error) from error
     return bool(words) and words[0] in (b"v", b"vn", b"f") and len(words) < 4
 
 
-def _newer_than(marker: ID) -> list[Any]:
+def _newer_than(marker: ID) -> list[ID]:
     return [item for item in datablocks.everything() if item.session_uid > marker.session_uid]
 
 
@@ -138,7 +131,7 @@ def _unreadable(path: Path, error: object) -> PoolError:
     return PoolError('"{}" cannot be read ({}). Export or download it again.', path, cause)
 
 
-def _append(path: Path, *, link: bool) -> dict[Any, str]:
+def _append(path: Path, *, link: bool) -> dict[Prefab, str]:
     libraries: Any = bpy.data.libraries
     try:
         with libraries.load(str(path), link=link) as (source, target):
@@ -149,13 +142,15 @@ def _append(path: Path, *, link: bool) -> dict[Any, str]:
         raise _unreadable(path, error) from error
     # The scenes only tell an object in a Scene Collection from a deleted one that data points at.
     scenes = list(filter(None, target.scenes))
-    holder: Any = bpy.data.collections.new(path.name)
+    placeholder = bpy.data.collections.new(path.name)
     for obj in {obj for scene in scenes for obj in scene.collection.objects}:
-        holder.objects.link(obj)
+        placeholder.objects.link(obj)
     bpy.data.batch_remove(scenes)
-    placed = {obj for home in (holder, *filter(None, target.collections)) for obj in home.objects}
+    placed = {
+        obj for home in (placeholder, *filter(None, target.collections)) for obj in home.objects
+    }
 
-    def is_deleted(item: Any) -> bool:
+    def is_deleted(item: ID) -> bool:
         return isinstance(item, Object) and item not in placed and bool(placed & {*ancestry(item)})
 
     pairs = zip([*target.objects, *target.collections], names, strict=True)
@@ -165,10 +160,8 @@ def _append(path: Path, *, link: bool) -> dict[Any, str]:
 @contextmanager
 def _scratch_scene() -> Iterator[None]:
     """A scene to import into, so that the user's selection and settings stay as they are."""
-    context: Any = bpy.context
-    home, window = context.scene, context.window
-    layer = context.view_layer
-    scene: Any = bpy.data.scenes.new("Import")
+    home, layer, window = context.scene(), context.view_layer(), bpy.context.window
+    scene = bpy.data.scenes.new("Import")
     scene.render.fps, scene.render.fps_base = home.render.fps, home.render.fps_base
     scene.unit_settings.scale_length = home.unit_settings.scale_length
     try:
@@ -176,8 +169,8 @@ def _scratch_scene() -> Iterator[None]:
         if window:
             window.scene = scene
         with (
-            block.unobserved(),
-            context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
+            context.unobserved(),
+            bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
         ):
             yield
     finally:
@@ -202,11 +195,11 @@ def _import(path: Path) -> None:
         raise _unreadable(path, "")
 
 
-def _imported_names(loaded: list[Any], taken: set[str]) -> dict[Any, str]:
+def _imported_names(loaded: list[ID], taken: set[str]) -> dict[Prefab, str]:
     """The objects with the names that they have in the file, before Blender made those unique."""
     objects = [item for item in loaded if isinstance(item, Object)]
     shapes = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
-    names: dict[Any, str] = {}
+    names: dict[Prefab, str] = {}
     used: set[str] = set()
     for obj in sorted(set(objects) - shapes, key=lambda item: item.name):
         stem = _SUFFIX.sub("", obj.name)
@@ -215,43 +208,34 @@ def _imported_names(loaded: list[Any], taken: set[str]) -> dict[Any, str]:
     return names
 
 
-def pick(text: Text, name: str | None) -> Prefab:
+def pick(record: FileRecord, name: str | None) -> Prefab:
     """The prefab called `name` in a loaded file. Without a name, all that the file holds."""
-    fields: Any = text[records.FILE]
-    names = records.names_in(text)
+    names = record.names
     if name is not None:
         # A collection before an object of the same name, which it usually contains.
         found = sorted((i for i in names if names[i] == name), key=lambda i: isinstance(i, Object))
         if not found:
-            raise PoolError(
-                '"{}" has no object or collection "{}". Use one of: {}.',
-                fields["path"],
-                name,
-                ", ".join(sorted(set(names.values()))),
-            )
-        return found[0]  # type: ignore[no-any-return]
+            message = '"{}" has no object or collection "{}". Use one of: {}.'
+            raise PoolError(message, record.path, name, ", ".join(sorted(set(names.values()))))
+        return found[0]
     objects = [item for item in names if isinstance(item, Object)]
     roots = {list(ancestry(obj))[-1] for obj in objects}
     if len(roots) == 1:
         return roots.pop()
-    if fields.get("whole") is None:
-        whole: Any = bpy.data.collections.new(Path(fields["path"]).stem)
+    if (whole := record.whole) is None:
+        whole = record.whole = bpy.data.collections.new(Path(record.path).stem)
         for obj in objects:
             whole.objects.link(obj)
-        fields["whole"] = whole
-    prefab: Collection = fields["whole"]
-    return prefab
+    return whole
 
 
-def release(text: Any) -> None:
+def release(text: Text | None) -> None:
     """Free a file's data if no pool uses it, but for what the user has put to use."""
-    if text is None or any(p.fields.get("file") == text for p in index.current().pools.values()):
+    if text is None or any(p.record.file == text for p in index.current().pools().values()):
         return
-    fields = text.get(records.FILE, {})
-    loaded = [*fields.get("blocks", {}).values(), fields.get("whole")]
-    libraries = [item for item in loaded if item is not None and item.id_type == "LIBRARY"]
+    loaded = datablocks.existing([*FileRecord(text).blocks, FileRecord(text).whole])
+    libraries = {item for item in loaded if item.id_type == "LIBRARY"}
     datablocks.delete([text], [item for item in loaded if item not in libraries])
     # Deleting a library deletes all that is linked from it.
-    datablocks.delete(
-        set(libraries) - {item.library for item in datablocks.everything()} if libraries else ()
-    )
+    if libraries:
+        datablocks.delete(libraries - {item.library for item in datablocks.everything()})

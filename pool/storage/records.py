@@ -1,71 +1,169 @@
-"""What pools, takes and loaded files keep in the `.blend`.
+"""What pools, takes and loaded files keep in the `.blend`: the base of their typed records.
 
-Each is the custom properties of a hidden text data-block, which points at the objects. Nothing
-points back, so duplicating or appending an object never makes it a member of anything.
+A record is the custom properties of a hidden text data-block, which points at the objects. Nothing
+points back, so duplicating or appending an object never makes it a member of anything. Keys that a
+reader does not know are ignored and kept, so a record can grow without a new format.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import bpy
 from bpy.types import Text
 
+from .. import validate
 from ..blender import compat, datablocks
-from ..blender.datablocks import PREFIX
-from ..prefab.encoding import FORMAT
+from ..blender.datablocks import Block
+from ..errors import DamagedError, Message, PoolError
+from ..prefab import encoding
 
-POOL = f"{PREFIX}_pool"
-TAKE = f"{PREFIX}_take"
-FILE = f"{PREFIX}_file"
+# Blender's IDPropertyGroup, or the dict that `to_dict` makes of one.
+Group = Any
+Value = TypeVar("Value")
 
 # A group finds a key by walking its list, so a long table is split into pages.
 _PAGE_SIZE = 100
 
 
-def create(role: str, name: str, fields: dict[str, Any]) -> Text:
-    # The leading dot hides it from Blender's lists.
-    text = bpy.data.texts.new(f".{role} {name}")
-    text.use_fake_user = True
-    text.write("Prefab Pool keeps its data in the custom properties of this text.\n")
-    text[role] = {"format": FORMAT, **fields}
-    return text
+class Fields:
+    """A group of stored values. Each `Field` of a subclass is one key."""
+
+    group: Group
+
+    def damaged(self, cause: str) -> DamagedError:
+        raise NotImplementedError
 
 
-def find(role: str) -> list[Text]:
-    found = [text for text in bpy.data.texts if datablocks.has(text, role) and text.library is None]
-    for text in found:
-        compat.drop_twin(text, role)
-    return found
+class Field(Generic[Value]):
+    """One stored key. `read` checks the stored value, and raises `PoolError` for a wrong one."""
+
+    def __init__(
+        self,
+        read: Callable[[object], Value],
+        default: object = None,
+        write: Callable[[Value], object] = lambda value: value,
+        key: str = "",
+    ) -> None:
+        self._read, self._default, self._write, self._key = read, default, write, key
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self._key = self._key or name
+
+    def __get__(self, fields: Fields, _owner: type) -> Value:
+        try:
+            return self._read(fields.group.get(self._key, self._default))
+        except PoolError as error:
+            raise fields.damaged(Message('"{}" is missing or wrong', self._key)) from error
+
+    def __set__(self, fields: Fields, value: Value) -> None:
+        fields.group[self._key] = self._write(value)
+
+    def __delete__(self, fields: Fields) -> None:
+        fields.group.pop(self._key, None)
 
 
-def row(table: Any, number: int) -> Any:
+def require(condition: object) -> None:
+    if not condition:
+        raise PoolError
+
+
+def optional(*kinds: type[Value]) -> Field[Value | None]:
+    def read(value: object) -> Value | None:
+        require(value is None or isinstance(value, kinds))
+        return value if isinstance(value, kinds) else None
+
+    return Field(read)
+
+
+def integer(default: int | None = None, low: int = 0, key: str = "") -> Field[int]:
+    # Short of 32 bits, so that counting on cannot overflow.
+    return Field(lambda v: validate.integer(v, "", low, 2**31 - 2**24), default, key=key)
+
+
+def integers(value: object) -> list[int]:
+    numbers = value.to_list() if hasattr(value, "to_list") else value
+    require(isinstance(numbers, list) and all(type(number) is int for number in numbers))
+    return numbers  # type: ignore[return-value]
+
+
+def group(value: object) -> Group:
+    require(hasattr(value, "keys") and not isinstance(value, bpy.types.ID))
+    return value
+
+
+def blocks(kind: type[Block], default: object = None, key: str = "") -> Field[list[Block | None]]:
+    def read(value: object) -> list[Block | None]:
+        require((found := encoding.pointers(value, kind)) is not None)
+        return found or []
+
+    return Field(read, default, encoding.numbered, key)
+
+
+class Record(Fields):
+    ROLE: ClassVar[str]
+    """The name of the property group."""
+    FORMAT: ClassVar[int]
+    """The version of this kind of record."""
+
+    format = integer(low=1)
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+
+    @classmethod
+    def create(cls, name: str, **values: object) -> Self:
+        # The leading dot hides it from Blender's lists.
+        text = bpy.data.texts.new(f".{cls.ROLE} {name}")
+        text.write("Prefab Pool keeps its data in the custom properties of this text.\n")
+        text[cls.ROLE] = {"format": cls.FORMAT, **values}
+        text.use_fake_user = True
+        return cls(text)
+
+    @classmethod
+    def all(cls) -> list[Self]:
+        found = [t for t in bpy.data.texts if datablocks.has(t, cls.ROLE) and t.library is None]
+        for text in found:
+            compat.drop_twin(text, cls.ROLE)
+        return list(map(cls, found))
+
+    @property
+    def group(self) -> Group:
+        """Looked up each time: a kept group would read freed memory after the record is gone."""
+        found = datablocks.get(self.text, self.ROLE)
+        return found if hasattr(found, "to_dict") else {}
+
+    def check(self, what: str) -> None:
+        """Raise if the record is of a later format, or if any field is wrong."""
+        encoding.check_format(self.format, self.FORMAT, what)
+        for name, field in vars(type(self)).items():
+            if isinstance(field, Field):
+                getattr(self, name)
+
+    def rows(self, table: Group) -> Iterator[tuple[int, object]]:
+        for name, page in table.to_dict().items():
+            for key, stored in page.items() if isinstance(page, dict) else [("", None)]:
+                if not key.isdecimal() or _address(int(key)) != (name, key):
+                    raise self.damaged(Message('"{}" is missing or wrong', name))
+                yield int(key), stored
+
+
+def _address(number: int) -> tuple[str, str]:
+    return str(number // _PAGE_SIZE), str(number)
+
+
+def row(table: Group, number: int) -> Group:
     return table[str(number // _PAGE_SIZE)][str(number)]
 
 
-def add_row(table: Any, number: int, fields: Any) -> None:
-    page = str(number // _PAGE_SIZE)
+def add_row(table: Group, number: int, stored: object) -> None:
+    page, key = _address(number)
     if page not in table:
         table[page] = {}
-    table[page][str(number)] = fields
+    table[page][key] = stored
 
 
-def remove_row(table: Any, number: int) -> None:
-    page = str(number // _PAGE_SIZE)
-    del table[page][str(number)]
+def remove_row(table: Group, number: int) -> None:
+    page, key = _address(number)
+    del table[page][key]
     if not table[page]:
         del table[page]
-
-
-def rows(table: Any) -> Iterator[tuple[int, Any]]:
-    for name, page in table.items():
-        for key, fields in page.items():
-            if str(int(key)) != key or str(int(key) // _PAGE_SIZE) != name:
-                raise ValueError(f"row {key} is on the wrong page")
-            yield int(key), fields
-
-
-def names_in(text: Text) -> dict[Any, str]:
-    """The objects and collections of a loaded file, with the names that they have there."""
-    fields: Any = text[FILE]
-    pairs = zip(fields["named"].values(), fields["names"].values(), strict=True)
-    return {item: name for item, name in pairs if item is not None}

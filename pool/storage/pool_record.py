@@ -1,0 +1,153 @@
+"""The stored form of a pool and its instances."""
+
+import uuid
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+
+from bpy.types import ID, Collection, Object, Scene, Text
+
+from .. import validate
+from ..blender.datablocks import PREFIX
+from ..blender.hierarchy import Prefab
+from ..errors import DamagedError, Message
+from ..prefab import encoding
+from ..prefab.snapshot import Snapshot
+from ..settings import Settings
+from . import records
+from .records import Field, Fields, Group, Record
+
+COUNTERS = ("created", "spawned", "reused", "peak")
+
+
+def _read_settings(value: object) -> Settings:
+    stored = records.group(value)
+    known = {field.name: stored[field.name] for field in fields(Settings) if field.name in stored}
+    known["max_size"] = known.get("max_size") or None
+    return Settings(**known)
+
+
+def _stored_settings(settings: Settings) -> dict[str, object]:
+    return asdict(settings) | {"max_size": settings.max_size or 0}
+
+
+def _read_counters(value: object) -> dict[str, int]:
+    stored = records.group(value)
+    return {name: validate.integer(stored.get(name), name, high=2**31 - 2**24) for name in COUNTERS}
+
+
+class PoolRecord(Record):
+    ROLE = f"{PREFIX}_pool"
+    FORMAT = 1
+
+    key = Field(validate.key)
+    uid = Field(validate.key)
+    settings = Field(_read_settings)
+    counters = Field(_read_counters)
+    prefab: Field[Prefab | None] = records.optional(Object, Collection)
+    is_collection = Field(bool, key="collection")
+    """What the prefab was, for after it has been deleted."""
+    file = records.optional(Text)
+    name = records.optional(str)
+    """Which object or collection of the file was picked."""
+    cache = records.optional(Collection)
+    source = records.optional(int)
+    """The checksum of the offline data that the snapshot follows."""
+    was_baked = Field(bool)
+    members = records.blocks(ID)
+    """The prefab's objects and data of which each instance has a copy."""
+    inner = records.integer(0)
+    """How many data-blocks come with those, such as shape keys."""
+    revision = records.integer()
+    """Grows with each change of the members."""
+    instances = Field(records.group)
+
+    @classmethod
+    def new(cls, key: str, settings: Settings) -> "PoolRecord":
+        empty = {"counters": dict.fromkeys(COUNTERS, 0), "members": {}, "instances": {}}
+        stored, uid = _stored_settings(settings), uuid.uuid4().hex
+        return cls.create(key, key=key, uid=uid, settings=stored, revision=0, **empty)
+
+    def damaged(self, cause: str) -> DamagedError:
+        return DamagedError(
+            'The pool record "{}" cannot be used: {}. '
+            "Run Check with Repair to remove it; its objects become yours.",
+            self.text.name,
+            cause,
+        )
+
+    def has_key(self, key: str) -> bool:
+        """Also for a record that cannot be read."""
+        return bool(self.group.get("key") == key)
+
+    def configure(self, settings: Settings) -> None:
+        self.group["settings"].update(_stored_settings(settings))
+
+    def snapshot(self) -> Snapshot:
+        what = Message('The snapshot of the pool "{}"', self.key)
+        return encoding.decode(self.group.get("snapshot"), what, "Run Check with Repair.")
+
+    def store_snapshot(self, snapshot: Snapshot) -> None:
+        encoded = encoding.encode(snapshot)
+        if encoding.stamp(self.group.get("snapshot")) != encoded:
+            self.group["snapshot"] = encoded
+
+    def all_rows(self) -> Iterator[tuple[int, "Row"]]:
+        """Copies of the rows, which are faster to read."""
+        for number, stored in self.rows(self.instances):
+            yield number, Row(self, stored if isinstance(stored, dict) else {})
+
+    def row(self, number: int) -> "Row":
+        return Row(self, records.row(self.text[self.ROLE]["instances"], number))
+
+    def add_row(self, number: int, status: int, objects: list[Object], data: list[ID]) -> None:
+        row = Row(self, {})
+        row.status, row.revision = [status, 0], self.revision
+        # One more user each: the pointer that is about to be stored.
+        row.users = [block.users + 1 for block in (*objects, *data)]
+        row.objects, row.data = [*objects], [*data]
+        records.add_row(self.instances, number, row.group)
+
+
+class _Part(Fields):
+    def __init__(self, record: PoolRecord, group: Group) -> None:
+        self._record, self.group = record, group
+
+    def damaged(self, cause: str) -> DamagedError:
+        return self._record.damaged(cause)
+
+
+class StoredDelay(_Part):
+    seconds = Field(lambda value: None if value is None else validate.amount(value, ""))
+    frame = records.optional(int)
+    scene = records.optional(Scene)
+    """The scene whose frame it is."""
+
+
+class Row(_Part):
+    """One instance."""
+
+    status = Field(records.integers)
+    """A `Status`, and the number of the life."""
+    revision = records.integer()
+    objects = records.blocks(Object)
+    data = records.blocks(ID)
+    users = Field(records.integers)
+    """The user count of each object and then each data-block, when it was new."""
+    leftovers = records.blocks(ID, {}, key="litter")
+    """What its last life left behind, to be deleted at reuse."""
+    take = records.optional(str)
+    checksums = Field(records.integers, [])
+    """Of the actions that the bake of the take wrote."""
+    _delay = Field(lambda value: None if value is None else records.group(value), key="delay")
+
+    @property
+    def delay(self) -> StoredDelay | None:
+        return None if self._delay is None else StoredDelay(self._record, self._delay)
+
+    def add_delay(self) -> StoredDelay:
+        if self._delay is None:
+            self._delay = {}
+        return StoredDelay(self._record, self._delay)
+
+    def remove_delay(self) -> None:
+        del self._delay
