@@ -1,70 +1,100 @@
 """Moving objects between the scene and the cache."""
 
 from collections.abc import Iterable
-from typing import Any
+from contextlib import suppress
 
 import bpy
+from bpy.types import Collection, Object
 
-from ..blender import rigid
-from ..blender.scene_scan import PRIVATE
+from ..blender import datablocks, rigid, selection
 from ..prefab import warm
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..storage import index
-from ..storage.entries import Entry, PoolState
+from ..storage.entries import Entry, PoolState, Status
 
 CACHE_NAME = "Prefab Pool Cache"
 
+# For each object of an instance, the user's collections that hold it.
+Places = list[list[Collection]]
 
-def cache_of(pool: PoolState) -> Any:
+
+def cache_of(pool: PoolState) -> Collection:
     """The file's one cache, made anew if the user has deleted it."""
-    cache = pool.fields.get("cache")
+    cache = pool.record.cache
     if cache is None:
-        others = (other.fields.get("cache") for other in index.current().pools.values())
-        cache = next(filter(None, others), None)
-        if cache is None:
-            cache = bpy.data.collections.new(CACHE_NAME)
-            cache[PRIVATE] = True
-            cache.use_fake_user = True
-        pool.fields["cache"] = cache
+        others = (other.record.cache for other in index.current().pools().values())
+        cache = next(filter(None, others), None) or datablocks.private_collection(CACHE_NAME)
+        cache.use_fake_user = True
+        pool.record.cache = cache
     return cache
 
 
-def relink(obj: Any, homes: Iterable[Any], target: Any) -> None:
+def relink(obj: Object, collections: Iterable[Collection], target: Collection) -> None:
     """Make `target` the only collection of `obj`. A second one would reveal it."""
-    if target not in homes:
+    # Asking whether it is there would walk the collection.
+    with suppress(RuntimeError):
         target.objects.link(obj)
-    for home in homes:
-        if home != target:
-            unlink(obj, home)
+    for collection in collections:
+        if collection != target:
+            unlink(obj, collection)
 
 
-def unlink(obj: Any, collection: Any) -> bool:
-    """Unlink `obj`, and say whether it was there. Asking first would walk the collection."""
+def unlink(obj: Object, collection: Collection) -> bool:
+    """Unlink `obj`, and say whether it was there."""
     try:
         collection.objects.unlink(obj)
-    except RuntimeError:
+    except (ReferenceError, RuntimeError):
         return False
     return True
 
 
-def withdraw(objects: list[Any], *, physical: bool = True) -> None:
+def withdraw(objects: list[Object]) -> None:
     """End the roles that objects have in the scenes besides being seen."""
-    if physical:
-        rigid.leave(objects)
-    for scene in bpy.data.scenes:
+    leaving = set(objects)
+    for scene in bpy.data.scenes if objects else ():
+        selection.clear(objects, scene)
         for viewer in (scene, *scene.timeline_markers):
-            if viewer.camera is not None and viewer.camera in objects:
+            if viewer.camera in leaving:
                 viewer.camera = None
 
 
-def cut_ties(entry: Entry, objects: list[Any]) -> None:
-    """Exporters follow a live parent down to its children, even into the cache."""
-    for obj in objects:
-        if obj.parent is not None and entry.pool.owners.get(id(obj.parent)) is not entry:
-            obj.parent = None
+def can_stay_warm(pool: PoolState) -> bool:
+    return pool.settings.warm and (pool.plan is None or pool.plan.warm)
 
 
-def hide_in_place(objects: Iterable[Any]) -> None:
+def keep_warm(entry: Entry) -> None:
+    rigid.leave(entry.present())
+    for obj in entry.present():
+        warm.switch(obj, warm.HIDDEN)
+    entry.move(Status.WARM)
+
+
+def move_to_cache(entry: Entry, places: Places | None = None) -> None:
+    """`places` is None for a new instance, which is in no collection."""
+    cache = cache_of(entry.pool)
+    rigid.leave(entry.present())
+    for position, obj in enumerate(entry.objects):
+        # A part that the user deleted stays out of the cache, and the next spawn replaces it.
+        if datablocks.exists(obj) and (places is None or places[position]):
+            # Exporters follow a live parent down to its children, even into the cache.
+            if obj.parent is not None and entry.pool.owners.get(id(obj.parent)) is not entry:
+                obj.parent = None
+            relink(obj, places[position] if places else (), cache)
+    entry.move(Status.CACHED)
+
+
+def link_to_scene(entry: Entry, places: Places, target: Collection) -> bool:
+    """Make `target` the only collection of each part. False if the user has deleted one."""
+    cache = cache_of(entry.pool) if entry.status is Status.CACHED else None
+    for obj, collections in zip(entry.objects, places, strict=True):
+        if not (unlink(obj, cache) if cache else collections):
+            return False
+        if collections != [target]:
+            relink(obj, collections, target)
+    return True
+
+
+def hide_in_place(objects: Iterable[Object]) -> None:
     """Hide objects with writes that are safe in a timer: none links, creates or removes one."""
     for obj in objects:
         if warm.has_drivers(obj):

@@ -1,19 +1,18 @@
 """Making an instance from a plan, and putting one back to it."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import bpy
-from bpy.types import Collection, Object
+from bpy.types import ID, Collection, Object
 
 from ..blender import datablocks, rigid, selection
-from ..blender.datablocks import MARK
-from ..blender.scene_scan import PRIVATE
+from ..blender.datablocks import MARK, Block
 from ..errors import CannotRestoreError
 from ..prefab import warm
 from ..prefab.aspects.base import Timed
+from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Binding, RestorePlan, Step
 from ..storage import prefab_sync
 from ..storage.entries import Entry, PoolState
@@ -21,51 +20,48 @@ from ..storage.entries import Entry, PoolState
 
 def create(pool: PoolState, plan: RestorePlan, count: int = 1) -> Iterator[Entry]:
     """Copy the prefab. Each copy is in no collection and refers to its own members."""
-    if not all(map(datablocks.exists, plan.snapshot.objects)):
+    parts = datablocks.existing(plan.snapshot.objects)
+    if len(parts) < len(plan.names):
         raise prefab_sync.missing_prefab(pool)
-    waiting = deque(_copy_parts(plan, count))
+    loose: list[ID] = []
     try:
-        while waiting:
-            entry = _assemble(pool, plan, waiting[0])
-            waiting.popleft()
-            yield entry
-    finally:
-        datablocks.delete(obj for objects in waiting for obj in objects)
+        for objects in _copy_parts(plan, parts, count, loose):
+            yield _assemble(pool, plan, objects, loose)
+    except BaseException:
+        unowned = [block for block in loose if id(block) not in pool.owners]
+        datablocks.delete([], unowned)
+        raise
 
 
-def _assemble(pool: PoolState, plan: RestorePlan, objects: list[Any]) -> Entry:
+def _assemble(pool: PoolState, plan: RestorePlan, objects: list[Object], loose: list[ID]) -> Entry:
     for obj, name in zip(objects, plan.names, strict=True):
-        obj.pop(prefab_sync.OFFLINE, None)
+        obj.pop(OFFLINE, None)
         obj[MARK] = {"name": name}
     if plan.has_root_empty:
         objects.insert(0, bpy.data.objects.new(pool.key, None))
+        loose.append(objects[0])
         objects[0][MARK] = {}
-    if plan.physical:
-        rigid.leave(objects)
     twins = dict(zip(plan.objects, objects, strict=True))
     data = [
-        _mirror(source.block, twins)
+        _mirror(source.block, twins, loose)
         if isinstance(source.block, Collection)
-        else _copy(source.block)
+        else _copy(source.block, loose)
         for source in plan.data
         if source.owner is None
     ]
-    try:
-        binding = plan.bind(objects, data)
-        _run(objects[0], plan.unparented, strict=False)
-        for member, position in plan.linking:
-            _run(binding.members[member], binding.steps[member][position], strict=False)
-    except BaseException:
-        datablocks.delete(data)
-        raise
-    entry = pool.add(objects, data, plan.revision)
+    binding = plan.bind(objects, data)
+    _run(objects[0], plan.unparented, strict=False)
+    for member, position in plan.linking:
+        _run(binding.members[member], binding.steps[member][position], strict=False)
+    entry = pool.add(objects, data)
     entry.binding = binding
     pool.counters["created"] += 1
     return entry
 
 
-def _copy_parts(plan: RestorePlan, count: int) -> list[list[Any]]:
-    parts: list[Any] = plan.snapshot.objects
+def _copy_parts(
+    plan: RestorePlan, parts: list[Object], count: int, loose: list[ID]
+) -> list[list[Object]]:
     if not plan.was_copied:
         selection.forget(parts)
         plan.was_copied = True
@@ -74,29 +70,35 @@ def _copy_parts(plan: RestorePlan, count: int) -> list[list[Any]]:
     with selection.suspended(plan.selected):
         # Blender sorts each new object in from the end of its list, so name order is the fastest.
         ordered = sorted(parts, key=lambda part: part.name.lower()) if count > 1 else parts
-        copies = {part: [_copy(part) for _ in range(count)] for part in ordered}
+        copies = {part: [_copy(part, loose) for _ in range(count)] for part in ordered}
     return [[copies[part][number] for part in parts] for number in range(count)]
 
 
-def _copy(block: Any) -> Any:
-    copy = block.copy()
+def _copy(block: Block, loose: list[ID]) -> Block:
+    loose.append(copy := block.copy())
     if copy.override_library:
         copy = copy.make_local(clear_liboverride=True)
     if copy.use_fake_user:
         copy.use_fake_user = False
     if copy.asset_data:
         copy.asset_clear()
+    if isinstance(copy, Object):
+        rigid.leave([copy])
     return copy
 
 
-def _mirror(collection: Any, twins: dict[Any, Object]) -> Collection:
+def _mirror(collection: Collection, twins: dict[Object, Object], loose: list[ID]) -> Collection:
     """A collection like the one that a part refers to, with the instance's parts in it."""
-    mirror: Any = bpy.data.collections.new(collection.name)
-    mirror[PRIVATE] = True
+    loose.append(mirror := datablocks.private_collection(collection.name))
     mirror.instance_offset = collection.instance_offset
     for obj in collection.all_objects:
         mirror.objects.link(twins.get(obj, obj))
-    return mirror  # type: ignore[no-any-return]
+    return mirror
+
+
+def part_name(obj: Object) -> str:
+    """The name that the prefab's part had when `obj` was copied from it. Empty for a root empty."""
+    return str(datablocks.get(obj, MARK, {}).get("name", ""))
 
 
 def restore(entry: Entry, plan: RestorePlan, parent: Object | None, frame: int) -> None:
@@ -132,7 +134,7 @@ def _bind(entry: Entry, plan: RestorePlan) -> Binding:
     if entry.revision != plan.revision or not all(map(datablocks.exists, entry.objects)):
         raise CannotRestoreError("its parts are not those of the prefab")
     data = entry.data()
-    for block, users in zip(data, entry.users[len(entry.objects) :], strict=True):
+    for block, users in zip(data, entry.data_users, strict=True):
         # A restore would change the user's duplicate too, if that shares the data.
         if block is None or block.users > users:
             raise CannotRestoreError("its data was deleted, or has another user")
@@ -140,7 +142,7 @@ def _bind(entry: Entry, plan: RestorePlan) -> Binding:
         expected = sum(source.owner is None for source in plan.data)
         if (len(entry.objects), len(data)) != (len(plan.objects), expected):
             raise CannotRestoreError("its parts are not those of the prefab")
-        entry.binding = plan.bind(entry.objects, data)
+        entry.binding = plan.bind(entry.objects, datablocks.existing(data))
         if None in entry.binding.members:
             raise CannotRestoreError("its shape keys or nodes were removed")
     return entry.binding
