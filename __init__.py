@@ -8,42 +8,49 @@ import atexit as _atexit
 # First, because outside Blender it is what provides mathutils.
 import bpy as _bpy
 
-from .pool.audit import audit
-from .pool.blender import events as _events
-from .pool.dataset.episodes import episode
+from .pool.audit import Finding, audit
+from .pool.dataset.episodes import Episode, episode
 from .pool.errors import CannotRestoreError, PoolError, StaleInstanceError
-from .pool.lifecycle.instance import Instance
+from .pool.lifecycle import handlers as _handlers
+from .pool.lifecycle.instance import Instance, find_instance, recycle
 from .pool.lifecycle.offline import (
+    OfflineData,
     find_offline_data,
     generate_offline_data,
     remove_offline_data,
     restore,
 )
-from .pool.lifecycle.recycling import recycle
-from .pool.lifecycle.timers import tick
+from .pool.lifecycle.requests import Request
 from .pool.pools import (
     Pool,
     all_pools,
     batch,
     clear,
     clear_all,
-    find_instance,
     get_pool,
     park,
     spawn,
     spawn_async,
+    tick,
 )
 from .pool.prefab.aspects import register_aspect, unregister_aspect
 from .pool.prefab.aspects.base import Aspect
+from .pool.settings import Settings, Stats
 from .pool.timeline.takes import Take, all_takes
 
 __all__ = [
     "Aspect",
     "CannotRestoreError",
+    "Episode",
+    "Finding",
     "Instance",
+    "OfflineData",
     "Pool",
     "PoolError",
+    "Request",
+    "Settings",
     "StaleInstanceError",
+    "Stats",
     "Take",
     "all_pools",
     "all_takes",
@@ -87,7 +94,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    """Remove all that `register` and the API installed. Pools and delays stay in the file."""
+    """Remove the interface, the handlers and all hooks. Pools and delays stay in the file."""
     global _registered
     from . import operators, ui
 
@@ -96,4 +103,4 @@ def unregister() -> None:
         ui.unregister()
         operators.unregister()
         _registered = False
-    _events.shut_down()
+    _handlers.shut_down()

@@ -1,30 +1,37 @@
 """The `Pool` handle, and the functions of the API that work on keys."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar, Unpack
 
+import bpy
 from bpy.types import Collection, Material, Object
 
 from . import validate
-from .blender import datablocks, transform
+from .blender import context, transform
 from .blender.hierarchy import Prefab
-from .errors import PoolError
-from .lifecycle import hooks, recycling, registry, requests, spawning
-from .lifecycle.batch import block, surplus, sweep
-from .lifecycle.instance import Instance, is_deleted
-from .lifecycle.lookout import require_object_mode
+from .blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
+from .lifecycle import batch as batches
+from .lifecycle import (
+    delays,
+    destroying,
+    handlers,
+    hooks,
+    queue,
+    recycling,
+    registry,
+    spawning,
+    timers,
+)
+from .lifecycle.instance import Instance, handle
+from .lifecycle.options import PLACEMENT, Options, PlacedSpawnOptions, SpawnOptions
+from .lifecycle.registry import PrefabOrPath, Source
 from .lifecycle.requests import Request
 from .settings import Settings, Stats
-from .storage import index
-from .storage.entries import PoolState, Status
+from .storage.entries import PoolState, Status, cleared
 
-PrefabOrPath = Prefab | str | os.PathLike[str]
-Hook = TypeVar("Hook", bound=Callable[[Instance], Any])
-Callback = Callable[[Request], Any]
-
-_UNCHANGED: Any = object()
+Hook = TypeVar("Hook", bound=Callable[[Instance], object])
+Callback = Callable[[Request], object]
 
 
 class Pool:
@@ -33,101 +40,126 @@ class Pool:
     __slots__ = ("_key", "_uid")
 
     def __init__(self, state: PoolState) -> None:
-        self._key = state.key
-        self._uid = state.uid
+        self._key, self._uid = state.key, state.uid
 
     @property
     def _state(self) -> PoolState:
-        state = index.current().by_uid.get(self._uid)
+        state = handlers.open_file().by_uid(self._uid)
         if state is None:
-            raise PoolError(
-                'The pool "{}" was cleared, or is in another file. Call get_pool again.', self._key
-            )
+            raise cleared(self._key)
+        return state
+
+    def _swept(self) -> PoolState:
+        destroying.sweep(state := self._state)
         return state
 
     @property
     def key(self) -> str:
+        """The name that `get_pool` finds it by."""
         return self._key
 
     @property
     def prefab(self) -> Prefab | None:
         """None if it has been deleted."""
-        prefab: Prefab | None = self._state.prefab
-        return prefab
+        return self._state.record.prefab
 
     @property
     def settings(self) -> Settings:
+        """How it behaves. `get_pool` changes them."""
         return self._state.settings
 
     @property
     def stats(self) -> Stats:
-        state = self._state
-        sweep(state)
-        return state.stats()
+        """Its counts at this moment."""
+        return self._swept().stats()
 
     @property
     def instances(self) -> list[Instance]:
         """The live instances, the oldest first."""
-        live = self._state.entries[Status.LIVE].values()
-        return [Instance(entry) for entry in live if not is_deleted(entry)]
+        return list(map(handle, self._swept().having(Status.LIVE)))
 
     def spawn(
         self,
-        location: Any = None,
-        rotation: Any = None,
-        scale: Any = None,
+        location: VectorLike | None = None,
+        rotation: RotationLike | None = None,
+        scale: ScaleLike | None = None,
         *,
-        matrix: Any = None,
+        matrix: MatrixLike | None = None,
         parent: Object | None = None,
         collection: Collection | None = None,
         lifetime: float | None = None,
         frames: int | None = None,
-        color: Any = None,
+        color: VectorLike | None = None,
         material: Material | None = None,
         pass_index: int | None = None,
     ) -> Instance:
-        """Take an instance out, or make one. What is left out comes from the offline data."""
+        """Take an instance out, or make one. What is left out comes from the offline data.
+
+        :param location: Relative to `parent`, if there is one.
+        :param rotation: Three angles in radians, an `Euler` or a `Quaternion`.
+        :param scale: Three factors, or one for all axes.
+        :param matrix: 4 by 4, in place of those three.
+        :param parent: An object to hang it on.
+        :param collection: Where it is linked, in place of the scene's own collection.
+        :param lifetime: Seconds after which it is recycled.
+        :param frames: Frames after which it is recycled.
+        :param color: RGB or RGBA, the object colour of every part for this life.
+        :param material: For every slot of every part, for this life.
+        :param pass_index: For every part, for this life.
+        """
+        given: SpawnOptions = {"parent": parent, "collection": collection, "lifetime": lifetime}
+        given |= {"frames": frames, "color": color, "material": material, "pass_index": pass_index}
         place = transform.parse(location, rotation, scale, matrix)
-        options = spawning.Options.parse(
-            parent, collection, lifetime, frames, color, material, pass_index
-        )
-        return spawning.spawn(self._state, [place], options)[0]
+        return _spawn(self._state, [place], Options.parse(given))[0]
 
     def spawn_many(
-        self, locations: Any, rotations: Any = None, scales: Any = None, **options: Any
+        self,
+        locations: Sequence[VectorLike] | Array,
+        rotations: Sequence[RotationLike] | Array | None = None,
+        scales: Sequence[ScaleLike] | Array | None = None,
+        **options: Unpack[SpawnOptions],
     ) -> list[Instance]:
-        """Spawn once for each location, in a batch. `options` are those of `spawn`, for all."""
+        """Spawn once for each location, in a batch. If one fails, none stays live.
+
+        :param locations: A sequence or NumPy array, with a row for each spawn.
+        :param rotations: As many rows, each as for `spawn`.
+        :param scales: As many rows or numbers.
+        :param options: Those of `spawn`, the same for all.
+        """
         places = transform.parse_many(locations, rotations, scales)
-        return spawning.spawn(self._state, places, spawning.Options.parse(**options))
+        return _spawn(self._state, places, Options.parse(options))
 
     @contextmanager
-    def lease(self, *args: Any, **options: Any) -> Iterator[Instance]:
-        """Spawn for the length of a `with` block."""
-        instance = self.spawn(*args, **options)
+    def lease(
+        self,
+        location: VectorLike | None = None,
+        rotation: RotationLike | None = None,
+        scale: ScaleLike | None = None,
+        *,
+        matrix: MatrixLike | None = None,
+        **options: Unpack[SpawnOptions],
+    ) -> Iterator[Instance]:
+        """Spawn for the length of a `with` block. The arguments are those of `spawn`."""
+        instance = self.spawn(location, rotation, scale, matrix=matrix, **options)
         try:
             yield instance
         finally:
             if instance.alive:
-                recycling.recycle(instance)
+                instance.recycle()
 
     def recycle_all(self) -> int:
         """Recycle every live instance, and return how many."""
-        live = list(self._state.entries[Status.LIVE].values())
-        recycling.recycle_entries(live)
+        recycling.recycle(live := self._state.having(Status.LIVE))
         return len(live)
 
     def prewarm(self, count: int) -> int:
         """Make instances until `count` are idle, within `max_size`. Return how many were made."""
         count = validate.count(count, "count")
-        state = self._state
-        sweep(state)
-        return spawning.prewarm(state, count)
+        return spawning.prewarm(self._swept(), count)
 
     def prewarm_async(self, count: int, *, callback: Callback | None = None) -> Request:
-        """`prewarm`, a slice in each tick."""
+        """`prewarm`, a slice in each tick. `callback(request)` runs when it is done."""
         count = validate.count(count, "count")
-        if callback is not None:
-            validate.function(callback, "callback")
 
         def steps() -> Iterator[float]:
             total = spawning.shortfall(self._state, count)
@@ -136,17 +168,14 @@ class Pool:
                 if made < total:
                     yield made / total
 
-        return requests.submit(steps(), callback)
+        return Request(steps(), callback)
 
     def trim(self, keep: int = 0) -> int:
         """Destroy all but `keep` of the idle instances. Return how many were destroyed."""
-        keep = validate.integer(keep, "keep")
-        require_object_mode("trim a pool")
-        state = self._state
-        sweep(state)
-        entries = surplus(state, keep)
-        with block:
-            block.destroy(entries)
+        entries = destroying.surplus(self._swept(), validate.integer(keep, "keep"))
+        with batches.opened():
+            batches.require_object_mode("trim a pool")
+            batches.destroy(entries)
         return len(entries)
 
     def on_create(self, hook: Hook) -> Hook:
@@ -165,13 +194,14 @@ class Pool:
         """Call `hook(instance)` before a copy is deleted."""
         return self._add("on_destroy", hook)
 
-    def remove_hook(self, hook: Callable[[Instance], Any]) -> None:
+    def remove_hook(self, hook: Callable[[Instance], object]) -> None:
+        """Stop calling `hook`, for whichever events it was added."""
         validate.function(hook, "hook")
         hooks.remove(self._uid, hook)
 
     def _add(self, event: str, hook: Hook) -> Hook:
         validate.function(hook, event)
-        hooks.add(self._state.uid, event, hook)
+        hooks.add(self._state.uid, event, hook, lambda entry: hook(handle(entry)))
         return hook
 
     def __eq__(self, other: object) -> bool:
@@ -184,18 +214,17 @@ class Pool:
         return f'<Pool "{self._key}">'
 
 
-@contextmanager
-def _obtained(
-    key: str, prefab: Any, name: str | None, link: bool, **settings: Any
-) -> Iterator[PoolState]:
-    """The pool for a call. If the call fails, a pool that it made goes again."""
-    state, is_new = registry.obtain(key, prefab, name, link, **settings)
-    try:
-        yield state
-    except BaseException:
-        if is_new:
-            registry.clear([state])
-        raise
+def _spawn(state: PoolState, places: list[transform.Placement], options: Options) -> list[Instance]:
+    return [Instance(state, life) for life in spawning.spawn(state, places, options)]
+
+
+class SettingsChanges(TypedDict, total=False):
+    max_size: int | None
+    overflow: str
+    extra_children: str
+    copy_data: bool
+    warm: bool
+    persistent: bool
 
 
 def get_pool(
@@ -205,25 +234,18 @@ def get_pool(
     name: str | None = None,
     link: bool = False,
     prewarm: int = 0,
-    max_size: int | None = _UNCHANGED,
-    overflow: str = _UNCHANGED,
-    extra_children: str = _UNCHANGED,
-    copy_data: bool = _UNCHANGED,
-    warm: bool = _UNCHANGED,
-    persistent: bool = _UNCHANGED,
+    **settings: Unpack[SettingsChanges],
 ) -> Pool:
-    """The pool under `key`, made from `prefab` if there is none. Given settings are changed."""
+    """The pool under `key`, made from `prefab` if there is none.
+
+    :param prefab: An object with its descendants, a collection, or the path of a model file.
+    :param name: For a path, the object or collection to pick in the file.
+    :param link: For a `.blend`, link instead of appending.
+    :param prewarm: Make instances until that many exist.
+    :param settings: Fields of `Settings` to change. The others stay.
+    """
     prewarm = validate.count(prewarm, "prewarm")
-    given = {
-        "max_size": max_size,
-        "overflow": overflow,
-        "extra_children": extra_children,
-        "copy_data": copy_data,
-        "warm": warm,
-        "persistent": persistent,
-    }
-    settings = {field: value for field, value in given.items() if value is not _UNCHANGED}
-    with _obtained(key, prefab, name, link, **settings) as state:
+    with registry.obtained(key, Source(prefab, name, link), **settings) as state:
         # Live ones count, so that calling again does not grow the pool.
         if prewarm > state.in_use + state.idle:
             spawning.prewarm(state, prewarm - state.in_use)
@@ -232,12 +254,21 @@ def get_pool(
 
 def all_pools() -> list[Pool]:
     """The pools of the open file, sorted by key."""
-    return [Pool(state) for _key, state in sorted(index.current().pools.items())]
+    return [Pool(state) for _key, state in sorted(handlers.open_file().pools().items())]
 
 
-def _parse_spawn(options: dict[str, Any]) -> tuple[transform.Placement, spawning.Options]:
-    place = {name: options.pop(name, None) for name in ("location", "rotation", "scale", "matrix")}
-    return transform.parse(**place), spawning.Options.parse(**options)
+def _spawner(key: str, source: Source, given: PlacedSpawnOptions) -> Callable[[], Instance]:
+    """Check the arguments now, and spawn when the result is called."""
+    place = transform.parse(*map(given.get, PLACEMENT))  # type: ignore[arg-type]
+    handlers.open_file()
+    options = Options.parse(given, PLACEMENT)
+
+    def run() -> Instance:
+        options.check_blocks()
+        with registry.obtained(key, source) as state:
+            return _spawn(state, [place], options)[0]
+
+    return run
 
 
 def spawn(
@@ -246,12 +277,10 @@ def spawn(
     *,
     name: str | None = None,
     link: bool = False,
-    **options: Any,
+    **options: Unpack[PlacedSpawnOptions],
 ) -> Instance:
-    """`get_pool` and `Pool.spawn` in one call."""
-    place, parsed = _parse_spawn(options)
-    with _obtained(key, prefab, name, link) as state:
-        return spawning.spawn(state, [place], parsed)[0]
+    """`get_pool` and `Pool.spawn` in one call, with the arguments of both."""
+    return _spawner(key, Source(prefab, name, link), options)()
 
 
 def spawn_async(
@@ -261,52 +290,53 @@ def spawn_async(
     callback: Callback | None = None,
     name: str | None = None,
     link: bool = False,
-    **options: Any,
+    **options: Unpack[PlacedSpawnOptions],
 ) -> Request:
     """Queue a `spawn`. `callback(request)` runs when it has succeeded or failed."""
-    validate.key(key)
-    place, parsed = _parse_spawn(options)
-    if callback is not None:
-        validate.function(callback, "callback")
-    index.current()
-
-    def steps() -> Iterator[Instance]:
-        parsed.check_blocks()
-        with _obtained(key, prefab, name, link) as state:
-            instance = spawning.spawn(state, [place], parsed)[0]
-        yield instance
-
-    return requests.submit(steps(), callback)
-
-
-def find_instance(obj: Object) -> Instance | None:
-    """The live instance that `obj` is a part of, or None."""
-    entry = (
-        index.current().owner(obj) if isinstance(obj, Object) and datablocks.exists(obj) else None
-    )
-    return Instance(entry) if entry and entry.status is Status.LIVE else None
+    run = _spawner(validate.key(key), Source(prefab, name, link), options)
+    return Request((run() for _ in range(1)), callback)
 
 
 def clear(key: str) -> None:
-    """Destroy a pool, with its live and idle instances."""
-    registry.clear([index.current().require(key)])
+    """Destroy the pool under `key`, with its live and idle instances."""
+    registry.clear([handlers.open_file().require(key)])
 
 
 def clear_all(*, spare_persistent: bool = False) -> None:
-    """Destroy every pool, or every one that is not persistent."""
-    states = index.current().pools.values()
+    """Destroy every pool, or with `spare_persistent` every one that is not persistent."""
+    states = handlers.open_file().pools().values()
     registry.clear([s for s in states if not (spare_persistent and s.settings.persistent)])
 
 
 def park() -> None:
     """Move every idle instance that is still in a scene to the cache."""
-    require_object_mode("park")
-    registry.park(list(index.current().pools.values()))
+    with batch():
+        batches.require_object_mode("park")
+        batches.commit(park=set(handlers.open_file().pools().values()))
 
 
 @contextmanager
 def batch() -> Iterator[None]:
     """A block in which an instance that is recycled and spawned again never leaves the scene."""
-    index.current()
-    with block:
+    handlers.open_file()
+    with batches.opened():
         yield
+
+
+def tick(seconds: float | None = None, *, budget: float = queue.BUDGET) -> None:
+    """End the delays that are due, and work on queued requests, where no timer runs.
+
+    :param seconds: How much time passes. By default the real time since the last tick.
+    :param budget: Seconds to spend on queue.
+    """
+    if seconds is not None:
+        seconds = validate.amount(seconds, "seconds")
+    budget = validate.amount(budget, "budget")
+    handlers.open_file()
+    due = delays.advance(seconds) + delays.due_by_frame(context.scene())
+    # In the interface the caller is a timer or a handler, which must not move objects.
+    if bpy.app.background and batches.in_object_mode():
+        recycling.recycle(due)
+    else:
+        timers.end_in_place(due)
+    queue.work(budget)

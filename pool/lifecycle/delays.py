@@ -1,21 +1,21 @@
 """The deadlines of live instances, in the file and in memory."""
 
+import time
 from dataclasses import dataclass
-from typing import Any
+
+from bpy.types import Scene
 
 from .. import validate
-from ..blender import context, events
+from ..blender import context
 from ..storage import index
-from ..storage.entries import Entry
-from .countdowns import Countdowns
+from ..storage.entries import Entry, Status
+from ..storage.pool_record import StoredDelay
 
+# The uid of a pool, and a life.
 Key = tuple[str, int]
 
-countdowns: Countdowns[Key] = Countdowns()
-# The frame, and the `session_uid` of the scene whose frame it is.
-frame_deadlines: dict[Key, tuple[int, int | None]] = {}
-# What the file says about each countdown. Where an undo leaves that alone, it keeps running.
-_stored: dict[Key, float] = {}
+# Ten steps of 0.1 s must end a delay of 1 s.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,72 +33,95 @@ class Delay:
         )
 
 
+@dataclass(slots=True)
+class Countdown:
+    stored: float
+    """What the file says. Where an undo leaves that alone, the countdown keeps running."""
+    remaining: float
+    since: float
+
+
+countdowns: dict[Key, Countdown] = {}
+# The frame, and the `session_uid` of the scene whose frame it is.
+frame_deadlines: dict[Key, tuple[int, int | None]] = {}
+
+
 def schedule(entry: Entry, delay: Delay) -> None:
     """Give a life a delay. Of two, the earlier wins."""
-    key = entry.pool.uid, entry.life
-    row = entry.row
-    if "delay" not in row:
-        row["delay"] = {}
+    key, stored = (entry.pool.uid, entry.life), entry.row.add_delay()
     entry.pool.delayed.add(entry.life)
-    if delay.seconds is not None:
-        remaining = countdowns.remaining(key)
-        if remaining is None or delay.seconds < remaining:
-            countdowns.start(key, delay.seconds)
-            row["delay"]["seconds"] = _stored[key] = delay.seconds
-            events.emit("scheduled")
+    seconds = delay.seconds
+    if seconds is not None and (key not in countdowns or seconds < countdowns[key].remaining):
+        stored.seconds, countdowns[key] = seconds, Countdown(seconds, seconds, time.monotonic())
     if delay.frames is not None:
         scene = context.scene()
         frame = scene.frame_current + delay.frames
         if key not in frame_deadlines or frame < frame_deadlines[key][0]:
+            stored.frame, stored.scene = frame, scene
             frame_deadlines[key] = frame, scene.session_uid
-            row["delay"].update({"frame": frame, "scene": scene})
 
 
 def cancel(entry: Entry) -> None:
     if entry.life in entry.pool.delayed:
         entry.pool.delayed.remove(entry.life)
-        del entry.row["delay"]
-        forget((entry.pool.uid, entry.life))
+        entry.row.remove_delay()
+        _forget((entry.pool.uid, entry.life))
 
 
-def forget(key: Key) -> None:
-    countdowns.cancel(key)
+def _forget(key: Key) -> None:
+    countdowns.pop(key, None)
     frame_deadlines.pop(key, None)
-    _stored.pop(key, None)
 
 
-def _pending() -> dict[Key, Any]:
-    known = index.peek()
-    pools = known.pools.values() if known else ()
-    return {(p.uid, life): p.lives[life].row["delay"] for p in pools for life in p.delayed}
+def advance(seconds: float | None = None) -> list[Entry]:
+    """Let `seconds` pass, or the real time. Return those that are due, the earliest first.
+
+    One stays due until it is recycled, so a caller can put that off.
+    """
+    now = time.monotonic()
+    for countdown in countdowns.values():
+        countdown.remaining -= now - countdown.since if seconds is None else seconds
+        countdown.since = now
+    due = [key for key, countdown in countdowns.items() if countdown.remaining <= _ROUNDING]
+    return _live(sorted(due, key=lambda key: countdowns[key].remaining))
 
 
-@events.listener("indexed")
-def _resume() -> None:
-    pending = _pending()
-    before = dict(_stored)
-    _stored.clear()
+def due_by_frame(scene: Scene) -> list[Entry]:
+    now, here = scene.frame_current, (None, scene.session_uid)
+    return _live([key for key, (at, uid) in frame_deadlines.items() if at <= now and uid in here])
+
+
+def _live(keys: list[Key]) -> list[Entry]:
+    entries = []
+    for uid, life in keys:
+        pool = index.current().by_uid(uid)
+        if not pool or life not in pool.lives:
+            _forget((uid, life))
+        elif pool.lives[life].status is Status.LIVE:
+            entries.append(pool.lives[life])
+    return entries
+
+
+def _stored() -> dict[Key, StoredDelay]:
+    pools = index.current().pools().values()
+    return {(p.uid, life): d for p in pools for life in p.delayed if (d := p.lives[life].row.delay)}
+
+
+def resume() -> None:
+    """Take up the delays that the file holds."""
+    before = dict(countdowns)
+    countdowns.clear()
     frame_deadlines.clear()
-    for key, delay in pending.items():
-        if "seconds" in delay:
-            _stored[key] = delay["seconds"]
-            if before.get(key) != delay["seconds"]:
-                countdowns.start(key, delay["seconds"])
-        if "frame" in delay:
-            frame_deadlines[key] = delay["frame"], getattr(delay.get("scene"), "session_uid", None)
-    countdowns.keep(set(_stored))
-    events.emit("scheduled")
+    for key, delay in _stored().items():
+        if (seconds := delay.seconds) is not None:
+            goes_on = key in before and before[key].stored == seconds
+            fresh = Countdown(seconds, seconds, time.monotonic())
+            countdowns[key] = before[key] if goes_on else fresh
+        if delay.frame is not None:
+            frame_deadlines[key] = delay.frame, getattr(delay.scene, "session_uid", None)
 
 
-@events.listener("loaded")
-def _start_afresh() -> None:
-    _stored.clear()
-
-
-@events.listener("shut_down")
-@events.handler("save_pre")
-def _store_remaining(*_args: object) -> None:
-    for key, delay in _pending().items():
-        remaining = countdowns.remaining(key)
-        if remaining is not None:
-            delay["seconds"] = _stored[key] = remaining
+def store_remaining() -> None:
+    for key, delay in _stored().items() if countdowns else ():
+        if countdown := countdowns.get(key):
+            delay.seconds = countdown.stored = max(countdown.remaining, 0.0)

@@ -1,17 +1,15 @@
-"""The handle that a spawn returns."""
+"""The handle that a spawn returns, and recycling by it."""
 
-from collections.abc import Mapping
-from itertools import compress
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 from bpy.types import Object
 
-from ..blender import datablocks
-from ..blender.datablocks import MARK
-from ..blender.scene_scan import PRIVATE
+from ..blender import datablocks, scene_scan
+from ..copies.copying import part_name
 from ..errors import PoolError, StaleInstanceError
 from ..storage import index
-from ..storage.entries import Entry, Status
+from ..storage.entries import Entry, PoolState, Status
+from . import delays, handlers, recycling, timers
 
 
 class _Parts(dict[str, Object]):
@@ -29,33 +27,13 @@ class _NoSuchPartError(PoolError, KeyError):
     __str__ = PoolError.__str__
 
 
-def _stands(obj: Any, users: int) -> bool:
-    return datablocks.exists(obj) and (
-        obj.users > users or any(PRIVATE not in home for home in obj.users_collection)
-    )
-
-
-def _standing(entry: Entry) -> list[Object]:
-    if entry.status is not Status.LIVE:
-        return entry.present()
-    return list(compress(entry.objects, map(_stands, entry.objects, entry.users)))
-
-
-def is_deleted(entry: Entry) -> bool:
-    """Whether the user has deleted every part. The pool's pointers keep them in the file."""
-    return not any(map(_stands, entry.objects, entry.users))
-
-
 class Instance:
     """One life of a pooled copy. Once it is recycled, the handle stays dead for good."""
 
     __slots__ = ("_key", "_life", "_loads", "_uid")
 
-    def __init__(self, entry: Entry) -> None:
-        self._key = entry.pool.key
-        self._uid = entry.pool.uid
-        self._life = entry.life
-        self._loads = index.loads
+    def __init__(self, pool: PoolState, life: int) -> None:
+        self._key, self._uid, self._life, self._loads = pool.key, pool.uid, life, index.loads
 
     @property
     def key(self) -> str:
@@ -64,13 +42,15 @@ class Instance:
 
     @property
     def alive(self) -> bool:
+        """Whether this life goes on."""
         entry = self._find()
-        return entry is not None and entry.status is Status.LIVE and not is_deleted(entry)
+        is_live = entry is not None and entry.status is Status.LIVE
+        return is_live and any(map(scene_scan.is_placed, self._entry().present()))
 
     @property
     def root(self) -> Object:
         """The object that carries the placement."""
-        root: Object = self._entry().objects[0]
+        root = self._entry().objects[0]
         if not datablocks.exists(root):
             raise StaleInstanceError(
                 f'The root of this instance of "{self._key}" has been deleted. '
@@ -81,34 +61,31 @@ class Instance:
     @property
     def objects(self) -> list[Object]:
         """Its objects, the root first."""
-        return _standing(self._entry())
+        entry = self._entry()
+        is_live = entry.status is Status.LIVE
+        return [obj for obj in entry.present() if not is_live or scene_scan.is_placed(obj)]
 
     @property
     def parts(self) -> Mapping[str, Object]:
         """Its objects, by their names in the prefab."""
-        entry = self._entry()
-        parts = _Parts()
-        parts.earlier = {obj[MARK]["name"]: obj for obj in entry.present() if obj.get(MARK)}
-        fields = entry.pool.fields
+        entry, parts = self._entry(), _Parts()
+        parts.earlier = {name: obj for obj in entry.present() if (name := part_name(obj))}
+        record = entry.pool.record
         # A loaded file's objects may have been renamed on the way in, to keep names unique.
-        if entry.revision != fields["revision"] or fields.get("file") or not entry.pool.prefab:
+        if entry.revision != record.revision or record.file or not record.prefab:
             parts.update(parts.earlier)
             return parts
-        originals: list[Any] = fields["members"].values()
-        for original, obj in zip(originals, entry.objects, strict=False):
+        for original, obj in zip(record.members, entry.objects, strict=False):
             if original is not None and datablocks.exists(obj):
                 parts[original.name] = obj
         return parts
 
     def recycle(self, *, delay: float | None = None, frames: int | None = None) -> None:
-        """The same as `recycle(instance)`."""
-        # Not at the top, because recycling runs hooks, which take an Instance.
-        from . import recycling
-
-        recycling.recycle(self, delay=delay, frames=frames)
+        """Return it to its pool: now, after `delay` seconds, or after `frames` frames."""
+        recycle(self, delay=delay, frames=frames)
 
     def _find(self) -> Entry | None:
-        pool = index.current().by_uid.get(self._uid)
+        pool = handlers.open_file().by_uid(self._uid)
         return pool.lives.get(self._life) if pool and self._loads == index.loads else None
 
     def _entry(self) -> Entry:
@@ -131,3 +108,54 @@ class Instance:
 
     def __repr__(self) -> str:
         return f'<Instance {self._life} of "{self._key}", {"live" if self.alive else "ended"}>'
+
+
+def handle(entry: Entry) -> Instance:
+    return Instance(entry.pool, entry.life)
+
+
+def find_instance(obj: Object) -> Instance | None:
+    """The live instance that `obj` is a part of, or None."""
+    is_object = isinstance(obj, Object) and datablocks.exists(obj)
+    entry = handlers.open_file().owner(obj) if is_object else None
+    return handle(entry) if entry and entry.status is Status.LIVE else None
+
+
+def recycle(
+    target: Instance | Object, *, delay: float | None = None, frames: int | None = None
+) -> None:
+    """Return an instance to its pool, at once unless a delay is given.
+
+    :param target: The instance, or any of its objects.
+    :param delay: Seconds to wait. Headless, they pass in `tick`.
+    :param frames: Frames to wait, from the current one.
+    """
+    recycle_all([target], delays.Delay.parse(delay, frames, "delay"))
+
+
+def recycle_all(targets: Iterable[Instance | Object], delay: delays.Delay | None = None) -> None:
+    entries = list(map(live_entry, targets))
+    if delay is None or delay.seconds == 0 or delay.frames == 0:
+        recycling.recycle(entries)
+    else:
+        for entry in entries:
+            timers.schedule(entry, delay)
+
+
+def live_entry(target: object) -> Entry:
+    if isinstance(target, Instance):
+        entry = target._entry()
+    elif not isinstance(target, Object):
+        raise PoolError(f"{target!r} cannot be recycled. Give an Instance, or an object of one.")
+    elif not datablocks.exists(target):
+        raise PoolError("The object was deleted. Give the Instance, or another of its objects.")
+    elif found := handlers.open_file().owner(target):
+        entry = found
+    else:
+        raise PoolError(f'"{target.name}" is not part of a pooled instance. Give a spawned one.')
+    which = f'This instance of "{entry.pool.key}"'
+    if entry.status is Status.BAKED:
+        raise PoolError(f"{which} belongs to a bake. Free the bake instead.")
+    if entry.status is not Status.LIVE:
+        raise PoolError(f"{which} is recycled already. Recycle each spawn only once.")
+    return entry

@@ -5,27 +5,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import bpy
-from bpy.types import ID, Collection, Object
+from bpy.types import ID, Collection, FCurve, Object
 
 from .. import validate
 from ..blender import compat, datablocks, hierarchy
-from ..blender.datablocks import MARK
 from ..blender.hierarchy import Prefab
-from ..blender.scene_scan import Survey
+from ..copies.copying import part_name
 from ..errors import CannotRestoreError, Message, PoolError
 from ..prefab import encoding, snapshot, values
 from ..prefab.aspects import KINDS, animation, guess_kind
+from ..prefab.encoding import OFFLINE
 from ..prefab.snapshot import Snapshot
 from ..storage import index, prefab_sync
 from ..storage.entries import Entry, Status
-from ..storage.prefab_sync import OFFLINE
-from . import spawning
-from .batch import block
+from . import batch, handlers, spawning
+from .batch import require_object_mode
 from .instance import Instance
-from .lookout import require_object_mode
 
 
 @dataclass(frozen=True)
@@ -42,27 +39,30 @@ class OfflineData:
 
 
 def generate_offline_data(prefab: Prefab, kind: str | None = None) -> OfflineData:
-    """Store a snapshot on `prefab`, in place of any earlier one."""
+    """Store a snapshot on `prefab`, in place of any earlier one.
+
+    :param prefab: An object with its descendants, or a collection.
+    :param kind: "NORMAL", "UI" or "EFFECT". By default it is chosen from the parts.
+    """
     return generate_all([prefab], kind)[0]
 
 
 def generate_all(
-    chosen: list[Prefab], kind: str | None, progress: Callable[[int], Any] | None = None
+    chosen: list[Prefab], kind: str | None, progress: Callable[[int], object] | None = None
 ) -> list[OfflineData]:
     """Generate for each prefab, or for none if one is refused."""
     if kind is not None:
         validate.choice(kind, "kind", KINDS)
     require_object_mode("generate offline data")
-    owners = index.current().owners
+    owners = handlers.open_file().owners
     for prefab in chosen:
         prefab_sync.check_prefab(prefab, owners)
         _require_writable(prefab)
-    survey = Survey(owners)
     taken = []
     for done, prefab in enumerate(chosen):
-        parts = prefab_sync.require_parts(prefab, survey, owners)
+        parts = prefab_sync.require_parts(prefab, owners)
         with suppress(PoolError):
-            if earlier := prefab_sync.read_offline(prefab):
+            if earlier := encoding.read_offline(prefab):
                 parts = snapshot.in_stored_order(parts, earlier)
         shot = snapshot.capture(parts, kind or guess_kind(parts))
         taken.append((shot, encoding.encode(shot, prefab)))
@@ -81,7 +81,7 @@ def remove_offline_data(prefab: Prefab) -> None:
 
 def remove_all(chosen: list[Prefab]) -> None:
     for prefab in chosen:
-        prefab_sync.check_prefab(prefab, index.current().owners)
+        prefab_sync.check_prefab(prefab, handlers.open_file().owners)
         if not datablocks.has(prefab, OFFLINE):
             raise PoolError('"{}" has no offline data. Generate it first.', prefab.name)
         _require_writable(prefab)
@@ -92,16 +92,15 @@ def remove_all(chosen: list[Prefab]) -> None:
 
 
 def _renew(changed: list[Prefab]) -> None:
-    for pool in index.current().pools.values():
-        if pool.prefab in changed:
-            pool.plan = None
-            pool.fields.pop("source", None)
-    block.prefabs_changed()
+    for pool in index.current().pools().values():
+        if pool.record.prefab in changed:
+            prefab_sync.start_afresh(pool)
 
 
-def _require_writable(prefab: Any) -> None:
+def _require_writable(prefab: Prefab) -> None:
     if not datablocks.is_local(prefab):
-        library = prefab.library or getattr(prefab.override_library.reference, "library", None)
+        linked = getattr(prefab.override_library, "reference", None) or prefab
+        library = linked.library
         name = Path(library.filepath).name if library else Message("another file")
         raise PoolError(
             '"{}" is linked from {} and cannot store offline data. Generate it in that file.',
@@ -110,7 +109,7 @@ def _require_writable(prefab: Any) -> None:
         )
 
 
-def _nearest(obj: Object, is_prefab: Callable[[Any], bool]) -> Prefab | None:
+def _nearest(obj: Object, is_prefab: Callable[[Prefab], bool]) -> Prefab | None:
     collections = (
         c for c in bpy.data.collections if is_prefab(c) and obj in c.all_objects.values()
     )
@@ -120,19 +119,19 @@ def _nearest(obj: Object, is_prefab: Callable[[Any], bool]) -> Prefab | None:
 
 def prefab_with_offline_data(obj: Object) -> Prefab | None:
     """The nearest prefab with offline data that `obj` is a part of."""
-    return _nearest(obj, lambda item: OFFLINE in item)
+    return _nearest(obj, lambda item: datablocks.has(item, OFFLINE))
 
 
 def prefab_of(obj: Object) -> Prefab | None:
     """The nearest prefab with offline data or a pool that `obj` is a part of."""
-    pooled = {pool.prefab for pool in index.current().pools.values()}
-    return _nearest(obj, lambda item: OFFLINE in item or item in pooled)
+    pooled = {pool.record.prefab for pool in index.current().pools().values()}
+    return _nearest(obj, lambda item: datablocks.has(item, OFFLINE) or item in pooled)
 
 
 def snapshot_of(prefab: Prefab) -> Snapshot | None:
     """The offline data of a prefab, or else the snapshot that its pool took."""
-    pool = next((p for p in index.current().pools.values() if p.prefab == prefab), None)
-    return prefab_sync.read_offline(prefab) or (prefab_sync.read_stored(pool) if pool else None)
+    pool = next((p for p in index.current().pools().values() if p.record.prefab == prefab), None)
+    return encoding.read_offline(prefab) or (pool.record.snapshot() if pool else None)
 
 
 def kind_of(prefab: Prefab) -> str | None:
@@ -151,22 +150,22 @@ def find_offline_data(target: Prefab | Instance) -> OfflineData | None:
         return _describe_instance(target._entry())
     if not isinstance(target, (Object, Collection)) or not datablocks.exists(target):
         return None
-    if isinstance(target, Object) and (entry := index.current().owner(target)):
+    if isinstance(target, Object) and (entry := handlers.open_file().owner(target)):
         return _describe_instance(entry)
     prefab = target if isinstance(target, Collection) else prefab_with_offline_data(target)
-    shot = None if prefab is None else prefab_sync.read_offline(prefab)
+    shot = None if prefab is None else encoding.read_offline(prefab)
     return _describe(prefab, shot, shot.objects) if shot else None
 
 
 def _describe_instance(entry: Entry) -> OfflineData:
     pool = entry.pool
     plan = pool.plan
-    shot = plan.snapshot if plan else prefab_sync.read_stored(pool)
-    own = {obj[MARK].get("name"): obj for obj in entry.present() if MARK in obj}
-    return _describe(pool.prefab, shot, [own.get(part.name) for part in shot.parts])
+    shot = plan.snapshot if plan else pool.record.snapshot()
+    own = {part_name(obj): obj for obj in entry.present()}
+    return _describe(pool.record.prefab, shot, [own.get(part.name) for part in shot.parts])
 
 
-def _describe(prefab: Prefab | None, shot: Snapshot, objects: list[Any]) -> OfflineData:
+def _describe(prefab: Prefab | None, shot: Snapshot, objects: list[Object | None]) -> OfflineData:
     pairs = [(part, obj) for part, obj in zip(shot.parts, objects, strict=True) if obj is not None]
     bodies = [(obj, body) for part, obj in pairs if (body := part.state["physics"][0])]
     colliders = [
@@ -191,12 +190,12 @@ def restore(target: Prefab | Instance) -> None:
     if isinstance(target, Instance):
         entry = target._entry()
     elif isinstance(target, Object) and datablocks.exists(target):
-        entry = index.current().owner(target)
+        entry = handlers.open_file().owner(target)
     if entry is None:
         assert not isinstance(target, Instance)
         _restore_prefab(target)
     elif entry.status is Status.LIVE:
-        with block:
+        with batch.opened():
             spawning.restore_live(entry)
     else:
         raise PoolError(
@@ -206,8 +205,8 @@ def restore(target: Prefab | Instance) -> None:
 
 def _restore_prefab(prefab: Prefab) -> None:
     """Write the stored values back. Nothing is added or deleted, so no work is lost."""
-    prefab_sync.check_prefab(prefab, index.current().owners)
-    stored = prefab_sync.read_offline(prefab)
+    prefab_sync.check_prefab(prefab, handlers.open_file().owners)
+    stored = encoding.read_offline(prefab)
     if stored is None:
         raise PoolError('"{}" has no offline data. Generate it first.', prefab.name)
     # A duplicate of the root alone still lists the parts of the original.
@@ -241,7 +240,7 @@ def has_changed(prefab: Prefab, stored: Snapshot) -> bool:
     """Whether the prefab differs from a snapshot in more than what is animated."""
     owners = index.current().owners
     known = list(filter(None, stored.objects))
-    parts = hierarchy.parts_of(prefab, Survey(owners), owners, known)
+    parts = hierarchy.parts_of(prefab, owners)
     if set(parts) != set(stored.objects):
         return True
     current = snapshot.capture(known, stored.kind)
@@ -255,9 +254,9 @@ def has_changed(prefab: Prefab, stored: Snapshot) -> bool:
 
 
 def _animated_names(blocks: Iterable[ID | None]) -> set[str]:
-    curves: list[Any] = []
+    curves: list[FCurve] = []
     for item in blocks:
-        if data := getattr(item, "animation_data", None):
+        if item and (data := getattr(item, "animation_data", None)):
             curves += [*animation.curves(animation.Animation().capture(item)), *data.drivers]
     paths = {curve.data_path for curve in curves}
     return {p[:-2].rpartition('["')[2] if p.endswith('"]') else p.rpartition(".")[2] for p in paths}

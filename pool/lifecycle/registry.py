@@ -1,149 +1,145 @@
 """Making pools, changing their settings, and clearing them."""
 
 import os
-from dataclasses import replace
-from typing import Any
-
-from bpy.types import Text
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from .. import validate
-from ..blender import datablocks, events
+from ..blender import datablocks
+from ..blender.hierarchy import Prefab
 from ..errors import PoolError
 from ..settings import Settings
 from ..storage import index, prefab_files, prefab_sync
-from ..storage.entries import PoolState
-from . import hooks
-from .batch import block
-from .lookout import require_object_mode
+from ..storage.entries import PoolState, Status
+from ..storage.file_record import FileRecord
+from ..storage.pool_record import PoolRecord
+from . import batch, handlers, hooks
+
+PrefabOrPath = Prefab | prefab_files.FilePath
 
 
-def obtain(
-    key: str, prefab: Any = None, name: str | None = None, link: bool = False, **changes: Any
-) -> tuple[PoolState, bool]:
-    """The pool under `key` with those settings, and whether it is new."""
-    known = index.current()
+@dataclass(frozen=True)
+class Source:
+    """Where a prefab comes from. `name` and `link` go with a path."""
+
+    prefab: PrefabOrPath | None
+    name: str | None = None
+    link: bool = False
+
+    def is_of(self, pool: PoolState) -> bool:
+        record = pool.record
+        if not isinstance(self.prefab, (str, os.PathLike)):
+            return record.prefab == self.prefab
+        if record.file is None or record.name != self.name:
+            return False
+        return prefab_files.is_record_of(FileRecord(record.file), self.prefab, link=bool(self.link))
+
+
+@contextmanager
+def obtained(key: str, source: Source, **changes: object) -> Iterator[PoolState]:
+    """The pool under `key` with those settings. If the block fails, a new pool goes again."""
+    known, prefab = handlers.open_file(), source.prefab
     pool = known.require(key) if prefab is None else known.find(key)
     settings = pool.settings if pool else Settings()
     if changes:
-        settings = replace(settings, **changes)
+        settings = replace(settings, **changes)  # type: ignore[arg-type]
     is_path = isinstance(prefab, (str, os.PathLike))
-    if not is_path and (name is not None or link):
+    if not is_path and (source.name is not None or source.link):
         raise PoolError(
             "name and link pick a prefab inside a file. Give a path, or leave them out."
         )
     if prefab is not None and not is_path:
         prefab_sync.check_prefab(prefab, known.owners)
     is_new = pool is None
-    if pool is None or (prefab is not None and _has_lost(pool, prefab, name, link)):
-        pool = _attach(pool, key, prefab, name, validate.flag(link, "link"), settings)
-    elif prefab is not None and not is_prefab_of(pool, prefab, name, link):
+    if pool is None or (prefab is not None and _has_lost(pool, source)):
+        pool = _attach(pool, key, source, settings)
+    elif prefab is not None and not source.is_of(pool):
         raise PoolError(
             'The key "{}" is in use for the prefab "{}". '
             "Choose another key, or clear that pool first.",
             key,
-            pool.prefab.name,
+            getattr(pool.record.prefab, "name", ""),
         )
-    if settings != pool.settings:
-        configure(pool, settings)
-    return pool, is_new
-
-
-def is_prefab_of(pool: PoolState, prefab: Any, name: str | None = None, link: bool = False) -> bool:
-    if not isinstance(prefab, (str, os.PathLike)):
-        return bool(pool.prefab == prefab)
-    file = pool.fields.get("file")
-    return (
-        prefab_files.is_record_of(file, prefab, link=bool(link)) and pool.fields.get("name") == name
-    )
-
-
-def _has_lost(pool: PoolState, prefab: Any, name: str | None, link: bool) -> bool:
-    """Whether the pool's prefab was deleted, or parts of the file that `prefab` names."""
-    file = pool.fields.get("file")
-    return pool.prefab is None or (
-        file is not None
-        and isinstance(prefab, (str, os.PathLike))
-        and not prefab_files.is_whole(file)
-        and is_prefab_of(pool, prefab, name, link)
-    )
-
-
-def _attach(
-    pool: PoolState | None, key: str, prefab: Any, name: str | None, link: bool, settings: Settings
-) -> PoolState:
-    """Give a prefab to a new pool, or to one whose prefab was deleted."""
-    require_object_mode("make a pool")
-    known = index.current()
-    before = pool.fields.to_dict() if pool else None
-    file: Text | None = None
     try:
-        if isinstance(prefab, (str, os.PathLike)):
-            file = prefab_files.load(prefab, link=link)
-            prefab = prefab_files.pick(file, name)
-        if pool is None:
-            pool = PoolState.create(key, settings, known.owners)
-            known.add(pool)
-        pool.fields.pop("source", None)
-        pool.fields.update({"prefab": prefab, "file": file, "name": name})
-        pool.plan = None
-        block.prefabs_changed()
-        with block:
-            block.plan(pool)
-    except BaseException:
-        if pool and before:
-            pool.fields.clear()
-            pool.fields.update(before)
-        elif pool:
-            known.remove(pool)
-            datablocks.delete([pool.text])
-        prefab_files.release(file)
+        if settings != pool.settings:
+            _configure(pool, settings)
+        yield pool
+    except Exception:
+        if is_new and not pool.is_removed:
+            clear([pool])
         raise
-    finally:
-        events.install(pools=bool(known.pools))
-    if before:
-        prefab_files.release(before.get("file"))
+
+
+def _has_lost(pool: PoolState, source: Source) -> bool:
+    """Whether the pool's prefab was deleted, or parts of the file that `source` names."""
+    file = pool.record.file
+    is_broken = file is not None and not prefab_files.is_whole(FileRecord(file))
+    is_path = isinstance(source.prefab, (str, os.PathLike))
+    return pool.record.prefab is None or (is_broken and is_path and source.is_of(pool))
+
+
+def _attach(pool: PoolState | None, key: str, source: Source, settings: Settings) -> PoolState:
+    """Give a prefab to a new pool, or to one whose prefab was deleted."""
+    batch.require_object_mode("make a pool")
+    known, prefab, file = index.current(), source.prefab, None
+    before = (pool.record.prefab, pool.record.file, pool.record.name) if pool else None
+    record = pool.record if pool else None
+    with batch.opened():
+        try:
+            if isinstance(prefab, (str, os.PathLike)):
+                loaded = prefab_files.load(prefab, link=validate.flag(source.link, "link"))
+                file = loaded.text
+                prefab = prefab_files.pick(loaded, source.name)
+            record = record or PoolRecord.new(key, settings)
+            record.prefab, record.file, record.name = prefab, file, source.name
+            pool = pool or known.add(record)
+            prefab_sync.start_afresh(pool)
+            prefab_sync.plan_of(pool)
+        except BaseException:
+            if record and before:
+                record.prefab, record.file, record.name = before
+            elif record:
+                datablocks.delete([record.text])
+            prefab_files.release(file)
+            raise
+    prefab_files.release(before[1] if before else None)
+    handlers.open_file()
     return pool
 
 
-def configure(pool: PoolState, settings: Settings) -> None:
-    require_object_mode("change a pool")
-    with block:
-        pool.configure(settings)
-        block.prefabs_changed()
-        block.touched.add(pool)
+def _configure(pool: PoolState, settings: Settings) -> None:
+    with batch.opened():
+        batch.require_object_mode("change a pool")
+        pool.record.configure(settings)
+        pool.settings, pool.is_compared, pool.changed[pool] = settings, False, None
         if not settings.warm:
-            park([pool])
-
-
-def park(pools: list[PoolState]) -> None:
-    with block:
-        block.flush(park=pools)
+            batch.commit(park=[pool])
 
 
 def clear(pools: list[PoolState]) -> None:
     """Destroy pools with all their instances, even if a hook fails."""
-    require_object_mode("clear a pool")
-    with block:
+    with batch.opened():
+        batch.require_object_mode("clear a pool")
         try:
-            block.destroy([entry for pool in pools for entry in pool.all_entries()])
+            batch.destroy([entry for pool in pools for entry in pool.having(*Status)])
         finally:
-            _remove([pool for pool in pools if index.current().pools.get(pool.key) is pool])
+            _remove([pool for pool in pools if not pool.is_removed])
+    handlers.open_file()
 
 
 def _remove(pools: list[PoolState]) -> None:
-    known = index.current()
-    # With the instances that a hook has spawned meanwhile.
-    block.erase([entry for pool in pools for entry in (*pool.all_entries(), *pool.lost)])
-    caches = {pool.fields.get("cache") for pool in pools} - {None}
-    loaded = {pool.fields.get("file") for pool in pools}
+    known, trash = index.current(), batch.pending.trash
+    caches = {pool.record.cache for pool in pools}
+    files = {pool.record.file for pool in pools}
     for pool in pools:
-        pool.lost.clear()
+        # With the instances that a hook has spawned meanwhile.
+        trash.add_instances([*pool.having(*Status), *pool.lost])
+        trash.blocks.append(pool.record.text)
         hooks.remove(pool.uid)
         known.remove(pool)
-    block.collect_garbage([pool.text for pool in pools])
-    block.prefabs_changed()
-    in_use = {pool.fields.get("cache") for pool in known.pools.values()}
-    datablocks.delete(cache for cache in caches - in_use if not cache.all_objects)
-    for file in loaded:
+    trash.empty()
+    caches -= {pool.record.cache for pool in known.pools().values()}
+    datablocks.delete(cache for cache in caches if cache and not cache.all_objects)
+    for file in files:
         prefab_files.release(file)
-    events.install(pools=bool(known.pools))

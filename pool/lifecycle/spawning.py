@@ -1,125 +1,51 @@
 """Starting lives."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from itertools import chain, islice
 
-from bpy.types import Collection, Material, Object
+from bpy.types import Collection, Object
 
-from .. import validate
-from ..blender import context, datablocks, hierarchy, rigid, selection
-from ..blender.scene_scan import PRIVATE
+from ..blender import context, datablocks, hierarchy, rigid
+from ..blender.scene_scan import SceneScan
 from ..blender.transform import Placement
 from ..copies import caching, copying
-from ..dataset import light_order, naming
 from ..errors import CannotRestoreError, PoolError
-from ..prefab.aspects import materials
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index
+from ..storage import index, prefab_sync
 from ..storage.entries import IDLE, Entry, PoolState, Status
-from . import delays, hooks, recycling
-from .batch import block, life_actions, sweep
-from .instance import Instance
-from .lookout import lookout, require_object_mode
+from . import batch, destroying, hooks, recycling, timers
+from .options import Options
+
+observers: list[Callable[[Entry, Collection], None]] = []
+"""Called for each new life with its collection, before the hooks."""
 
 
-@dataclass(slots=True)
-class Options:
-    """The checked arguments of a spawn, but for its placement."""
-
-    parent: Any = None
-    collection: Any = None
-    delay: delays.Delay | None = None
-    color: tuple[float, ...] | None = None
-    material: Any = None
-    pass_index: int | None = None
-
-    @classmethod
-    def parse(
-        cls,
-        parent: Any = None,
-        collection: Any = None,
-        lifetime: Any = None,
-        frames: Any = None,
-        color: Any = None,
-        material: Any = None,
-        pass_index: Any = None,
-        **unknown: Any,
-    ) -> "Options":
-        if unknown:
-            raise PoolError(
-                "A spawn takes no {}. See Pool.spawn for what it does.", ", ".join(unknown)
-            )
-        if color is not None:
-            size = 3 if validate.length(color) == 3 else 4
-            color = (*validate.floats(color, "color", size), 1.0)[:4]
-        if pass_index is not None:
-            pass_index = validate.integer(pass_index, "pass_index", high=32767)
-        delay = delays.Delay.parse(lifetime, frames, "lifetime")
-        options = cls(parent, collection, delay, color, material, pass_index)
-        if not (parent is None and collection is None and material is None):
-            options.check_blocks()
-        return options
-
-    def check_blocks(self) -> None:
-        for name, kind in (("parent", Object), ("collection", Collection), ("material", Material)):
-            value = getattr(self, name)
-            if value is None:
-                continue
-            if not isinstance(value, kind) or not datablocks.exists(value) or value.is_evaluated:
-                raise PoolError(
-                    "{} is {}. Give a {} that is in the file.", name, repr(value), kind.__name__
-                )
-        if self.collection and (
-            PRIVATE in self.collection or not datablocks.is_local(self.collection)
-        ):
-            raise PoolError(
-                'The collection "{}" is linked, or belongs to a pool. '
-                "Spawn into one of the scene's.",
-                self.collection.name,
-            )
-        owner = self.parent and index.current().owner(self.parent)
-        if owner and owner.status in IDLE:
-            raise PoolError('The parent "{}" has been recycled. Give a live one.', self.parent.name)
-
-
-@dataclass
-class Roll:
-    """The spawns of an episode, in order, with their numbers within each pool."""
-
-    instances: list[Instance] = field(default_factory=list)
-    counts: dict[str, int] = field(default_factory=dict)
-
-
-roll: Roll | None = None
-
-
-def spawn(pool: PoolState, placements: list[Placement], options: Options) -> list[Instance]:
-    """Spawn at each placement. If one fails, those before it are recycled."""
-    require_object_mode("spawn")
-    _check_room(pool, len(placements))
-    spawned: list[Instance] = []
-    with block:
+def spawn(pool: PoolState, placements: list[Placement], options: Options) -> list[int]:
+    """Spawn at each placement, and return the lives. If one fails, those before it are recycled."""
+    lives: list[int] = []
+    with batch.opened():
+        batch.require_object_mode("spawn")
+        size = pool.settings.max_size
+        if size and pool.in_use + len(placements) > size and pool.settings.overflow != "GROW":
+            destroying.sweep(pool)
+            if pool.in_use + len(placements) > size and pool.settings.overflow == "ERROR":
+                raise _full(pool)
         if options.collection:
             _check_target(pool, options.collection)
         try:
             for placement in placements:
-                spawned.append(_spawn_one(pool, placement, options))
-        except BaseException:
-            for instance in spawned:
-                if instance.alive:
-                    recycling.end_life(instance._entry())
+                lives.append(_spawn_one(pool, placement, options))
+        except Exception:
+            recycling.end_lives([pool.lives[life] for life in lives if life in pool.lives])
             raise
-    return spawned
+    return lives
 
 
 def _check_target(pool: PoolState, target: Collection) -> None:
-    parts = block.plan(pool).snapshot.objects
-    if target in hierarchy.collections_within([pool.prefab, *parts]):
-        raise PoolError(
-            'The collection "{}" is part of the prefab of "{}". Spawn into another.',
-            target.name,
-            pool.key,
-        )
+    plan = _plan(pool)
+    if target in hierarchy.collections_within([plan.prefab, *plan.snapshot.objects]):
+        message = 'The collection "{}" is part of the prefab of "{}". Spawn into another.'
+        raise PoolError(message, target.name, pool.key)
 
 
 def _full(pool: PoolState) -> PoolError:
@@ -132,19 +58,10 @@ def _full(pool: PoolState) -> PoolError:
     )
 
 
-def _check_room(pool: PoolState, count: int) -> None:
-    size = pool.settings.max_size
-    if size is not None and pool.settings.overflow == "ERROR" and pool.in_use + count > size:
-        sweep(pool)
-        if pool.in_use + count > size:
-            raise _full(pool)
-
-
 def _make_room(pool: PoolState, parent: Object | None) -> None:
     size = pool.settings.max_size
     if size is None or pool.in_use < size or pool.settings.overflow == "GROW":
         return
-    block.sweep_once(pool)
     if pool.settings.overflow == "RECYCLE_OLDEST":
         needed = {pool.owners.get(id(obj)) for obj in hierarchy.ancestry(parent)}
         # A fixed number of turns, because a hook may fill the room again.
@@ -156,186 +73,133 @@ def _make_room(pool: PoolState, parent: Object | None) -> None:
         raise _full(pool)
 
 
-def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> Instance:
-    block.plan(pool)
+def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> int:
+    _plan(pool)
     _make_room(pool, options.parent)
-    label = roll.counts.get(pool.uid, 0) + 1 if roll else 0
-    entry, reused = take_out(pool, options.parent, options.collection, label)
+    target = options.collection or context.scene().collection
+    entry, reused = take_out(pool, options.parent, target)
     try:
         assert entry.binding is not None
         placement.apply(entry.objects[0], entry.binding.plan.default_transform)
-        _apply_overrides(entry, options)
-    except BaseException:
-        block.hold(entry)
+        options.apply_overrides(entry)
+    except Exception:
+        batch.hold(entry)
         raise
-    entry.move(Status.LIVE, index.new_life())
-    instance, life = Instance(entry), entry.life
+    entry.move(Status.LIVE, life := index.new_life())
     if options.delay:
-        delays.schedule(entry, options.delay)
-    if roll:
-        roll.counts[pool.uid] = label
-        roll.instances.append(instance)
+        timers.schedule(entry, options.delay)
+    for observer in observers:
+        observer(entry, target)
     try:
         hooks.run(entry, "on_spawn")
     except BaseException:
-        if pool.lives.get(life) is entry:
+        if entry.lives(life):
             recycling.end_life(entry, with_hooks=False)
         raise
     counters = pool.counters
     counters["spawned"] += 1
     counters["reused"] += reused
     counters["peak"] = max(counters["peak"], len(pool.entries[Status.LIVE]))
-    return instance
+    return life
+
+
+def _plan(pool: PoolState) -> RestorePlan:
+    """The pool's plan. One scan serves to compare the prefab and to resolve the next to reuse."""
+    scan = None
+    if pool.plan and not pool.is_compared and (entry := pool.next_idle()):
+        _resolve(entry, scan := SceneScan(pool.plan.snapshot.objects))
+    return prefab_sync.plan_of(pool, scan)
+
+
+def _resolve(entry: Entry, scan: SceneScan | None = None) -> None:
+    places = batch.pending.places
+    if entry not in places:
+        # Each scan of a batch takes in more, so that few are needed however many it spawns.
+        more = 0 if entry.status is Status.HELD else 1 + 8 * batch.pending.reused
+        idle = chain.from_iterable(reversed(entry.pool.entries[s].values()) for s in IDLE)
+        batch.resolve(list(islice(idle, more)), scan)
 
 
 def take_out(
-    pool: PoolState,
-    parent: Object | None = None,
-    collection: Collection | None = None,
-    label: int = 0,
+    pool: PoolState, parent: Object | None = None, collection: Collection | None = None
 ) -> tuple[Entry, bool]:
     """A restored instance in the scene, and whether it is a reused one. It is left busy."""
-    scene = context.scene()
-    target = collection or scene.collection
-    while entry := _next_idle(pool, label):
-        block.settle(entry)
+    target = collection or context.scene().collection
+    while entry := pool.next_idle():
+        plan = _plan(pool)
+        _resolve(entry)
+        batch.pending.reused += 1
         try:
-            _bring_in(entry, block.plan(pool), parent, target, scene)
-            break
+            batch.pending.trash.add_leftovers(entry)
+            _link_to_scene(entry, plan, parent, target)
+            return entry, True
         except CannotRestoreError:
-            block.destroy([entry])
-    reused = entry is not None
-    if entry is None:
-        plan = block.plan(pool, copying=True)
-        entry = create(pool, plan)
-        try:
-            _bring_in(entry, plan, parent, target, scene)
-        except BaseException:
-            block.erase([entry])
-            raise
-    if label or entry.label:
-        naming.label(entry, label, block.collect_garbage)
-    return entry, reused
+            batch.destroy([entry])
+    plan = prefab_sync.plan_for_copying(pool)
+    entry = _create(pool, plan)
+    try:
+        _link_to_scene(entry, plan, parent, target)
+    except Exception:
+        batch.pending.trash.add_instances([entry])
+        raise
+    return entry, False
 
 
-def _next_idle(pool: PoolState, label: int) -> Entry | None:
-    if label and (named := pool.labels.get(label)) and named.status in IDLE:
-        return named
-    for state in IDLE:
-        if entries := pool.entries[state]:
-            return next(reversed(entries.values()))
-    return None
-
-
-def create(pool: PoolState, plan: RestorePlan) -> Entry:
+def _create(pool: PoolState, plan: RestorePlan) -> Entry:
     """A new instance, in no collection."""
     (entry,) = copying.create(pool, plan)
-    if hooks.any_for(pool.uid, "on_create"):
+    if hooks.any_for(pool, "on_create"):
         entry.move(Status.BUSY, index.new_life())
         try:
             hooks.run(entry, "on_create")
         except BaseException:
             if not entry.dropped:
                 pool.counters["created"] -= 1
-                block.erase([entry])
+                batch.pending.trash.add_instances([entry])
             raise
-        if entry.dropped:
-            raise PoolError(
-                'The pool "{}" was cleared by its on_create hook. Mend the hook.', pool.key
-            )
+        pool.require_present()
     return entry
 
 
-def _bring_in(entry: Entry, plan: RestorePlan, parent: Any, target: Any, scene: Any) -> None:
-    objects, state = entry.objects, entry.status
-    if not all(map(datablocks.exists, objects)):
-        raise CannotRestoreError("a part was deleted")
-    if state is not Status.BUSY:
-        _clean(entry)
+def _link_to_scene(
+    entry: Entry, plan: RestorePlan, parent: Object | None, target: Collection
+) -> None:
+    scene, objects = context.scene(), entry.objects
     copying.restore(entry, plan, parent, scene.frame_current)
-    if state is Status.BUSY:
+    if entry.status is Status.BUSY:
         for obj in objects:
-            target.objects.link(obj)
-    elif state is Status.CACHED:
-        _leave_cache(entry, target)
-    else:
-        _stay(entry, target, scene, physical=plan.physical)
-    if roll and light_order.matters(scene, objects):
-        light_order.put_last(scene, objects, target)
+            caching.relink(obj, (), target)
+    elif not caching.link_to_scene(entry, batch.pending.places[entry], target):
+        raise CannotRestoreError("a part was deleted")
     if plan.physical:
-        with block.unobserved():
+        with context.unobserved():
+            rigid.leave(objects)
             rigid.join(objects, scene)
     for position in plan.hidden:
         if objects[position].visible_get():
             objects[position].hide_set(True)
-    entry.home, entry.used = target, True
+    batch.pending.places.pop(entry, None)
+    entry.used = True
     entry.move(Status.BUSY)
-
-
-def _clean(entry: Entry) -> None:
-    """Rid an idle instance of what is no part of it."""
-    block.clear_leftovers(entry)
-    block.discard_if_unused(life_actions(entry.objects))
-    if entry.status is not Status.HELD:
-        # What the user has parented to it since it was recycled.
-        table = lookout.survey(exact=False).user_objects_by_parent
-        hanging = [child for obj in entry.objects for child in table.get(obj, ())]
-        block.detach(
-            [obj for obj in hanging if datablocks.exists(obj) and obj.parent in entry.objects]
-        )
-
-
-def _leave_cache(entry: Entry, target: Any) -> None:
-    cache = caching.cache_of(entry.pool)
-    for obj, users in zip(entry.objects, entry.users, strict=False):
-        if not caching.unlink(obj, cache):
-            raise CannotRestoreError("a part was taken out of the cache")
-        caching.relink(
-            obj, lookout.full_survey().collections(obj) if obj.users != users else (), target
-        )
-
-
-def _stay(entry: Entry, target: Any, scene: Any, *, physical: bool) -> None:
-    found = list(map(lookout.homes, entry.objects, entry.users))
-    for obj, homes in zip(entry.objects, found, strict=True):
-        if not homes:
-            raise CannotRestoreError("a part was deleted")
-        if homes != (target,):
-            caching.relink(obj, homes, target)
-    caching.withdraw(entry.objects, physical=physical)
-    selection.clear(entry.objects, scene)
-
-
-def _apply_overrides(entry: Entry, options: Options) -> None:
-    if options.color is None and options.pass_index is None and options.material is None:
-        return
-    for obj in entry.objects:
-        if options.color is not None:
-            obj.color = options.color
-        if options.pass_index is not None:
-            obj.pass_index = options.pass_index
-        if options.material is not None and hasattr(obj.data, "materials"):
-            if not obj.material_slots:
-                # Slots belong to the data, so adding one needs a copy for this life.
-                obj.data = obj.data.copy()
-                obj.data.materials.append(None)
-                entry.set_leftovers([*entry.leftovers(), obj.data])
-            for material_slot in obj.material_slots:
-                materials.override(material_slot, options.material)
 
 
 def prewarm(pool: PoolState, count: int) -> int:
     """Make instances until `count` are idle or the pool is at its size. Return how many."""
-    require_object_mode("prewarm")
     made = 0
-    with block:
-        block.plan(pool)
+    with batch.opened():
+        batch.require_object_mode("prewarm")
+        prefab_sync.plan_of(pool)
         while made < count and (missing := shortfall(pool, count)):
-            plan = block.plan(pool, copying=True)
+            plan = prefab_sync.plan_for_copying(pool)
             # One at a time for a hook, which may change the prefab or the pool.
-            hooked = hooks.any_for(pool.uid, "on_create")
-            for entry in [create(pool, plan)] if hooked else copying.create(pool, plan, missing):
-                block.put_away(entry, home=context.scene().collection)
+            hooked = hooks.any_for(pool, "on_create")
+            for entry in [_create(pool, plan)] if hooked else copying.create(pool, plan, missing):
+                if caching.can_stay_warm(pool):
+                    for obj in entry.present():
+                        caching.relink(obj, (), context.scene().collection)
+                    caching.keep_warm(entry)
+                else:
+                    caching.move_to_cache(entry)
                 made += 1
     return made
 
@@ -348,26 +212,26 @@ def shortfall(pool: PoolState, count: int) -> int:
 def restore_live(entry: Entry) -> None:
     """Put a live instance back to its snapshot where it stands, replacing it if need be."""
     pool, root = entry.pool, entry.objects[0]
-    plan = block.plan(pool)
+    plan = prefab_sync.plan_of(pool)
     standing = datablocks.exists(root)
     parent = root.parent if standing and root.parent not in entry.objects else None
     inverse = root.matrix_parent_inverse.copy() if parent else None
     matrix = root.matrix_basis.copy() if standing else None
     unchanged_mode = standing and root.rotation_mode == plan.default_transform["rotation_mode"]
-    homes = [obj.users_collection for obj in entry.present()]
+    places = [obj.users_collection for obj in entry.present()]
     try:
-        if not all(homes):
+        if not all(places):
             raise CannotRestoreError("a part was deleted")
         copying.restore(entry, plan, parent, context.scene().frame_current)
     except CannotRestoreError:
-        home = next((c for found in homes for c in found if c not in rigid.collections()), None)
-        old, (entry, _reused) = entry, take_out(pool, parent, home)
+        target = next((c for found in places for c in found if c not in rigid.collections()), None)
+        old, (entry, _reused) = entry, take_out(pool, parent, target)
         life = old.life
-        if life in pool.delayed:
-            entry.row["delay"] = old.row["delay"].to_dict()
+        if delay := old.row.delay:
+            entry.row.add_delay().group.update(delay.group.to_dict())
         old.move(Status.BUSY)
         entry.move(Status.LIVE, life)
-        block.destroy([old])
+        batch.destroy([old])
         unchanged_mode = False
     if inverse:
         entry.objects[0].matrix_parent_inverse = inverse

@@ -1,0 +1,134 @@
+"""Blender's handlers. Each calls its steps in the order written here."""
+
+import atexit
+from collections.abc import Callable
+
+import bpy
+from bpy.types import Depsgraph, Scene
+
+from ..blender import context, datablocks, scene_scan
+from ..storage import index
+from ..storage.entries import Status
+from . import batch, delays, destroying, hooks, queue, timers
+
+_resumed: index.Index | None = None
+
+
+def open_file() -> index.Index:
+    """The pools of the open file. Each call of the API starts here, and restores the handlers."""
+    global _resumed
+    watch_files()
+    known = index.current()
+    if known is not _resumed:
+        _resumed = known
+        delays.resume()
+        timers.start()
+    if _switch(_WITH_POOLS, on=bool(known)) and known:
+        timers.end_frame_delays(context.scene())
+    return known
+
+
+def watch_files() -> None:
+    if _switch(_ALWAYS, on=True):
+        atexit.unregister(shut_down)
+        # Some builds of the bpy module crash at exit while a handler or timer is left.
+        atexit.register(shut_down)
+        # This is the first use, or a script has cleared the lists and an undo may have gone unseen.
+        if batch.is_open:
+            batch.is_torn = True
+        else:
+            _before_reading()
+
+
+def shut_down() -> None:
+    if _before_reading in bpy.app.handlers.load_pre:
+        delays.store_remaining()
+    timers.stop()
+    queue.cancel_all()
+    hooks.remove_all()
+    _before_reading()
+    _switch(_ALWAYS + _WITH_POOLS, on=False)
+    atexit.unregister(shut_down)
+
+
+def _before_reading(*_args: object) -> None:
+    batch.forget()
+    index.forget()
+
+
+def _after_reading(*_args: object) -> None:
+    _before_reading()
+    open_file()
+
+
+def _after_loading(*_args: object) -> None:
+    index.loads += 1
+    queue.cancel_all()
+    delays.countdowns.clear()
+    _after_reading()
+
+
+def _before_evaluation(scene: Scene, *_args: object) -> None:
+    batch.before_evaluation(scene)
+
+
+def _before_frame(scene: Scene, *_args: object) -> None:
+    batch.before_evaluation(scene)
+    timers.end_frame_delays(scene)
+
+
+def _after_evaluation(_scene: Scene, graph: Depsgraph) -> None:
+    """Keep the panel's counts true, so that drawing need not look at any object."""
+    if not (bpy.app.background or context.is_rendering()) and graph.id_type_updated("COLLECTION"):
+        destroying.sweep(*index.current().pools().values())
+
+
+def _before_saving(*_args: object) -> None:
+    batch.before_evaluation(context.scene())
+    delays.store_remaining()
+    _release_deleted_parts()
+
+
+def _release_deleted_parts() -> None:
+    """Drop the pointers that would keep parts which the user deleted in the saved file."""
+    known, placed = index.current(), scene_scan.placed_objects()
+    pools = known.pools().values()
+    placed.update(*(cache.objects for cache in {pool.record.cache for pool in pools} if cache))
+    for entry in set(known.owners.values()):
+        gone = [obj for obj in datablocks.existing(entry.objects) if obj not in placed]
+        if gone and entry.status is not Status.BUSY:
+            entry.pool.forget_parts(entry, gone)
+
+
+Handlers = list[tuple[list[Callable[..., None]], Callable[..., None]]]
+
+
+def _table(**functions: Callable[..., None]) -> Handlers:
+    lists = bpy.app.handlers
+    return [(getattr(lists, name), lists.persistent(f)) for name, f in functions.items()]
+
+
+_ALWAYS = _table(
+    **dict.fromkeys(("load_pre", "undo_pre", "redo_pre"), _before_reading),
+    **dict.fromkeys(("undo_post", "redo_post", "load_post_fail"), _after_reading),
+    load_post=_after_loading,
+)
+# Installed only while the file has pools.
+_WITH_POOLS = _table(
+    **dict.fromkeys(("depsgraph_update_pre", "render_init"), _before_evaluation),
+    frame_change_pre=_before_frame,
+    depsgraph_update_post=_after_evaluation,
+    save_pre=_before_saving,
+)
+
+
+def _switch(handlers: Handlers, *, on: bool) -> bool:
+    """Install or remove handlers, and say whether that changed anything."""
+    wrong = [pair for pair in handlers if (pair[1] in pair[0]) is not on]
+    for installed, function in wrong:
+        if on:
+            # First, so that the user's own handlers find the pools up to date.
+            installed.insert(0, function)
+        else:
+            installed.remove(function)
+    return bool(wrong)

@@ -1,0 +1,107 @@
+"""The options of a spawn, and writing them to an instance."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+from bpy.types import Collection, Material, Object
+
+from .. import validate
+from ..blender import datablocks
+from ..blender.transform import MatrixLike, RotationLike, ScaleLike, VectorLike
+from ..errors import PoolError
+from ..prefab.aspects import materials
+from ..storage import index
+from ..storage.entries import IDLE, Entry
+from .delays import Delay
+
+
+class SpawnOptions(TypedDict, total=False):
+    """The arguments of `Pool.spawn` but for the placement."""
+
+    parent: Object | None
+    collection: Collection | None
+    lifetime: float | None
+    frames: int | None
+    color: VectorLike | None
+    material: Material | None
+    pass_index: int | None
+
+
+class PlacedSpawnOptions(SpawnOptions, total=False):
+    """All the arguments of `Pool.spawn`."""
+
+    location: VectorLike | None
+    rotation: RotationLike | None
+    scale: ScaleLike | None
+    matrix: MatrixLike | None
+
+
+PLACEMENT = ("location", "rotation", "scale", "matrix")
+
+
+@dataclass(slots=True)
+class Options:
+    """`SpawnOptions`, checked."""
+
+    parent: Object | None
+    collection: Collection | None
+    delay: Delay | None
+    color: tuple[float, ...] | None
+    material: Material | None
+    pass_index: int | None
+
+    @classmethod
+    def parse(cls, given: SpawnOptions, others: tuple[str, ...] = ()) -> "Options":
+        if unknown := given.keys() - SpawnOptions.__optional_keys__ - {*others}:
+            names = ", ".join(sorted(unknown))
+            raise PoolError("A spawn takes no {}. See Pool.spawn for what it does.", names)
+        color, number = given.get("color"), given.get("pass_index")
+        options = cls(
+            given.get("parent"),
+            given.get("collection"),
+            Delay.parse(given.get("lifetime"), given.get("frames"), "lifetime"),
+            None if color is None else parse_color(color),
+            given.get("material"),
+            None if number is None else validate.integer(number, "pass_index", high=32767),
+        )
+        if not (options.parent is None and options.collection is None and options.material is None):
+            options.check_blocks()
+        return options
+
+    def check_blocks(self) -> None:
+        for name, kind in (("parent", Object), ("collection", Collection), ("material", Material)):
+            value = getattr(self, name)
+            is_good = isinstance(value, kind) and datablocks.exists(value)
+            if value is not None and (not is_good or value.is_evaluated):
+                message = "{} is {}. Give a {} that is in the file."
+                raise PoolError(message, name, repr(value), kind.__name__)
+        target = self.collection
+        if target and not (datablocks.is_public(target) and datablocks.is_local(target)):
+            raise PoolError(
+                'The collection "{}" is linked, or belongs to a pool. '
+                "Spawn into one of the scene's.",
+                target.name,
+            )
+        if self.parent and (owner := index.current().owner(self.parent)) and owner.status in IDLE:
+            raise PoolError('The parent "{}" has been recycled. Give a live one.', self.parent.name)
+
+    def apply_overrides(self, entry: Entry) -> None:
+        if self.color is None and self.pass_index is None and self.material is None:
+            return
+        for obj in entry.objects:
+            if self.color is not None:
+                obj.color = self.color
+            if self.pass_index is not None:
+                obj.pass_index = self.pass_index
+            if self.material is not None and obj.data and hasattr(obj.data, "materials"):
+                if not obj.material_slots:
+                    # Slots belong to the data, so adding one needs a copy for this life.
+                    obj.data = data = obj.data.copy()
+                    entry.set_leftovers([*entry.leftovers(), data])
+                    data.materials.append(None)
+                for slot in obj.material_slots:
+                    materials.override(slot, self.material)
+
+
+def parse_color(color: VectorLike) -> tuple[float, ...]:
+    return (*validate.floats(color, "color", 3 if validate.length(color) == 3 else 4), 1.0)[:4]
