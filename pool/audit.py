@@ -1,27 +1,28 @@
-"""Finding what the user's edits have broken, and mending it."""
+"""Finding what the user's edits have broken, and fixing it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import bpy
+from bpy.types import Collection, Object
 
-from .blender import context, datablocks
-from .blender.scene_scan import Survey
+from .blender import context, datablocks, scene_scan
 from .copies import caching
 from .errors import DamagedError, Message, PoolError
-from .lifecycle import registry, spawning
-from .lifecycle.batch import block, sweep
-from .lifecycle.lookout import require_object_mode
-from .storage import index, prefab_files, prefab_sync, records
+from .lifecycle import batch, destroying, handlers, registry, spawning
+from .prefab import encoding
+from .storage import index, prefab_files, prefab_sync
 from .storage.entries import IDLE, Entry, PoolState, Status
+from .storage.file_record import FileRecord
+from .storage.take_record import TakeRecord
 from .timeline import baking
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that `audit` found wrong."""
+
     key: str | None
     """The pool that it is about, if any."""
     message: str
@@ -31,109 +32,95 @@ class Finding:
         return self.message
 
 
-_Problem = tuple[Finding, Callable[[], Any] | None]
+_Problem = tuple[Finding, Callable[[], object] | None]
 
 
 def audit(repair: bool = False) -> list[Finding]:
     """What is wrong with the file's pools; an empty list when all is well. `repair` mends it."""
     if repair:
-        require_object_mode("repair")
-    index.current().sync()
+        batch.require_object_mode("repair")
     problems = list(_problems())
     if not repair:
         return [finding for finding, fix in problems]
     findings = []
-    with block:
+    with batch.opened():
         for finding, fix in problems:
             if fix is not None:
                 fix()
             findings.append(replace(finding, repaired=fix is not None))
-    index.current().sync()
+    handlers.open_file().pools()
     return findings
 
 
 def _problems() -> Iterator[_Problem]:
-    known = index.current()
+    known = handlers.open_file()
+    pools = list(known.pools().values())
     for text, error in known.unreadable.items():
         fix = partial(datablocks.delete, [text]) if isinstance(error, DamagedError) else None
         yield Finding(None, error.message), fix
     for prefab in (*bpy.data.objects, *bpy.data.collections):
         try:
-            prefab_sync.read_offline(prefab)
+            encoding.read_offline(prefab)
         except PoolError as error:
             removable = isinstance(error, DamagedError) and datablocks.is_local(prefab)
             yield (
                 Finding(None, error.message),
-                partial(prefab.pop, prefab_sync.OFFLINE) if removable else None,
+                partial(prefab.pop, encoding.OFFLINE) if removable else None,
             )
-    survey = Survey(known.owners)
-    caches = {pool.fields.get("cache"): pool for pool in known.pools.values()}
-    cached = {obj for cache in caches if cache for obj in cache.objects}
-    for cache, pool in caches.items():
-        if cache is not None:
-            yield from _cache_problems(cache, pool)
-    for pool in known.pools.values():
-        yield from _instance_problems(pool, survey, cached)
+    caches = set(filter(None, (pool.record.cache for pool in pools)))
+    for cache in caches:
+        yield from _cache_problems(cache, pools)
+    destroying.sweep(*pools)
+    placed, cached = scene_scan.placed_objects(), {obj for c in caches for obj in c.objects}
+    for pool in pools:
+        yield from _instance_problems(pool, placed, cached)
         yield from _prefab_problems(pool)
-    yield from _take_problems()
-    used = {pool.fields.get("file") for pool in known.pools.values()}
-    for text in records.find(records.FILE):
-        if text not in used and not known.unreadable:
+    yield from _take_problems(pools)
+    for text in {record.text for record in FileRecord.all()} - {p.record.file for p in pools}:
+        if not known.unreadable:
             message = Message(
                 'No pool uses the loaded file "{}". Repair frees its data.', text.name
             )
             yield Finding(None, message), partial(prefab_files.release, text)
 
 
-def _cache_problems(cache: Any, pool: PoolState) -> Iterator[_Problem]:
+def _cache_problems(cache: Collection, pools: list[PoolState]) -> Iterator[_Problem]:
     for parent in (*(scene.collection for scene in bpy.data.scenes), *bpy.data.collections):
         if cache in parent.children.values():
-            message = Message(
-                'The cache is linked into "{}" and shows. Repair unlinks it.', parent.name
-            )
-            yield Finding(None, message), partial(parent.children.unlink, cache)
-    entries = [
-        entry for p in index.current().pools.values() for entry in (*p.all_entries(), *p.lost)
-    ]
-    leftovers = {obj for entry in entries for obj in entry.leftovers()}
+            message = 'The cache is linked into "{}" and shows. Repair unlinks it.'
+            fix = partial(parent.children.unlink, cache)
+            yield Finding(None, Message(message, parent.name)), fix
+    entries = [entry for pool in pools for entry in (*pool.having(*Status), *pool.lost)]
+    ours = {obj for entry in entries for obj in (*entry.present(), *entry.leftovers())}
     for obj in cache.objects:
-        if id(obj) not in pool.owners and obj not in leftovers and not index.current().unreadable:
-            message = Message(
-                'Your object "{}" is in the cache. Repair moves it to the scene.', obj.name
-            )
-            home = context.scene().collection
-            yield Finding(None, message), partial(caching.relink, obj, obj.users_collection, home)
+        if obj not in ours and not index.current().unreadable:
+            message = 'Your object "{}" is in the cache. Repair moves it to the scene.'
+            fix = partial(caching.relink, obj, obj.users_collection, context.scene().collection)
+            yield Finding(None, Message(message, obj.name)), fix
 
 
-def _instance_problems(pool: PoolState, survey: Survey, cached: set[Any]) -> Iterator[_Problem]:
-    sweep(pool)
+def _instance_problems(
+    pool: PoolState, placed: set[Object], cached: set[Object]
+) -> Iterator[_Problem]:
     if pool.lost:
-        message = Message(
-            '{} instances of "{}" were deleted. Repair forgets them.', len(pool.lost), pool.key
-        )
-        yield Finding(pool.key, message), block.flush
-    for entry in pool.all_entries():
+        message = '{} instances of "{}" were deleted. Repair forgets them.'
+        yield Finding(pool.key, Message(message, len(pool.lost), pool.key)), batch.commit
+    for entry in pool.having(*set(Status) - {Status.BUSY}):
         present = entry.present()
-        if entry.status is Status.BUSY or not present:
-            continue
         name = Message('The instance "{}" of "{}"', present[0].name, pool.key)
-        placed = [obj for obj in present if obj in cached or survey.collections(obj)]
-        if len(placed) < len(entry.objects):
-            if entry.status is Status.BAKED:
-                yield (
-                    Finding(pool.key, Message("{} has lost a part. Bake its take again.", name)),
-                    None,
-                )
-            else:
-                message = Message("{} has lost a part. Repair replaces it.", name)
-                yield Finding(pool.key, message), partial(_replace, entry)
-        elif entry.status is Status.CACHED and any(map(survey.collections, present)):
-            message = Message("{} is idle but in a scene. Repair moves it to the cache.", name)
-            yield Finding(pool.key, message), partial(_hide_again, entry, survey)
+        fix = partial(_replace, entry)
+        if sum(obj in placed or obj in cached for obj in present) == len(entry.objects):
+            if entry.status is Status.CACHED and not placed.isdisjoint(present):
+                message = Message("{} is idle but in a scene. Repair moves it to the cache.", name)
+                yield Finding(pool.key, message), partial(_cache_again, entry)
+        elif entry.status is Status.BAKED:
+            yield Finding(pool.key, Message("{} has lost a part. Bake its take again.", name)), None
+        else:
+            yield Finding(pool.key, Message("{} has lost a part. Repair replaces it.", name)), fix
 
 
 def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
-    if pool.prefab is None:
+    if pool.record.prefab is None:
         message = Message(
             'The prefab of "{}" was deleted. Give it a new one, or clear the pool.', pool.key
         )
@@ -141,42 +128,33 @@ def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
         yield Finding(pool.key, message), None if pool.in_use else partial(registry.clear, [pool])
         return
     try:
-        prefab_sync.read_stored(pool)
+        pool.record.snapshot()
     except PoolError as error:
         fix = partial(_snapshot_again, pool) if isinstance(error, DamagedError) else None
         yield Finding(pool.key, error.message), fix
 
 
-def _take_problems() -> Iterator[_Problem]:
-    groups = [text[records.TAKE] for text in records.find(records.TAKE)]
-    uids = [group.get("uid") for group in groups if hasattr(group, "to_dict")]
-    for pool in index.current().pools.values():
-        for uid in {entry.row.get("take") for entry in pool.entries[Status.BAKED].values()}:
-            if uid not in uids:
-                message = Message(
-                    'The take that "{}" is baked for is gone. Repair frees the bake.', pool.key
-                )
-                yield Finding(pool.key, message), partial(baking.unbake, uid)
+def _take_problems(pools: list[PoolState]) -> Iterator[_Problem]:
+    uids = {record.uid_if_any for record in TakeRecord.all()}
+    for pool in pools:
+        for uid in {entry.row.take for entry in pool.having(Status.BAKED)} - uids:
+            message = 'The take that "{}" is baked for is gone. Repair frees the bake.'
+            yield Finding(pool.key, Message(message, pool.key)), partial(baking.unbake, uid)
 
 
 def _replace(entry: Entry) -> None:
     if entry.status in IDLE:
-        block.destroy([entry])
-    elif entry.pool.prefab is not None:
+        batch.destroy([entry])
+    elif entry.pool.record.prefab is not None:
         spawning.restore_live(entry)
 
 
-def _hide_again(entry: Entry, survey: Survey) -> None:
-    cache = caching.cache_of(entry.pool)
+def _cache_again(entry: Entry) -> None:
     for obj in entry.present():
-        for home in survey.collections(obj):
-            caching.unlink(obj, home)
-        with suppress(RuntimeError):
-            cache.objects.link(obj)
+        public = filter(datablocks.is_public, obj.users_collection)
+        caching.relink(obj, public, caching.cache_of(entry.pool))
 
 
 def _snapshot_again(pool: PoolState) -> None:
-    pool.fields.pop("source", None)
-    pool.plan = None
-    block.prefabs_changed()
-    block.plan(pool)
+    prefab_sync.start_afresh(pool)
+    prefab_sync.plan_of(pool)

@@ -5,7 +5,6 @@ import pytest
 from helpers import add, assert_same, counts, key, reopen, select, shape, visible
 
 import prefab_pool as pp
-from prefab_pool.pool.lifecycle.countdowns import Countdowns
 
 
 def test_tick_ends_a_delay_and_moves_the_instance(ship):
@@ -25,13 +24,14 @@ def test_tick_without_an_argument_uses_real_time(ship):
     assert (short.alive, long.alive) == (False, True)
 
 
-def test_real_time_counts_from_the_start_of_each_delay():
+def test_real_time_counts_from_the_start_of_each_delay(ship, monkeypatch):
     now = [0.0]
-    countdowns = Countdowns(lambda: now[0])
-    countdowns.start("old", 5)
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    old = pp.spawn("ship", ship, lifetime=5)
     now[0] = 10
-    countdowns.start("new", 5)
-    assert countdowns.advance() == ["old"]
+    new = pp.spawn("ship", lifetime=5)
+    pp.tick()
+    assert (old.alive, new.alive) == (False, True)
 
 
 def test_old_delay_does_not_recycle_the_next_life(ship, route):

@@ -117,17 +117,18 @@ def test_episode_recycles_only_its_own_also_after_an_exception(ship):
     assert len(visible()) == 6
 
 
-def test_back_to_back_episodes_rebuild_nothing_and_stay_level(ship):
+def test_episodes_in_one_batch_rebuild_nothing_and_stay_level(ship):
     pool = pp.get_pool("ship", ship)
-    for seed in range(5):
-        with pp.episode(seed):
-            pool.spawn_many([(seed, 0, 0)] * 3)
-            if seed == 0:
-                level = census()
-            else:
-                assert not bpy.context.view_layer.depsgraph.id_type_updated("SCENE")
-            assert len(visible()) == 12
-    assert census() == level
+    with pp.batch():
+        for seed in range(5):
+            with pp.episode(seed):
+                pool.spawn_many([(seed, 0, 0)] * 3)
+                if seed == 0:
+                    level = census()
+                else:
+                    assert not bpy.context.view_layer.depsgraph.id_type_updated("SCENE")
+                assert len(visible()) == 12
+        assert census() == level
 
 
 def test_long_names_stay_apart_and_go_back_outside_an_episode():

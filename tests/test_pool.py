@@ -314,7 +314,7 @@ def test_array_of_no_dimensions_is_refused(ship, name):
 def test_interrupted_prewarm_leaves_no_loose_copies(ship):
     pool = pp.get_pool("ship", ship)
     pool.prewarm(1)
-    state = index.current().pools["ship"]
+    state = index.current().require("ship")
     copies = copying.create(state, state.plan, 5)
     next(copies)
     copies.close()

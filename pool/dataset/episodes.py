@@ -1,21 +1,19 @@
 """Episodes: scenes that are filled, rendered and emptied, and repeat exactly."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import bpy
+from bpy.types import Collection, Object
 
 from .. import validate
 from ..blender import context, datablocks, rigid
 from ..errors import PoolError
-from ..lifecycle import recycling, spawning
-from ..lifecycle.batch import block
-from ..lifecycle.instance import Instance
-from ..lifecycle.lookout import require_object_mode
-from ..storage import index
-from . import labels, light_order
+from ..lifecycle import batch, handlers, recycling, spawning
+from ..lifecycle.instance import Instance, handle
+from ..storage.entries import Entry
+from . import labels, light_order, naming
 
 
 class Episode:
@@ -24,15 +22,17 @@ class Episode:
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.random = random.Random(seed)
-        self._roll = spawning.Roll()
+        self._spawned: list[Instance] = []
+        self._counts: Counter[str] = Counter()
+        self._named: list[tuple[Object, str]] = []
         self._scene = context.scene()
         self._frame: int | None = None
-        self._cache_end: int | None = None
+        self._cache_end = 0
 
     @property
     def instances(self) -> list[Instance]:
         """What was spawned in the episode and is still live, in order."""
-        return [instance for instance in self._roll.instances if instance.alive]
+        return [instance for instance in self._spawned if instance.alive]
 
     def settle(self, frames: int = 80) -> None:
         """Run the rigid-body simulation from its start, and stay on the frame where it ends."""
@@ -55,15 +55,25 @@ class Episode:
         for frame in range(cache.frame_start, last + 1):
             scene.frame_set(frame)
 
-    def manifest(self) -> list[dict[str, Any]]:
+    def manifest(self) -> list[labels.Label]:
         """A label for each live instance, ready for JSON, as of the current frame."""
         self._require_open()
-        numbered = enumerate(self._roll.instances, start=1)
+        numbered = enumerate(self._spawned, start=1)
         return labels.describe({instance: n for n, instance in numbered if instance.alive})
 
     def _require_open(self) -> None:
-        if spawning.roll is not self._roll:
+        if self._observe not in spawning.observers:
             raise PoolError("The episode has ended. Call this inside its with block.")
+
+    def _observe(self, entry: Entry, collection: Collection) -> None:
+        key = entry.pool.key
+        self._spawned.append(handle(entry))
+        self._counts[key] += 1
+        for obj in entry.objects:
+            self._named.append((obj, key))
+            naming.name_by_order(obj, key, self._counts[key])
+        if light_order.matters(context.scene(), entry.objects):
+            light_order.put_last(context.scene(), entry.objects, collection)
 
     def _close(self) -> None:
         scene = self._scene
@@ -73,30 +83,33 @@ class Episode:
                 scene.rigidbody_world.point_cache.frame_end = self._cache_end
                 scene.frame_set(self._frame)
         finally:
-            spawning.roll = None
+            spawning.observers.clear()
             entries = [instance._entry() for instance in self.instances]
             leaving = (obj for entry in entries for obj in entry.present())
             if datablocks.exists(scene) and light_order.matters(scene, leaving):
                 light_order.forget(scene)
-            recycling.recycle_entries(entries)
+            try:
+                recycling.recycle(entries)
+            finally:
+                for obj, key in self._named:
+                    if datablocks.exists(obj):
+                        naming.name_plainly(obj, key)
 
 
 @contextmanager
 def episode(seed: int = 0) -> Iterator[Episode]:
-    """A batch that recycles on exit what was spawned in it, and names its spawns by their order."""
-    seed = validate.integer(seed, "seed", low=-(2**127), high=2**128)
-    require_object_mode("start an episode")
-    if spawning.roll is not None:
+    """A batch that recycles on exit what was spawned in it, and names its spawns by their order.
+
+    :param seed: For `Episode.random`. The same seed gives the same scene, whatever ran before.
+    """
+    current = Episode(validate.integer(seed, "seed", low=-(2**127), high=2**128))
+    handlers.open_file()
+    batch.require_object_mode("start an episode")
+    if spawning.observers:
         raise PoolError("An episode is running already. End it before starting the next.")
-    index.current()
-    current = Episode(seed)
-    with block:
-        spawning.roll = current._roll
+    with batch.opened():
         try:
+            spawning.observers.append(current._observe)
             yield current
         finally:
-            try:
-                current._close()
-            finally:
-                # In the interface only an undoable operator may move them, and none may follow.
-                block.lingers = bpy.app.background and block.depth == 1
+            current._close()

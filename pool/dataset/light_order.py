@@ -4,17 +4,18 @@ That is their order in the collections, or with persistent data the order that r
 """
 
 from collections.abc import Iterable
-from typing import Any
+
+from bpy.types import Collection, Object, Scene
 
 
-def matters(scene: Any, objects: Iterable[Any]) -> bool:
-    return scene.render.engine == "CYCLES" and (
-        not scene.cycles.use_light_tree
-        or any(obj.type == "LIGHT" and obj.data.type == "SUN" for obj in objects)
+def matters(scene: Scene, objects: Iterable[Object]) -> bool:
+    return str(scene.render.engine) == "CYCLES" and (
+        not getattr(scene.cycles, "use_light_tree", True)
+        or any(obj.type == "LIGHT" and getattr(obj.data, "type", "") == "SUN" for obj in objects)
     )
 
 
-def put_last(scene: Any, objects: list[Any], collection: Any) -> None:
+def put_last(scene: Scene, objects: list[Object], collection: Collection) -> None:
     """Give reused objects the place that new ones would have."""
     for obj in objects:
         collection.objects.unlink(obj)
@@ -22,7 +23,7 @@ def put_last(scene: Any, objects: list[Any], collection: Any) -> None:
     forget(scene)
 
 
-def forget(scene: Any) -> None:
+def forget(scene: Scene) -> None:
     if scene.render.use_persistent_data:
         scene.render.use_persistent_data = False
         scene.render.use_persistent_data = True

@@ -4,15 +4,15 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import bpy
+from bpy.types import Object
 
-from ..blender import context
-from ..copies import copying
+from ..blender import context, scene_scan
+from ..copies import children, copying
 from ..errors import CannotRestoreError, Message, PoolError
-from ..lifecycle import spawning, timers
-from ..lifecycle.batch import block
+from ..lifecycle import batch, spawning, timers
+from ..prefab import rna
 from ..prefab.aspects import ANIMATION, animation
 from ..prefab.aspects.modifiers import emitters, simulates
 from ..prefab.aspects.objects import HIDE_FLAGS
@@ -22,7 +22,7 @@ from ..storage.entries import Entry, PoolState, Status
 from . import keying
 from .lives import Life
 
-Progress = Callable[[float], Any]
+Progress = Callable[[float], object]
 Lanes = list[tuple[PoolState, list[Life]]]
 
 
@@ -31,12 +31,12 @@ def scene_fps() -> float:
     return float(render.fps / render.fps_base)
 
 
-def entries_of(uid: str) -> list[Entry]:
+def entries_of(uid: str | None) -> list[Entry]:
     return [
         entry
-        for pool in index.current().pools.values()
+        for pool in index.current().pools().values()
         for entry in pool.entries[Status.BAKED].values()
-        if entry.row.get("take") == uid
+        if entry.row.take == uid
     ]
 
 
@@ -84,13 +84,13 @@ def _lanes(lives: list[Life]) -> list[list[Life]]:
 
 
 def _check_prefab(pool: PoolState, *, has_text: bool) -> None:
-    if pool.prefab is None:
+    if (prefab := pool.record.prefab) is None:
         raise prefab_sync.missing_prefab(pool)
-    plan = RestorePlan(block.plan(pool).snapshot, pool.prefab, pool.settings, baked=True)
+    plan = RestorePlan(prefab_sync.plan_of(pool).snapshot, prefab, pool.settings, baked=True)
     refusal = next(_refusals(plan, has_text=has_text), None)
     if refusal:
         raise PoolError(
-            'The prefab "{}" of "{}" cannot be baked: {}', pool.prefab.name, pool.key, refusal
+            'The prefab "{}" of "{}" cannot be baked: {}', prefab.name, pool.key, refusal
         )
 
 
@@ -119,7 +119,7 @@ def _refusals(plan: RestorePlan, *, has_text: bool) -> Iterator[str]:
             )
 
 
-def _is_plain(track: dict[str, Any]) -> bool:
+def _is_plain(track: rna.Tree) -> bool:
     if len(track["strips"]) != 1:
         return False
     strip = track["strips"][0]
@@ -134,10 +134,8 @@ def prewarm(uid: str, lanes: Lanes) -> None:
     """Make the instances that a plan lacks, so that a failing hook leaves the last bake whole."""
     freed = Counter(entry.pool for entry in entries_of(uid))
     for pool, needed in Counter(pool for pool, _lane in lanes).items():
-        if not pool.fields.get("was_baked"):
-            pool.fields["was_baked"] = True
-            pool.plan = None
-            block.prefabs_changed()
+        if not pool.record.was_baked:
+            pool.record.was_baked, pool.plan = True, None
         if freed:
             spawning.prewarm(pool, needed - freed[pool])
 
@@ -157,23 +155,25 @@ def bake(uid: str, lanes: Lanes, progress: Progress | None = None) -> None:
         raise
 
 
-def _bake_instance(uid: str, pool: PoolState, lives: list[Life]) -> list[tuple[Any, str]]:
+def _bake_instance(uid: str, pool: PoolState, lives: list[Life]) -> list[tuple[Object, str]]:
     entry, _reused = spawning.take_out(pool)
-    entry.row["take"] = uid
+    entry.row.take = uid
     entry.move(Status.BAKED)
     assert entry.binding is not None
     if lives[0].text is not None:
-        next(obj for obj in entry.objects if obj.type == "FONT").data.body = lives[0].text
+        next(o.data for o in entry.objects if isinstance(o.data, bpy.types.TextCurve)).body = lives[
+            0
+        ].text
     keyer = keying.Keyer(entry.binding, lives, scene_fps())
     try:
         keyer.write()
     finally:
         entry.set_leftovers([*keyer.leftovers, *keyer.actions.values()])
-        entry.row["checksums"] = [keying.checksum(a, obj) for obj, a in keyer.actions.items()]
+        entry.row.checksums = [keying.checksum(a, obj) for obj, a in keyer.actions.items()]
     return keyer.systems
 
 
-def _cache_particles(systems: list[tuple[Any, str]], lives: list[Life]) -> None:
+def _cache_particles(systems: list[tuple[Object, str]], lives: list[Life]) -> None:
     """Simulate once and keep the result, so that frames can be rendered in any order."""
     with timers.visiting_frames(context.scene()):
         for frame in sorted({life.frame + age for life in lives for age in range(life.frames + 1)}):
@@ -184,13 +184,15 @@ def _cache_particles(systems: list[tuple[Any, str]], lives: list[Life]) -> None:
                 bpy.ops.ptcache.bake_from_cache()
 
 
-def unbake(uid: str) -> int:
+def unbake(uid: str | None) -> int:
     entries = entries_of(uid)
     # What the user has hung on a baked instance is part of their shot, not leftovers of a life.
-    block.detach_children(entries)
+    parts = {obj for entry in entries for obj in entry.present()}
+    hanging = scene_scan.children_of(parts)
+    children.detach([obj for obj in hanging if obj not in parts])
     for entry in entries:
         _strip(entry)
-        block.hold(entry)
+        batch.hold(entry)
         # Not needed for reuse, but an idle instance should not carry a shot's strips and text.
         with suppress(PoolError):
             _restore(entry)
@@ -199,16 +201,16 @@ def unbake(uid: str) -> int:
 
 def _restore(entry: Entry) -> None:
     try:
-        copying.restore(entry, block.plan(entry.pool), None, context.scene().frame_current)
+        copying.restore(entry, prefab_sync.plan_of(entry.pool), None, context.scene().frame_current)
     except CannotRestoreError:
-        block.destroy([entry])
+        batch.destroy([entry])
 
 
 def _strip(entry: Entry) -> None:
     """Remove what the bake made. Animation that the user has added or edited stays in the file."""
     leftovers = entry.leftovers()
-    sums = set(entry.row.pop("checksums", ()))
-    entry.row.pop("take", None)
+    sums = set(entry.row.checksums)
+    del entry.row.checksums, entry.row.take
     for obj in entry.present():
         for modifier in [m for m in obj.modifiers if m.name.startswith(keying.TRACK_PREFIX)]:
             obj.modifiers.remove(modifier)
@@ -223,5 +225,5 @@ def _strip(entry: Entry) -> None:
             if strip.action and strip.action.users == 1:
                 strip.action.use_fake_user = True
         data.action = None
-    block.discard_if_unused(leftovers)
+    batch.pending.trash.if_unused += leftovers
     entry.set_leftovers([])

@@ -3,7 +3,7 @@
 import json
 import math
 import random
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
 from bpy.types import Object
 from mathutils import Matrix, Quaternion, Vector
@@ -12,10 +12,9 @@ from .. import validate
 from ..blender import context, transform
 from ..blender.transform import Placement
 from ..errors import PoolError
-from ..lifecycle import timers
-from ..lifecycle.batch import block
-from ..lifecycle.lookout import require_object_mode
-from ..storage import index, records
+from ..lifecycle import batch, handlers, timers
+from ..storage import index, prefab_sync
+from ..storage.take_record import TakeRecord
 from . import baking, lives
 from .lives import Life
 from .takes import Take, all_takes
@@ -47,33 +46,37 @@ class Emitter:
     end_pool: str
     end_life: int
 
-    def fingerprint(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
-
 
 def take_of(obj: Object) -> Take | None:
     """The take that was baked from `obj`. A duplicate of an emitter has none."""
-    return next((t for t in all_takes() if t._text()[records.TAKE].get("emitter") == obj), None)
+    records = TakeRecord.by_name()
+    return next((Take(name) for name in sorted(records) if records[name].emitter == obj), None)
 
 
 def is_outdated(take: Take, emitter: Emitter) -> bool:
-    return bool(take._text()[records.TAKE].get("settings") != emitter.fingerprint())
+    """A setting that the bake did not know yet counts as having had its default."""
+    record = take._record()
+    baked = {field.name: field.default for field in fields(Emitter)}
+    baked |= json.loads((record and record.settings) or "{}")
+    return any(baked[name] != value for name, value in asdict(emitter).items())
 
 
 def bake(obj: Object, emitter: Emitter, progress: baking.Progress | None = None) -> Take:
-    require_object_mode("bake")
     if not emitter.pool:
         raise PoolError('The emitter "{}" has no pool. Choose one in its Emitter panel.', obj.name)
     take = take_of(obj) or Take(_free_name(obj.name))
-    with block:
+    handlers.open_file()
+    with batch.opened():
+        batch.require_object_mode("bake")
         take._bake(_lives(obj, emitter), progress, replace=True)
-    take._fields().update({"emitter": obj, "settings": emitter.fingerprint()})
+    record = take._append([])
+    record.emitter, record.settings = obj, json.dumps(asdict(emitter), sort_keys=True)
     return take
 
 
 def free(take: Take) -> None:
     """Free a bake. An emitter's take goes with it, as the emitter can work it out again."""
-    if "settings" in take._text()[records.TAKE]:
+    if TakeRecord.by_name()[take.name].settings:
         take.clear()
     else:
         take.unbake()
@@ -107,7 +110,7 @@ def _lives(obj: Object, emitter: Emitter) -> list[Life]:
     scene = context.scene()
     known = index.current()
     default = transform.to_matrix(
-        block.plan(known.require(emitter.pool)).default_transform
+        prefab_sync.plan_of(known.require(emitter.pool)).default_transform
     ).to_quaternion()
     if emitter.end_pool:
         known.require(emitter.end_pool)

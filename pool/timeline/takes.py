@@ -1,20 +1,22 @@
 """Takes: spawns on the timeline, stored in the file."""
 
-import uuid
-from typing import Any
-
-from bpy.types import Text
+from collections.abc import Callable
+from typing import TypeAlias, TypeVar
 
 from .. import validate
-from ..blender import context
-from ..errors import DamagedError, Message, PoolError
-from ..lifecycle.batch import block
-from ..lifecycle.lookout import require_object_mode
+from ..blender import context, datablocks
+from ..blender.transform import MatrixLike, RotationLike, ScaleLike, VectorLike
+from ..errors import Message, PoolError
+from ..lifecycle import batch, handlers
 from ..pools import Pool
-from ..prefab import encoding
-from ..storage import index, records
+from ..storage import records
+from ..storage.take_record import TakeRecord
 from . import baking, lives
 from .lives import Life
+
+Value = TypeVar("Value")
+# A value, or a function that gives it for an age in seconds.
+ByAge: TypeAlias = Value | Callable[[float], Value] | None
 
 
 class Take:
@@ -27,18 +29,20 @@ class Take:
 
     @property
     def name(self) -> str:
+        """The name that finds it in the file."""
         return self._name
 
     @property
     def lives(self) -> int:
         """How many spawns it has."""
-        fields = self._fields()
-        return fields["count"] if fields else 0
+        record = self._record()
+        return record.count if record else 0
 
     @property
     def baked(self) -> bool:
-        fields = self._fields()
-        return bool(fields and baking.entries_of(fields["uid"]))
+        """Whether instances play it."""
+        record = self._record()
+        return bool(record and baking.entries_of(record.uid))
 
     def spawn(
         self,
@@ -46,19 +50,24 @@ class Take:
         frame: int,
         frames: int,
         *,
-        location: Any = None,
-        rotation: Any = None,
-        scale: Any = None,
-        matrix: Any = None,
-        velocity: Any = None,
-        gravity: Any = None,
+        location: ByAge[VectorLike] = None,
+        rotation: ByAge[RotationLike] = None,
+        scale: ByAge[ScaleLike] = None,
+        matrix: ByAge[MatrixLike] = None,
+        velocity: VectorLike | None = None,
+        gravity: VectorLike | bool | None = None,
         text: str | None = None,
     ) -> None:
         """Record a life of `frames` frames from `frame` on. The next `bake` shows it.
 
-        Each of the placement arguments may be a function of the age in seconds.
+        :param pool: A pool, or its key.
+        :param location: This, `rotation`, `scale` and `matrix` are as for `Pool.spawn`, or each a
+            function of the age in seconds.
+        :param velocity: Units a second.
+        :param gravity: Units a second squared, or True for the scene's.
+        :param text: The body of the first text object of a UI prefab.
         """
-        state = pool._state if isinstance(pool, Pool) else index.current().require(pool)
+        state = pool._state if isinstance(pool, Pool) else handlers.open_file().require(pool)
         frame, frames = lives.check_frames(frame, frames)
         given = {"location": location, "rotation": rotation, "scale": scale, "matrix": matrix}
         places = lives.sample(given, frames, baking.scene_fps())
@@ -68,78 +77,59 @@ class Take:
 
     def bake(self) -> int:
         """Write the lives as keyframes, in place of the last bake. Return the instances used."""
-        fields = self._fields()
-        if not fields or not fields["count"]:
+        record = self._record()
+        if not record or not record.count:
             raise PoolError('The take "{}" is empty. Record a spawn before baking it.', self._name)
+        rows = [str(row) for _number, row in record.rows(record.lives)]
         try:
-            stored = [Life.from_json(row) for _number, row in records.rows(fields["lives"])]
-        except (AttributeError, LookupError, TypeError, ValueError, PoolError) as error:
-            raise self._damaged(error) from error
+            stored = list(map(Life.from_json, rows))
+        except (LookupError, TypeError, ValueError, PoolError) as error:
+            raise record.damaged(str(error)) from error
         return self._bake(stored)
 
     def unbake(self) -> None:
         """Return the baked instances to their pools. The recorded lives stay."""
-        if fields := self._fields():
-            require_object_mode("free a bake")
-            with block:
-                baking.unbake(fields["uid"])
+        if record := self._record():
+            with batch.opened():
+                batch.require_object_mode("free a bake")
+                baking.unbake(record.uid)
 
     def clear(self) -> None:
         """Free the bake, and remove the take from the file."""
-        text = self._text()
-        if text is not None:
-            require_object_mode("clear a take")
-            with block:
-                baking.unbake(text[records.TAKE].get("uid", ""))
-                block.collect_garbage([text])
+        handlers.open_file()
+        if record := TakeRecord.by_name().get(self._name):
+            with batch.opened():
+                batch.require_object_mode("clear a take")
+                baking.unbake(record.uid_if_any)
+                datablocks.delete([record.text])
 
     def _bake(
         self, chosen: list[Life], progress: baking.Progress | None = None, *, replace: bool = False
     ) -> int:
         """Bake `chosen`. With `replace` they become the take's lives, unless they are refused."""
-        require_object_mode("bake")
-        fields = self._fields()
-        with block:
-            uid = fields["uid"] if fields else ""
+        record = self._record()
+        with batch.opened():
+            batch.require_object_mode("bake")
+            uid = record.uid if record else ""
             lanes = baking.assign(uid, chosen)
             baking.prewarm(uid, lanes)
-            if replace:
-                if fields:
-                    fields.update({"lives": {}, "count": 0})
-                self._append(chosen)
-            baking.bake(self._fields()["uid"], lanes, progress)
+            if replace and record:
+                record.lives, record.count = {}, 0
+            baking.bake(self._append(chosen if replace else []).uid, lanes, progress)
         return len(lanes)
 
-    def _append(self, added: list[Life]) -> None:
-        fields = self._fields()
-        if fields is None:
-            empty = {"key": self._name, "uid": uuid.uuid4().hex, "count": 0, "lives": {}}
-            fields = records.create(records.TAKE, self._name, empty)[records.TAKE]
+    def _append(self, added: list[Life]) -> TakeRecord:
+        record = self._record() or TakeRecord.new(self._name)
         for life in added:
-            records.add_row(fields["lives"], fields["count"], life.to_json())
-            fields["count"] += 1
+            records.add_row(record.lives, record.count, life.to_json())
+            record.count += 1
+        return record
 
-    def _text(self) -> Any:
-        return next((text for text, name in _names() if name == self._name), None)
-
-    def _fields(self) -> Any:
-        text = self._text()
-        if text is None:
-            return None
-        fields = text[records.TAKE]
-        try:
-            encoding.check_format(fields, Message('The take "{}"', self._name))
-            if (type(fields["count"]), type(fields["uid"])) != (int, str):
-                raise ValueError("a field is of the wrong type")
-            fields["lives"].keys()
-        except (AttributeError, LookupError, ValueError) as error:
-            raise self._damaged(error) from error
-        return fields
-
-    def _damaged(self, error: Exception) -> PoolError:
-        return DamagedError(
-            'The take "{}" is damaged: {}. Clear it, and record it again.', self._name, error
-        )
+    def _record(self) -> TakeRecord | None:
+        handlers.open_file()
+        if record := TakeRecord.by_name().get(self._name):
+            record.check(Message('The take "{}"', self._name))
+        return record
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Take) and self._name == other._name
@@ -151,12 +141,6 @@ class Take:
         return f'<Take "{self._name}">'
 
 
-def _names() -> list[tuple[Text, str]]:
-    groups: list[tuple[Text, Any]] = [(t, t[records.TAKE]) for t in records.find(records.TAKE)]
-    names = [(text, group.get("key")) for text, group in groups if hasattr(group, "to_dict")]
-    return [(text, name) for text, name in names if isinstance(name, str) and name.strip()]
-
-
 def all_takes() -> list[Take]:
     """The takes of the open file, sorted by name."""
-    return [Take(name) for name in sorted({name for _text, name in _names()})]
+    return [Take(name) for name in sorted(TakeRecord.by_name())]
