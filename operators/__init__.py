@@ -6,27 +6,21 @@ import bpy
 
 from . import cli, emitter, instances, new_pool, offline_data, properties, queue, upkeep
 
-classes: tuple[Any, ...] = (
-    *properties.classes,
-    *offline_data.classes,
-    *new_pool.classes,
-    *instances.classes,
-    *upkeep.classes,
-    *emitter.classes,
-    *queue.classes,
-)
+_modules = properties, offline_data, new_pool, instances, upkeep, emitter, queue
+classes = [cls for module in _modules for cls in module.classes]
+_factory: Any = bpy.utils.register_classes_factory
+_register_classes, _unregister_classes = _factory(classes)
 
 
 def register() -> None:
-    for cls in classes:
-        bpy.utils.register_class(cls)
+    _register_classes()
     properties.register()
     cli.register()
     queue.register()
 
 
 def unregister() -> None:
+    queue.unregister()
     cli.unregister()
     properties.unregister()
-    for cls in reversed(classes):
-        bpy.utils.unregister_class(cls)
+    _unregister_classes()

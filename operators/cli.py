@@ -4,28 +4,24 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from typing import Any
 
 import bpy
 
+from .. import PoolError, Take, all_takes, audit, find_instance
 from ..pool import pools
-from ..pool.audit import audit
-from ..pool.blender import context as active
-from ..pool.blender import datablocks
-from ..pool.errors import PoolError
+from ..pool.editor import actions, overview
 from ..pool.lifecycle import offline
-from ..pool.prefab.aspects import KINDS
-from ..pool.storage import prefab_files
-from ..pool.storage.prefab_sync import OFFLINE
 from ..pool.timeline import emitters
-from ..pool.timeline.takes import Take, all_takes
 from .properties import emitter_of
 
 # What a command found or did: a row for --json, and the same as a line of text.
-Rows = list[tuple[dict[str, Any], str]]
+Rows = list[tuple[dict[str, object], str]]
+
+Command = Callable[[argparse.Namespace], Rows]
 
 _handles: list[Any] = []
 
@@ -38,25 +34,25 @@ def _prefab(name: str, otherwise: str | None = None) -> Any:
 
 
 def _generate(args: argparse.Namespace) -> Rows:
-    chosen = list(map(_prefab, args.prefabs))
-    if not chosen:
-        marked = [item for item in (*bpy.data.objects, *bpy.data.collections) if OFFLINE in item]
-        known = dict.fromkeys([*marked, *filter(None, (pool.prefab for pool in pools.all_pools()))])
-        chosen = list(filter(datablocks.is_local, known))
+    chosen = list(map(_prefab, args.prefabs)) or actions.local_prefabs()
     if not chosen:
         raise PoolError("The file has no prefabs yet. Name the objects or collections.")
     rows = []
     for prefab in chosen:
         kind = args.kind or (None if args.prefabs else offline.kind_of(prefab))
         data = offline.generate_offline_data(prefab, kind)
-        row = {"prefab": prefab.name, "kind": data.kind, "parts": len(data.parts)}
+        row: dict[str, object] = {
+            "prefab": prefab.name,
+            "kind": data.kind,
+            "parts": len(data.parts),
+        }
         rows.append((row, "{prefab}: {kind}, {parts} parts".format(**row)))
     return rows
 
 
-def _describe(pool: pools.Pool) -> tuple[dict[str, Any], str]:
+def _describe(pool: pools.Pool) -> tuple[dict[str, object], str]:
     prefab = pool.prefab
-    row = {"key": pool.key, "prefab": prefab and prefab.name}
+    row: dict[str, object] = {"key": pool.key, "prefab": prefab and prefab.name}
     row |= asdict(pool.stats) | asdict(pool.settings)
     line = "{key}: {live} live, {idle} idle, {baked} baked, {created} created, {reused} reused"
     return row, line.format(**row)
@@ -68,7 +64,7 @@ def _stats(args: argparse.Namespace) -> Rows:
 
 def _prewarm(args: argparse.Namespace) -> Rows:
     name = args.prefab
-    is_path = name and (os.path.exists(name) or name.lower().endswith(prefab_files.EXTENSIONS))
+    is_path = name and (os.path.exists(name) or name.lower().endswith(overview.EXTENSIONS))
     prefab = name and _prefab(name, otherwise=name if is_path else None)
     pool = pools.get_pool(args.key, prefab)
     pool.prewarm(args.count)
@@ -87,8 +83,8 @@ def _clear(args: argparse.Namespace) -> Rows:
 
 
 def _bake(args: argparse.Namespace) -> Rows:
-    sources = {obj.name: obj for obj in active.scene().objects if obj.prefab_pool_emitter.pool}
-    sources = {name: obj for name, obj in sources.items() if not pools.find_instance(obj)}
+    sources = {obj.name: obj for obj in bpy.context.scene.objects if emitter_of(obj).pool}
+    sources = {name: obj for name, obj in sources.items() if not find_instance(obj)}
     generated = set(map(emitters.take_of, sources.values()))
     names = args.names or [*sources, *(t.name for t in all_takes() if t not in generated)]
     if not names:
@@ -115,7 +111,7 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
         parser.add_argument("file", help="the .blend file")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, function: Any, text: str) -> Any:
+    def command(name: str, function: Command, text: str) -> Callable[..., object]:
         sub = commands.add_parser(name, help=text, description=text)
         sub.set_defaults(function=function, output=None, in_place=False)
         sub.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -127,7 +123,7 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
 
     add = command("generate", _generate, "store offline data on prefabs")
     add("prefabs", nargs="*", help="objects or collections (default: the file's prefabs)")
-    add("--kind", choices=list(KINDS), type=str.upper, help="default: chosen from the parts")
+    add("--kind", choices=overview.KINDS, type=str.upper, help="default: chosen from the parts")
     add = command("prewarm", _prewarm, "make idle instances")
     add("key", help="the pool")
     add("count", type=int, help="how many should be idle")
@@ -158,7 +154,7 @@ def _quiet() -> Iterator[None]:
         os.close(saved)
 
 
-def _file_operation(operator: Any, path: str, **options: Any) -> None:
+def _file_operation(operator: Callable[..., object], path: str, **options: bool) -> None:
     try:
         operator(filepath=os.path.abspath(os.path.expanduser(path)), **options)
     except RuntimeError as error:
@@ -206,7 +202,7 @@ def main(argv: list[str], *, takes_file: bool = False) -> int:
 
 
 def register() -> None:
-    _handles.append(bpy.utils.register_cli_command("prefab_pool", main))  # type: ignore[func-returns-value]
+    _handles.append(bpy.utils.register_cli_command("prefab_pool", main))
 
 
 def unregister() -> None:

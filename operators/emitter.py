@@ -1,13 +1,11 @@
 """Baking emitters."""
-# mypy: disable-error-code="valid-type"
-
-from typing import Any
 
 from bpy.props import StringProperty
+from bpy.types import Context
 
+from .. import Take, all_takes
 from ..pool.errors import Message, PoolError
 from ..pool.timeline import emitters
-from ..pool.timeline.takes import Take, all_takes
 from .base import PoolOperator, progress
 from .properties import emitter_of
 
@@ -19,13 +17,13 @@ class PREFAB_POOL_OT_bake(PoolOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         obj = context.view_layer.objects.active
         if obj is None:
             return "Select an object first"
-        return None if obj.prefab_pool_emitter.pool else "Choose the emitter's pool first"
+        return None if emitter_of(obj).pool else "Choose the emitter's pool first"
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         obj = context.view_layer.objects.active
         with progress(context, 1) as advance:
             take = emitters.bake(obj, emitter_of(obj), advance)
@@ -45,10 +43,10 @@ class PREFAB_POOL_OT_free_bake(PoolOperator):
     )
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return None if all_takes() else "Nothing is baked"
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         obj = context.view_layer.objects.active
         take = Take(self.take) if self.take else obj and emitters.take_of(obj)
         if take not in all_takes():

@@ -1,40 +1,15 @@
 """Spawning, recycling and selecting."""
-# mypy: disable-error-code="valid-type"
-
-import math
-import random
-from typing import Any
 
 from bpy.props import EnumProperty, FloatProperty, IntProperty
-from bpy.types import Collection
+from bpy.types import Context
 from mathutils import Vector
 
+from .. import find_instance
 from ..pool import validate
-from ..pool.blender import datablocks
+from ..pool.blender.context import views
+from ..pool.editor import actions, scatter
 from ..pool.errors import Message, PoolError
-from ..pool.lifecycle import recycling
-from ..pool.lifecycle.delays import Delay
-from ..pool.storage import index
-from ..pool.storage.entries import Entry, Status
-from ..pool.storage.prefab_sync import OFFLINE, missing_prefab
-from .base import KeyedOperator, PoolOperator, nothing_selected, select_only, selected, views
-
-
-def _target_collection(context: Any) -> Any:
-    """The active collection, unless spawning there would hide the instance or alter a prefab."""
-    active = context.view_layer.active_layer_collection
-    prefabs = [pool.prefab for pool in index.current().pools.values()]
-    inside = any(
-        active.collection in (prefab, *prefab.children_recursive)
-        for prefab in prefabs
-        if isinstance(prefab, Collection)
-    )
-    usable = (
-        active.is_visible
-        and datablocks.is_local(active.collection)
-        and OFFLINE not in active.collection
-    )
-    return active.collection if usable and not inside else context.scene.collection
+from .base import KeyedOperator, PoolOperator, nothing_selected, select_only, selected
 
 
 class PREFAB_POOL_OT_spawn(KeyedOperator):
@@ -69,18 +44,18 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         subtype="TIME_ABSOLUTE",
     )
 
-    def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
         layout.use_property_split = True
-        scatter = ("radius", "seed") if self.placement == "SCATTER" else ()
-        for name in ("key", "count", "placement", *scatter, "lifetime"):
+        disc = ("radius", "seed") if self.placement == "SCATTER" else ()
+        for name in ("key", "count", "placement", *disc, "lifetime"):
             layout.prop(self, name)
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         pool = self.pool(context)
         spawned = pool.spawn_many(
             self._locations(context),
-            collection=_target_collection(context),
+            collection=actions.spawn_collection(),
             lifetime=self.lifetime or None,
         )
         live = [instance for instance in spawned if instance.alive]
@@ -92,7 +67,7 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         select_only(context, [instance.root for instance in live])
         return Message('Spawned {} from "{}"', len(spawned), pool.key)
 
-    def _locations(self, context: Any) -> list[Vector]:
+    def _locations(self, context: Context) -> list[Vector]:
         cursor = context.scene.cursor.location
         places = [cursor]
         if self.placement == "SELECTED":
@@ -100,21 +75,9 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
             if not places:
                 raise PoolError("Select an object first")
         validate.count(self.count * len(places), "count")
-        if self.placement != "SCATTER":
-            return places * self.count  # type: ignore[no-any-return]
-        generator = random.Random(self.seed)
-        locations = []
-        for _ in range(self.count):
-            angle, reach = generator.uniform(0, math.tau), math.sqrt(generator.random())
-            locations.append(
-                cursor + Vector((math.cos(angle), math.sin(angle), 0)) * reach * self.radius
-            )
-        return locations
-
-
-def _selected_entries(context: Any) -> list[Entry]:
-    entries = dict.fromkeys(map(index.current().owner, selected(context)))
-    return [entry for entry in entries if entry and entry.status is Status.LIVE]
+        if self.placement == "SCATTER":
+            return scatter.on_disc(cursor, self.radius, self.count, self.seed)
+        return places * int(self.count)
 
 
 class PREFAB_POOL_OT_recycle(PoolOperator):
@@ -131,19 +94,16 @@ class PREFAB_POOL_OT_recycle(PoolOperator):
     )
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
-        known = index.current()
-        owners = map(known.owner, context.view_layer.objects.selected)
-        if any(entry and entry.status is Status.LIVE for entry in owners):
+    def poll_message(cls, context: Context) -> str | None:
+        if any(map(find_instance, context.view_layer.objects.selected)):
             return None
         return nothing_selected(context) or "Select a spawned instance"
 
-    def run(self, context: Any) -> str:
-        entries = _selected_entries(context)
-        recycling.recycle_entries(entries, Delay.parse(self.delay, None, "delay"))
+    def run(self, context: Context) -> str:
+        count = actions.recycle(selected(context), self.delay)
         if self.delay:
-            return Message("Recycling {} instance(s) in {} s", len(entries), f"{self.delay:g}")
-        return Message("Recycled {} instance(s)", len(entries))
+            return Message("Recycling {} instance(s) in {} s", count, f"{self.delay:g}")
+        return Message("Recycled {} instance(s)", count)
 
 
 class PREFAB_POOL_OT_recycle_all(KeyedOperator):
@@ -151,7 +111,7 @@ class PREFAB_POOL_OT_recycle_all(KeyedOperator):
     bl_label = "Recycle All in Pool"
     bl_description = "Return every live instance of the pool"
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         return Message("Recycled {} instance(s)", self.pool(context).recycle_all())
 
 
@@ -160,7 +120,7 @@ class PREFAB_POOL_OT_select_instances(KeyedOperator):
     bl_label = "Select Instances of Pool"
     bl_description = "Select the live instances of the pool"
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         objects = [obj for instance in self.pool(context).instances for obj in instance.objects]
         return Message("Selected {} object(s)", select_only(context, objects))
 
@@ -170,11 +130,8 @@ class PREFAB_POOL_OT_select_prefab(KeyedOperator):
     bl_label = "Select Prefab of Pool"
     bl_description = "Select the objects that the pool copies"
 
-    def run(self, context: Any) -> str:
-        pool = self.pool(context)
-        prefab = pool.prefab
-        if prefab is None:
-            raise missing_prefab(index.current().require(pool.key))
+    def run(self, context: Context) -> str:
+        prefab = actions.prefab_of_pool(self.pool(context).key)
         count = select_only(context, getattr(prefab, "all_objects", [prefab]))
         if not count:
             raise PoolError(

@@ -1,21 +1,17 @@
 """Making pools from the selection, a collection, a file, or assets."""
-# mypy: disable-error-code="valid-type"
 
-from itertools import count
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
+from bpy.types import AssetRepresentation, Context, Event
 
-from ..pool.blender import datablocks
-from ..pool.blender.scene_scan import PRIVATE
+from ..pool.editor import actions, overview
+from ..pool.editor.actions import Source
 from ..pool.errors import Message, PoolError
-from ..pool.lifecycle import registry
-from ..pool.storage import index, prefab_files
-from ..pool.storage.entries import PoolState
-from .base import PoolOperator, nothing_selected, selected_prefabs
+from .base import PoolOperator, Result, nothing_selected, selected
 from .messages import CONTEXT
+from .properties import panel_state
 
 
 class NewPoolOperator(PoolOperator):
@@ -26,36 +22,16 @@ class NewPoolOperator(PoolOperator):
         options={"SKIP_SAVE"},
     )
 
-    def prefabs(self, context: Any) -> list[tuple[str, tuple[Any, ...]]]:
-        """A name for each pool, and the prefab's arguments for `registry.obtain`."""
+    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
+        """A name for each pool, and its prefab."""
         raise NotImplementedError
 
-    def run(self, context: Any) -> str:
-        made: list[PoolState] = []
-        try:
-            for name, source in self.prefabs(context):
-                pool, is_new = registry.obtain(self.key or _key_for(name, source), *source)
-                made += [pool] * is_new
-        except PoolError:
-            if made:
-                registry.clear(made)
-            raise
-        context.window_manager.prefab_pool.key = pool.key
+    def run(self, context: Context) -> str:
+        key, made = actions.make_pools(self.prefabs(context), self.key)
+        panel_state(context).key = key
         return (
-            Message("Made {} pool(s)", len(made))
-            if made
-            else Message('"{}" is its pool already', pool.key)
+            Message("Made {} pool(s)", made) if made else Message('"{}" is its pool already', key)
         )
-
-
-def _key_for(name: str, source: tuple[Any, ...]) -> str:
-    """The key of the prefab's pool if it has one, and else a free one."""
-    known = index.current().pools
-    for key, pool in known.items():
-        if registry.is_prefab_of(pool, *source):
-            return key
-    numbered = (f"{name} {number}" for number in count(2))
-    return name if name not in known else next(key for key in numbered if key not in known)
 
 
 class PREFAB_POOL_OT_new_pool(NewPoolOperator):
@@ -64,15 +40,15 @@ class PREFAB_POOL_OT_new_pool(NewPoolOperator):
     bl_description = "Make a pool for each selected object, with its descendants as the prefab"
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return nothing_selected(context)
 
-    def prefabs(self, context: Any) -> list[tuple[str, tuple[Any, ...]]]:
-        return [(obj.name, (obj,)) for obj in selected_prefabs(context)]
+    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
+        return [(obj.name, Source(obj)) for obj in actions.top_prefabs(selected(context))]
 
 
-def _search_collections(_self: Any, _context: Any, _text: str) -> list[str]:
-    return [item.name for item in bpy.data.collections if not datablocks.has(item, PRIVATE)]
+def _search_collections(_self: object, _context: Context, _text: str) -> list[str]:
+    return [item.name for item in actions.users_collections()]
 
 
 class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
@@ -88,21 +64,21 @@ class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
     )
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return None if bpy.data.collections else "Put the prefab's objects in a collection first"
 
-    def invoke(self, context: Any, _event: Any) -> Any:
+    def invoke(self, context: Context, _event: Event) -> Result:
         if not self.collection and not context.collection.is_embedded_data:
             self.collection = context.collection.name
         return context.window_manager.invoke_props_dialog(self)
 
-    def prefabs(self, context: Any) -> list[tuple[str, tuple[Any, ...]]]:
+    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
         found = bpy.data.collections.get(self.collection) if self.collection else context.collection
         if found is None:
             raise PoolError(
                 'There is no collection "{}". Choose one from the list.', self.collection
             )
-        return [(found.name, (found,))]
+        return [(found.name, Source(found))]
 
 
 class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
@@ -116,7 +92,7 @@ class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
     filter_glob: StringProperty(
         name="Filter",
         description="The types of file that are shown",
-        default=";".join(f"*{extension}" for extension in prefab_files.EXTENSIONS),
+        default=";".join(f"*{extension}" for extension in overview.EXTENSIONS),
         options={"HIDDEN"},
     )
     prefab: StringProperty(
@@ -126,18 +102,18 @@ class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
     )
     link: BoolProperty(name="Link", description="Link from a .blend instead of appending")
 
-    def invoke(self, context: Any, _event: Any) -> Any:
+    def invoke(self, context: Context, _event: Event) -> Result:
         if self.filepath:
             return self.execute(context)
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def prefabs(self, context: Any) -> list[tuple[str, tuple[Any, ...]]]:
+    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
         name = self.prefab or Path(self.filepath).stem or "Prefab"
-        return [(name, (self.filepath, self.prefab or None, self.link))]
+        return [(name, Source(self.filepath, self.prefab or None, self.link))]
 
 
-def _assets(context: Any) -> list[Any]:
+def _assets(context: Context) -> list[AssetRepresentation]:
     """The object and collection assets that are selected in any Asset Browser."""
     found = list(getattr(context, "selected_assets", None) or ())
     for window in () if found else context.window_manager.windows:
@@ -154,12 +130,12 @@ class PREFAB_POOL_OT_new_pool_from_assets(NewPoolOperator):
     bl_description = "Make a pool for each object or collection selected in the Asset Browser"
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return None if _assets(context) else "Select objects or collections in the Asset Browser"
 
-    def prefabs(self, context: Any) -> list[tuple[str, tuple[Any, ...]]]:
+    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
         return [
-            (a.name, (a.local_id,) if a.local_id else (a.full_library_path, a.name))
+            (a.name, Source(a.local_id) if a.local_id else Source(a.full_library_path, a.name))
             for a in _assets(context)
         ]
 

@@ -1,16 +1,13 @@
 """Generate, Remove and Restore."""
-# mypy: disable-error-code="valid-type"
-
-from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty
+from bpy.types import Context
 
-from ..pool import pools
+from .. import batch
+from ..pool.editor import actions
 from ..pool.errors import Message, PoolError
 from ..pool.lifecycle import offline
-from ..pool.storage import index
-from ..pool.storage.prefab_sync import OFFLINE
-from .base import PoolOperator, nothing_selected, progress, selected, selected_prefabs
+from .base import PoolOperator, nothing_selected, progress, selected
 from .messages import CONTEXT
 
 KIND_ITEMS = (
@@ -19,15 +16,6 @@ KIND_ITEMS = (
     ("UI", "UI", "Also text and its layout, of which each instance gets its own"),
     ("EFFECT", "Effect", "Also lights, with animation and particles that start at each spawn"),
 )
-
-
-def _prefabs_with_offline_data(context: Any) -> list[Any]:
-    """The prefabs with offline data that the selected objects are parts of."""
-    known = index.current()
-    found = (
-        offline.prefab_with_offline_data(obj) for obj in selected(context) if not known.owner(obj)
-    )
-    return list(filter(None, dict.fromkeys(found)))
 
 
 class PREFAB_POOL_OT_generate_offline_data(PoolOperator):
@@ -49,15 +37,15 @@ class PREFAB_POOL_OT_generate_offline_data(PoolOperator):
     )
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return None if context.view_layer.objects.active else nothing_selected(context)
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         active = context.view_layer.objects.active
         if self.update and active and (prefab := offline.prefab_of(active)):
             chosen = [prefab]
         elif selected(context):
-            chosen = selected_prefabs(context)
+            chosen = [*actions.top_prefabs(selected(context))]
         else:
             raise PoolError("Select an object first")
         with progress(context, len(chosen)) as advance:
@@ -72,11 +60,11 @@ class PREFAB_POOL_OT_remove_offline_data(PoolOperator):
     bl_description = "Take the snapshot off the selected prefabs"
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return nothing_selected(context)
 
-    def run(self, context: Any) -> str:
-        chosen = [item for item in _prefabs_with_offline_data(context) if OFFLINE in item]
+    def run(self, context: Context) -> str:
+        chosen = actions.prefabs_with_offline_data(selected(context))
         if not chosen:
             raise PoolError("Nothing selected has offline data. Select a prefab that has.")
         offline.remove_all(chosen)
@@ -89,18 +77,17 @@ class PREFAB_POOL_OT_restore(PoolOperator):
     bl_description = "Put the selected prefabs and instances back to their snapshot"
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return nothing_selected(context)
 
-    def run(self, context: Any) -> str:
-        instances = filter(None, dict.fromkeys(map(pools.find_instance, selected(context))))
-        prefabs = _prefabs_with_offline_data(context)
-        chosen = [*prefabs, *instances]
+    def run(self, context: Context) -> str:
+        prefabs = actions.prefabs_with_offline_data(selected(context))
+        chosen = [*prefabs, *actions.instances_of(selected(context))]
         if not chosen:
             raise PoolError("Nothing selected has offline data. Select a prefab that has.")
         for prefab in prefabs:
             offline.find_offline_data(prefab)
-        with pools.batch():
+        with batch():
             for target in chosen:
                 offline.restore(target)
         return Message(

@@ -1,5 +1,4 @@
 """The properties that the interface edits: the active pool, its settings, and emitters."""
-# mypy: disable-error-code="valid-type"
 
 import logging
 import math
@@ -15,42 +14,44 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
-from bpy.types import PropertyGroup
+from bpy.types import Context, PropertyGroup
 
-from ..pool import pools, validate
-from ..pool.errors import PoolError
-from ..pool.settings import CHILD_RULES, OVERFLOW_RULES, Settings
-from ..pool.storage import index
-from ..pool.storage.entries import PoolState
+from .. import PoolError, Settings, get_pool
+from ..pool import validate
+from ..pool.editor import overview
+from ..pool.settings import CHILD_RULES, OVERFLOW_RULES
 from ..pool.timeline.emitters import Emitter
 from .messages import CONTEXT
 
 _log = logging.getLogger(__name__)
 
 
-def search_keys(_self: Any, _context: Any, _text: str) -> list[str]:
-    return sorted(index.current().pools)
+def search_keys(_self: object, _context: Context, _text: str) -> list[str]:
+    return list(overview.pools())
 
 
-def active_key(context: Any) -> str:
-    """The key that is chosen in the list, or else the first. Empty without pools."""
-    known = index.current().pools
-    chosen: str = context.window_manager.prefab_pool.key
-    return chosen if chosen in known else min(known, default="")
+def panel_state(context: Context) -> "PREFAB_POOL_PG_list":
+    return context.window_manager.prefab_pool  # type: ignore[no-any-return]
 
 
-def active_pool(context: Any) -> PoolState | None:
-    return index.current().pools.get(active_key(context))
+def active_pool(context: Context) -> overview.PoolSummary | None:
+    """The one that is chosen in the list, or else the first."""
+    known = overview.pools()
+    return known.get(panel_state(context).key) or next(iter(known.values()), None)
 
 
-def _get_row(_self: Any) -> int:
+def active_key(context: Context) -> str:
+    return getattr(active_pool(context), "key", "")
+
+
+def _get_row(_self: object) -> int:
     pool = active_pool(bpy.context)
-    return bpy.data.texts.find(pool.text.name) if pool else -1
+    return bpy.data.texts.find(pool.record.name) if pool else -1
 
 
-def _set_row(self: Any, row: int) -> None:
-    for pool in index.current().pools.values():
-        if bpy.data.texts.find(pool.text.name) == row:
+def _set_row(self: "PREFAB_POOL_PG_list", row: int) -> None:
+    for pool in overview.pools().values():
+        if bpy.data.texts.find(pool.record.name) == row:
             self.key = pool.key
 
 
@@ -72,18 +73,18 @@ class PREFAB_POOL_PG_list(PropertyGroup):
 def _setting(name: str, options: tuple[str, ...] = ()) -> dict[str, Any]:
     """The arguments for a property that reads and writes a setting of the active pool."""
 
-    def read(_self: Any) -> Any:
+    def read(_self: object) -> int:
         pool = active_pool(bpy.context)
         value = getattr(pool.settings if pool else Settings(), name)
-        return options.index(value) if options else value or False
+        return options.index(value) if options else int(value or 0)
 
-    def write(_self: Any, value: Any) -> None:
+    def write(_self: object, value: Any) -> None:
         if options:
             value = options[value]
         elif name == "max_size":
             value = value or None
         try:
-            pools.get_pool(active_key(bpy.context), **{name: value})
+            get_pool(active_key(bpy.context), **{name: value})
         except PoolError:
             # A property has no way to report.
             _log.exception("The setting was not changed")
@@ -233,7 +234,7 @@ _POINTERS = (
 
 def register() -> None:
     for owner, name, group in _POINTERS:
-        setattr(owner, name, PointerProperty(type=group))  # type: ignore[func-returns-value]
+        setattr(owner, name, PointerProperty(type=group))
 
 
 def unregister() -> None:

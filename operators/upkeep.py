@@ -1,17 +1,14 @@
 """Filling, emptying and checking pools."""
-# mypy: disable-error-code="valid-type"
-
-from typing import Any
 
 from bpy.props import BoolProperty, IntProperty
+from bpy.types import Context, Event
 
-from ..pool import pools
-from ..pool.audit import audit
+from .. import all_pools, audit, clear, clear_all, park
+from ..pool.editor import overview
 from ..pool.errors import Message
-from ..pool.storage import index
 from . import messages
-from .base import KeyedOperator, PoolOperator, no_pools
-from .properties import active_key
+from .base import KeyedOperator, PoolOperator, Result, no_pools
+from .properties import active_key, panel_state
 
 
 class PREFAB_POOL_OT_prewarm(KeyedOperator):
@@ -27,7 +24,7 @@ class PREFAB_POOL_OT_prewarm(KeyedOperator):
         soft_max=1000,
     )
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         return Message("Made {} idle instance(s)", self.pool(context).prewarm(self.count))
 
 
@@ -38,11 +35,11 @@ class PREFAB_POOL_OT_trim(KeyedOperator):
 
     keep: IntProperty(name="Keep", description="How many idle instances to keep", min=0)
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         return Message("Destroyed {} idle instance(s)", self.pool(context).trim(self.keep))
 
 
-def _confirm(operator: Any, context: Any, event: Any, in_use: int) -> Any:
+def _confirm(operator: PoolOperator, context: Context, event: Event, in_use: int) -> Result:
     if not in_use:
         return operator.execute(context)
     return context.window_manager.invoke_confirm(
@@ -60,12 +57,12 @@ class PREFAB_POOL_OT_clear(KeyedOperator):
     bl_description = "Destroy the pool with its live and idle instances. The prefab stays"
     bl_options = {"UNDO"}
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        pool = index.current().pools.get(self.key or active_key(context))
+    def invoke(self, context: Context, event: Event) -> Result:
+        pool = overview.pools().get(self.key or active_key(context))
         return _confirm(self, context, event, pool.in_use if pool else 0)
 
-    def run(self, context: Any) -> str:
-        pools.clear(self.pool(context).key)
+    def run(self, context: Context) -> str:
+        clear(self.pool(context).key)
         return Message('Cleared "{}"', self.key)
 
 
@@ -76,16 +73,16 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return no_pools()
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        in_use = sum(pool.in_use for pool in index.current().pools.values())
+    def invoke(self, context: Context, event: Event) -> Result:
+        in_use = sum(pool.in_use for pool in overview.pools().values())
         return _confirm(self, context, event, in_use)
 
-    def run(self, context: Any) -> str:
-        count = len(pools.all_pools())
-        pools.clear_all()
+    def run(self, context: Context) -> str:
+        count = len(all_pools())
+        clear_all()
         return Message("Cleared {} pool(s)", count)
 
 
@@ -97,11 +94,11 @@ class PREFAB_POOL_OT_park(PoolOperator):
     )
 
     @classmethod
-    def poll_message(cls, context: Any) -> str | None:
+    def poll_message(cls, context: Context) -> str | None:
         return no_pools()
 
-    def run(self, context: Any) -> str:
-        pools.park()
+    def run(self, context: Context) -> str:
+        park()
         return "Idle instances are in the cache"
 
 
@@ -114,14 +111,12 @@ class PREFAB_POOL_OT_check(PoolOperator):
         name="Repair", description="Mend what can be mended", options={"SKIP_SAVE"}
     )
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         findings = audit(repair=self.repair)
         left = [finding for finding in findings if not finding.repaired]
-        context.window_manager.prefab_pool.findings = "\n".join(
-            messages.label(f.message) for f in left
-        )
+        panel_state(context).findings = "\n".join(messages.label(f.message) for f in left)
         for finding in left:
-            self.report_message("WARNING", finding.message)
+            self.report({"WARNING"}, messages.report(finding.message))
         if not findings:
             return "All is well"
         return Message("Found {} problem(s), repaired {}", len(findings), len(findings) - len(left))

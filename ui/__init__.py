@@ -1,4 +1,4 @@
-"""Panels, lists, menus and translations. They draw, and never write to the file."""
+"""Panels, lists, menus and translations. Only their buttons and fields change the file."""
 
 from typing import Any
 
@@ -7,12 +7,13 @@ import bpy
 from ..operators import messages
 from . import emitter, menus, panels, pool_list, status, zh_hans
 
-classes: tuple[Any, ...] = (*menus.classes, *pool_list.classes, *panels.classes, *emitter.classes)
+classes = [cls for module in (menus, pool_list, panels, emitter) for cls in module.classes]
+_factory: Any = bpy.utils.register_classes_factory
+_register_classes, _unregister_classes = _factory(classes)
 
 
 def register() -> None:
-    for cls in classes:
-        bpy.utils.register_class(cls)
+    _register_classes()
     menus.register()
     catalogue = {
         (context, english): chinese
@@ -26,5 +27,4 @@ def unregister() -> None:
     status.unregister()
     bpy.app.translations.unregister(__name__)
     menus.unregister()
-    for cls in reversed(classes):
-        bpy.utils.unregister_class(cls)
+    _unregister_classes()

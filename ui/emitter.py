@@ -1,11 +1,11 @@
 """The Emitter sub-panel."""
 
-from typing import Any
+from bpy.types import Context, UILayout
 
-from ..operators.properties import emitter_of
+from .. import all_takes
+from ..operators.properties import PREFAB_POOL_PG_emitter, emitter_of
 from ..pool.errors import Message, PoolError
 from ..pool.timeline import emitters
-from ..pool.timeline.takes import all_takes
 from .panels import PoolSubpanel
 from .widgets import paragraph
 
@@ -13,8 +13,8 @@ from .widgets import paragraph
 class PREFAB_POOL_PT_emitter(PoolSubpanel):
     bl_label = "Emitter"
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, context: Context) -> None:
+        layout = self.layout
         obj = context.view_layer.objects.active
         take = obj and emitters.take_of(obj)
         if obj is None:
@@ -42,7 +42,7 @@ class PREFAB_POOL_PT_emitter(PoolSubpanel):
             row.label(text=other.name, translate=False)
             row.operator("prefab_pool.free_bake", text="", icon="X").take = other.name
 
-    def _draw_settings(self, layout: Any, settings: Any) -> None:
+    def _draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         layout.use_property_split = True
         layout.use_property_decorate = False
         layout.prop(settings, "pool")

@@ -1,18 +1,16 @@
 """The Assets menu of the top bar, and our entries in Blender's menus."""
 
-from typing import Any
-
 import bpy
-from bpy.types import Menu
+from bpy.types import Context, Menu
 
-from ..pool.storage import index
+from ..pool.editor import overview
 
 
 class PREFAB_POOL_MT_offline_data(Menu):
     bl_label = "Offline Data"
 
-    def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
         generate = "prefab_pool.generate_offline_data"
         layout.operator(generate, text="Generate")
         layout.operator(generate, text="Generate as Normal").kind = "NORMAL"
@@ -27,8 +25,8 @@ class PREFAB_POOL_MT_new(Menu):
     bl_label = "New Pool"
     bl_description = "Make a pool from a collection, a file or assets"
 
-    def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
         layout.operator("prefab_pool.new_pool", icon="OBJECT_DATA")
         layout.operator("prefab_pool.new_pool_from_collection", icon="OUTLINER_COLLECTION")
@@ -39,8 +37,8 @@ class PREFAB_POOL_MT_new(Menu):
 class PREFAB_POOL_MT_pools(Menu):
     bl_label = "Prefab Pool"
 
-    def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
         layout.menu_contents("PREFAB_POOL_MT_new")
         layout.operator_context = "INVOKE_DEFAULT"
         for group in (
@@ -59,8 +57,8 @@ class PREFAB_POOL_MT_pools(Menu):
 class PREFAB_POOL_MT_assets(Menu):
     bl_label = "Assets"
 
-    def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
         layout.menu("PREFAB_POOL_MT_offline_data")
         layout.menu("PREFAB_POOL_MT_pools")
 
@@ -68,31 +66,31 @@ class PREFAB_POOL_MT_assets(Menu):
 class PREFAB_POOL_MT_spawn(Menu):
     bl_label = "Spawn from Pool"
 
-    def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
-        keys = sorted(index.current().pools)
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
+        keys = overview.pools()
         for key in keys:
             layout.operator("prefab_pool.spawn", text=key, translate=False).key = key
         if not keys:
             layout.operator("prefab_pool.new_pool")
 
 
-def _draw_top_bar(self: Any, _context: Any) -> None:
+def _draw_top_bar(self: Menu, _context: Context) -> None:
     self.layout.menu("PREFAB_POOL_MT_assets")
 
 
-def _draw_add(self: Any, _context: Any) -> None:
+def _draw_add(self: Menu, _context: Context) -> None:
     self.layout.separator()
     self.layout.menu("PREFAB_POOL_MT_spawn", icon="DUPLICATE")
 
 
-def _draw_object_context(self: Any, _context: Any) -> None:
-    if index.current().pools:
+def _draw_object_context(self: Menu, _context: Context) -> None:
+    if overview.pools():
         self.layout.separator()
         self.layout.operator("prefab_pool.recycle")
 
 
-def _draw_asset_context(self: Any, _context: Any) -> None:
+def _draw_asset_context(self: Menu, _context: Context) -> None:
     self.layout.separator()
     self.layout.operator("prefab_pool.new_pool_from_assets")
 

@@ -1,15 +1,13 @@
 """The Pool tab of the sidebar."""
 
-from typing import Any
-
 import bpy
+from bpy.types import Context, UILayout
 
 from ..operators import messages
 from ..operators.offline_data import KIND_ITEMS
-from ..operators.properties import active_pool
+from ..operators.properties import PREFAB_POOL_PG_list, active_pool, panel_state
+from ..pool.editor import overview
 from ..pool.errors import Message
-from ..pool.storage import index
-from ..pool.storage.entries import Entry, Status
 from . import status
 from .widgets import SidebarPanel, figure, paragraph
 
@@ -19,36 +17,36 @@ _KIND_NAMES = {identifier: name for identifier, name, _description in KIND_ITEMS
 class PREFAB_POOL_PT_pools(SidebarPanel):
     bl_label = "Prefab Pool"
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        known = index.current()
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        pools = overview.pools()
         row = layout.row(align=True)
-        if not known.pools:
+        if not pools:
             paragraph(row, context, "Select the object to reuse, then make a pool from it.")
             row = layout.row(align=True)
         row.operator("prefab_pool.new_pool")
         row.menu("PREFAB_POOL_MT_new", text="", icon="DOWNARROW_HLT")
-        state = context.window_manager.prefab_pool
-        if known.pools:
+        state = panel_state(context)
+        if pools:
             layout.template_list(
                 "PREFAB_POOL_UL_pools", "", bpy.data, "texts", state, "row", rows=3
             )
             self._draw_buttons(layout, state)
-        if any(pool.entries[Status.HIDDEN] for pool in known.pools.values()):
+        if any(pool.hidden for pool in pools.values()):
             box = layout.box()
             text = (
                 "Instances that a delay has hidden still export and collide until they are parked."
             )
             paragraph(box, context, text, "INFO")
             box.operator("prefab_pool.park", text="Park")
-        findings = state.findings.splitlines() or [e.message for e in known.unreadable.values()]
+        findings = state.findings.splitlines() or overview.unreadable()
         if findings:
             box = layout.box()
             for finding in findings[:5]:
                 paragraph(box, context, finding, "ERROR")
             box.operator("prefab_pool.check", text="Repair").repair = True
 
-    def _draw_buttons(self, layout: Any, state: Any) -> None:
+    def _draw_buttons(self, layout: UILayout, state: PREFAB_POOL_PG_list) -> None:
         row = layout.row()
         row.scale_y = 1.4
         row.operator("prefab_pool.spawn", text="Spawn", icon="ADD")
@@ -63,16 +61,16 @@ class PoolSubpanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(index.current().pools)
+    def poll(cls, context: Context) -> bool:
+        return bool(overview.pools())
 
 
 class PREFAB_POOL_PT_actions(PoolSubpanel):
     bl_label = "Actions"
     bl_translation_context = messages.CONTEXT
 
-    def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
         column = layout.column(align=True)
         column.operator("prefab_pool.select_instances", text="Select Instances")
         column.operator("prefab_pool.select_prefab", text="Select Prefab")
@@ -89,8 +87,8 @@ class PREFAB_POOL_PT_actions(PoolSubpanel):
 class PREFAB_POOL_PT_settings(PoolSubpanel):
     bl_label = "Settings"
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, context: Context) -> None:
+        layout = self.layout
         settings = context.scene.prefab_pool_settings
         if context.mode != "OBJECT":
             layout.label(text="Switch to Object Mode", icon="INFO")
@@ -109,11 +107,11 @@ class PREFAB_POOL_PT_settings(PoolSubpanel):
 class PREFAB_POOL_PT_statistics(PoolSubpanel):
     bl_label = "Statistics"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         pool = active_pool(context)
         assert pool is not None
-        stats = pool.stats()
-        layout: Any = self.layout
+        stats = pool.stats
+        layout = self.layout
         column = layout.column(align=True)
         figure(column, "Live", stats.live)
         figure(column, "Idle", stats.idle)
@@ -128,35 +126,28 @@ class PREFAB_POOL_PT_object(SidebarPanel):
     bl_label = "Active Object"
     bl_parent_id = "PREFAB_POOL_PT_pools"
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, context: Context) -> None:
+        layout = self.layout
         obj = context.view_layer.objects.active
         if obj is None:
             layout.label(text="No active object")
-        elif entry := index.current().owner(obj):
-            self._draw_instance(layout, context, entry)
+        elif role := overview.role(obj):
+            self._draw_instance(layout, context, *role, status.of(obj))
         elif found := status.of(obj):
             self._draw_prefab(layout, context, found)
 
-    def _draw_instance(self, layout: Any, context: Any, entry: Entry) -> None:
-        key = entry.pool.key
-        role = {
-            Status.LIVE: Message('Instance of "{}"', key),
-            Status.BAKED: Message('Baked instance of "{}"', key),
-        }
-        paragraph(
-            layout,
-            context,
-            role.get(entry.status, Message('Idle instance of "{}"', key)),
-            "DUPLICATE",
-        )
-        shot = entry.pool.fields.get("snapshot", {})
-        if shot.get("kind") in _KIND_NAMES:
-            self._draw_snapshot(layout, shot["kind"], len(shot.get("objects", ())))
-        if entry.status is Status.LIVE:
+    def _draw_instance(
+        self, layout: UILayout, context: Context, key: str, state: str, found: status.Status | None
+    ) -> None:
+        role = {"LIVE": 'Instance of "{}"', "BAKED": 'Baked instance of "{}"'}
+        text = Message(role.get(state, 'Idle instance of "{}"'), key)
+        paragraph(layout, context, text, "DUPLICATE")
+        if found and found.kind:
+            self._draw_snapshot(layout, found.kind, found.parts)
+        if state == "LIVE":
             layout.operator("prefab_pool.restore", text="Restore")
 
-    def _draw_prefab(self, layout: Any, context: Any, found: status.Status) -> None:
+    def _draw_prefab(self, layout: UILayout, context: Context, found: status.Status) -> None:
         if found.prefab is None:
             layout.label(text="Not a prefab yet", icon="OBJECT_DATA")
             layout.operator("prefab_pool.generate_offline_data")
@@ -176,7 +167,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
         button = layout.operator("prefab_pool.generate_offline_data", text=text)
         button.update, button.kind = True, found.kind or "AUTO"
 
-    def _draw_snapshot(self, layout: Any, kind: str, parts: int) -> None:
+    def _draw_snapshot(self, layout: UILayout, kind: str, parts: int) -> None:
         column = layout.column(align=True)
         figure(column, "Kind", messages.label(_KIND_NAMES[kind]))
         figure(column, "Parts", parts)

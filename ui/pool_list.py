@@ -2,32 +2,37 @@
 
 from typing import Any
 
-from bpy.types import UIList
+from bpy.types import Context, Text, UILayout, UIList
 
 from ..operators import messages
+from ..pool.editor import overview
 from ..pool.errors import Message
-from ..pool.storage import index
-from ..pool.storage.entries import PoolState
 from .widgets import width
 
-
-def _by_record() -> dict[Any, PoolState]:
-    return {pool.text: pool for pool in index.current().pools.values()}
+# The pools by their records. Blender filters the list each time before it draws the rows.
+_rows: dict[Text, overview.PoolSummary] = {}
 
 
 class PREFAB_POOL_UL_pools(UIList):
     """Shows the pools' records among the file's texts."""
 
     def draw_item(  # type: ignore[override]
-        self, context: Any, layout: Any, _data: Any, item: Any, _icon: int, _owner: Any, _name: str
+        self,
+        context: Context,
+        layout: UILayout,
+        _data: object,
+        item: Text,
+        _icon: int,
+        _owner: object,
+        _name: str,
     ) -> None:
-        pool = _by_record()[item]
-        counts = messages.label(Message("{} live, {} idle", pool.in_use, pool.idle))
+        pool = _rows[item]
+        counts = messages.label(Message("{} live, {} idle", pool.in_use, pool.stats.idle))
         # The counts get half of the row, or as much more as they need.
         scale = context.preferences.system.ui_scale
         share = (width(context, counts) + 20 * scale) / max(context.region.width - 60 * scale, 1)
         split = layout.split(factor=min(max(1 - share, 0.2), 0.5))
-        split.label(text=pool.key, icon="NONE" if pool.prefab else "ERROR", translate=False)
+        split.label(text=pool.key, icon="NONE" if pool.has_prefab else "ERROR", translate=False)
         if size := pool.settings.max_size:
             split.progress(factor=min(pool.in_use / size, 1), text=counts, translate=False)
         else:
@@ -35,14 +40,15 @@ class PREFAB_POOL_UL_pools(UIList):
             right.alignment = "RIGHT"
             right.label(text=counts, translate=False)
 
-    def draw_filter(self, _context: Any, layout: Any) -> None:
+    def draw_filter(self, _context: Context, layout: UILayout) -> None:
         layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
 
-    def filter_items(self, _context: Any, data: Any, name: Any) -> Any:
-        pools = _by_record()
+    def filter_items(self, _context: Context, data: object, name: Any) -> Any:
+        _rows.clear()
+        _rows.update({pool.record: pool for pool in overview.pools().values()})
         wanted = self.filter_name.casefold()
         shown = [
-            text in pools and wanted in pools[text].key.casefold() for text in getattr(data, name)
+            text in _rows and wanted in _rows[text].key.casefold() for text in getattr(data, name)
         ]
         return [self.bitflag_filter_item * flag for flag in shown], []
 

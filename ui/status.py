@@ -1,31 +1,18 @@
 """What the active object is a prefab of. Finding out scans the scene, so a timer does it."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import bpy
+from bpy.types import Object
 
-from ..operators.base import redraw
-from ..pool.blender import datablocks, events
-from ..pool.errors import PoolError
-from ..pool.lifecycle import offline
-from ..pool.storage.prefab_sync import OFFLINE
+from ..pool.blender.context import redraw
+from ..pool.editor.overview import PrefabStatus as Status
+from ..pool.editor.overview import examine
 
-
-@dataclass(frozen=True)
-class Status:
-    prefab: str | None = None
-    kind: str = ""
-    parts: int = 0
-    has_offline_data: bool = False
-    changed: bool = False
-    error: str | None = None
-
+__all__ = ["Status", "examine", "of", "unregister"]
 
 _latest: dict[int, Status] = {}
 
 
-def of(obj: Any) -> Status | None:
+def of(obj: Object) -> Status | None:
     """The last answer for the active object, if there is one. A newer one causes a redraw."""
     found = _latest.get(obj.session_uid)
     if not bpy.app.timers.is_registered(_refresh):
@@ -33,21 +20,8 @@ def of(obj: Any) -> Status | None:
     return found
 
 
-def examine(obj: Any) -> Status:
-    prefab = offline.prefab_of(obj)
-    if prefab is None:
-        return Status()
-    try:
-        shot = offline.snapshot_of(prefab)
-        assert shot is not None
-        changed = offline.has_changed(prefab, shot)
-    except PoolError as error:
-        return Status(prefab.name, error=error.message)
-    return Status(prefab.name, shot.kind, len(shot.parts), datablocks.has(prefab, OFFLINE), changed)
-
-
 def _refresh() -> None:
-    context: Any = bpy.context
+    context = bpy.context
     obj = context.view_layer.objects.active
     playing = any(window.screen.is_animation_playing for window in context.window_manager.windows)
     if obj is None or (playing and obj.session_uid in _latest):
@@ -57,9 +31,6 @@ def _refresh() -> None:
         _latest.clear()
         _latest.update(answer)
         redraw()
-
-
-events.listener("changed")(redraw)
 
 
 def unregister() -> None:

@@ -1,9 +1,7 @@
 """Pieces that several panels draw."""
 
-from typing import Any
-
 import blf
-from bpy.types import Panel
+from bpy.types import Context, Panel, UILayout
 
 from ..operators import messages
 
@@ -14,14 +12,14 @@ class SidebarPanel(Panel):
     bl_category = "Pool"
 
 
-def width(context: Any, text: str) -> float:
+def width(context: Context, text: str) -> float:
     """How many pixels wide a label is."""
     preferences = context.preferences
     blf.size(0, preferences.ui_styles[0].widget.points * preferences.system.ui_scale)
-    return float(blf.dimensions(0, text)[0])  # type: ignore[func-returns-value, index]
+    return float(blf.dimensions(0, text)[0])  # type: ignore[index]
 
 
-def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
+def paragraph(layout: UILayout, context: Context, text: str, icon: str = "NONE") -> None:
     """A label that wraps at the width of the sidebar."""
     scale = context.preferences.system.ui_scale
     room = context.region.width - (70 if icon == "NONE" else 92) * scale
@@ -40,7 +38,7 @@ def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
         column.label(text=line.strip(), icon=shown, translate=False)
 
 
-def figure(layout: Any, name: str, value: object) -> None:
+def figure(layout: UILayout, name: str, value: object) -> None:
     """A name and its value, aligned like a property."""
     split = layout.split(factor=0.6)
     left = split.row()

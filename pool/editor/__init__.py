@@ -1,0 +1,1 @@
+"""What operators and panels need beyond the public API."""

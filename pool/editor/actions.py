@@ -1,0 +1,104 @@
+"""The work of buttons that is more than one call of the API."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain, count
+
+import bpy
+from bpy.types import Collection, Object
+
+from ..blender import context, datablocks, hierarchy
+from ..blender.hierarchy import Prefab
+from ..errors import PoolError
+from ..lifecycle import batch, delays, handlers, instance, offline, registry
+from ..lifecycle.registry import Source as Source
+from ..prefab.encoding import OFFLINE
+from ..storage import prefab_sync
+
+
+@contextmanager
+def undoable(label: str) -> Iterator[None]:
+    """An operator's work. Its end moves the instances that timers have hidden to the cache."""
+    handlers.open_file()
+    ended = batch.ended
+    try:
+        yield
+        with batch.opened():
+            pass
+    except PoolError:
+        if batch.ended != ended and not bpy.app.background:
+            # Objects may have moved, and undoing past that without a step would crash.
+            bpy.ops.ed.undo_push(message=label)
+        raise
+
+
+def make_pools(sources: Iterable[tuple[str, Source]], key: str = "") -> tuple[str, int]:
+    """A pool for each source, or none if one fails. Return the last key, and how many are new."""
+    before = len(handlers.open_file().pools())
+    with ExitStack() as stack:
+        for name, source in sources:
+            pool = stack.enter_context(registry.obtained(key or _key_for(name, source), source))
+    return pool.key, len(handlers.open_file().pools()) - before
+
+
+def _key_for(name: str, source: Source) -> str:
+    """The key of the prefab's pool if it has one, and else a free one."""
+    known = handlers.open_file().pools()
+    free = (key for key in chain([name], (f"{name} {n}" for n in count(2))) if key not in known)
+    return next(chain((key for key, pool in known.items() if source.is_of(pool)), free))
+
+
+def users_collections() -> list[Collection]:
+    return list(filter(datablocks.is_public, bpy.data.collections))
+
+
+def top_prefabs(selected: list[Object]) -> list[Object]:
+    """Those that no pool made, without those below another of them."""
+    chosen = {obj: None for obj in selected if not handlers.open_file().owner(obj)}
+    if not chosen:
+        raise PoolError("Only instances are selected. Select their prefab.")
+    return [obj for obj in chosen if chosen.keys().isdisjoint(hierarchy.ancestry(obj.parent))]
+
+
+def prefabs_with_offline_data(selected: list[Object]) -> list[Prefab]:
+    own = (obj for obj in selected if not handlers.open_file().owner(obj))
+    return list(filter(None, dict.fromkeys(map(offline.prefab_with_offline_data, own))))
+
+
+def local_prefabs() -> list[Prefab]:
+    """Those with offline data or a pool."""
+    everything: list[Prefab] = [*bpy.data.objects, *bpy.data.collections]
+    found = [item for item in everything if datablocks.has(item, OFFLINE)]
+    found += filter(None, (pool.record.prefab for pool in handlers.open_file().pools().values()))
+    return list(filter(datablocks.is_local, dict.fromkeys(found)))
+
+
+def prefab_of_pool(key: str) -> Prefab:
+    pool = handlers.open_file().require(key)
+    if pool.record.prefab is None:
+        raise prefab_sync.missing_prefab(pool)
+    return pool.record.prefab
+
+
+def spawn_collection() -> Collection:
+    """The active collection, unless spawning there would hide the instance or alter a prefab."""
+    layer = context.view_layer().active_layer_collection
+    assert layer is not None
+    active = layer.collection
+    prefabs = [pool.record.prefab for pool in handlers.open_file().pools().values()]
+    inside = any(
+        isinstance(p, Collection) and active in (p, *p.children_recursive) for p in prefabs
+    )
+    is_prefab = inside or datablocks.has(active, OFFLINE)
+    usable = layer.is_visible and datablocks.is_local(active) and not is_prefab
+    return active if usable else context.scene().collection
+
+
+def instances_of(objects: Iterable[Object]) -> list[instance.Instance]:
+    return list(filter(None, dict.fromkeys(map(instance.find_instance, objects))))
+
+
+def recycle(objects: Iterable[Object], seconds: float) -> int:
+    instances = instances_of(objects)
+    instance.recycle_all(instances, delays.Delay.parse(seconds, None, "delay"))
+    return len(instances)

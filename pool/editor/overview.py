@@ -1,0 +1,74 @@
+"""What panels show. Nothing here writes to the file."""
+
+from dataclasses import dataclass
+
+from bpy.types import Object, Text
+
+from ..blender import datablocks
+from ..errors import PoolError
+from ..lifecycle import offline
+from ..prefab import aspects
+from ..prefab.encoding import OFFLINE
+from ..settings import Settings, Stats
+from ..storage import index, prefab_files
+from ..storage.entries import Status
+
+KINDS = list(aspects.KINDS)
+EXTENSIONS = prefab_files.EXTENSIONS
+
+
+@dataclass(frozen=True)
+class PoolSummary:
+    key: str
+    record: Text
+    has_prefab: bool
+    settings: Settings
+    stats: Stats
+    in_use: int
+    hidden: int
+    """How many idle instances are only hidden."""
+
+
+def pools() -> dict[str, PoolSummary]:
+    """Unlike `Pool.stats`, this looks at no object."""
+    found = {}
+    for key, p in sorted(index.current().pools().items()):
+        figures = p.stats(), p.in_use, len(p.entries[Status.HIDDEN])
+        found[key] = PoolSummary(key, p.record.text, bool(p.record.prefab), p.settings, *figures)
+    return found
+
+
+def unreadable() -> list[str]:
+    return [error.message for error in index.current().unreadable.values()]
+
+
+def role(obj: Object) -> tuple[str, str] | None:
+    """The key of the pool that made `obj`, and "LIVE", "BAKED" or another status."""
+    entry = index.current().owner(obj)
+    return (entry.pool.key, entry.status.name) if entry else None
+
+
+@dataclass(frozen=True)
+class PrefabStatus:
+    prefab: str | None = None
+    kind: str = ""
+    parts: int = 0
+    has_offline_data: bool = False
+    changed: bool = False
+    error: str | None = None
+
+
+def examine(obj: Object) -> PrefabStatus:
+    """About the prefab that `obj` is a part or an instance of. This scans the scene."""
+    entry = index.current().owner(obj)
+    prefab = entry.pool.record.prefab if entry else offline.prefab_of(obj)
+    if prefab is None:
+        return PrefabStatus()
+    try:
+        shot = offline.snapshot_of(prefab)
+        assert shot is not None
+        changed = not entry and offline.has_changed(prefab, shot)
+    except PoolError as error:
+        return PrefabStatus(prefab.name, error=error.message)
+    stored = datablocks.has(prefab, OFFLINE)
+    return PrefabStatus(prefab.name, shot.kind, len(shot.parts), stored, changed)
