@@ -34,7 +34,7 @@ class Blender:
     def play(self, script, name, folder, *files):
         """Run the generator `name` of a script on a virtual screen. Pictures go to `folder`."""
         screen = ("xvfb-run", "-a", "-s", f"-screen 0 {SCREEN} -fbdir {folder}")
-        driver = ROOT / "tests" / "interface" / "driver.py"
+        driver = ROOT / "tests" / "ui" / "driver.py"
         result = self(
             *files,
             *("--enable-event-simulate", "--python", driver, "--", script, name, folder),

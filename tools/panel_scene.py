@@ -1,4 +1,4 @@
-"""The scene of the README's screenshot. tests/interface/driver.py plays it inside Blender."""
+"""The scene of the README's screenshot. tests/ui/driver.py plays it inside Blender."""
 
 import json
 import sys

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from helpers import ROOT
 
-SESSIONS = ROOT / "tests" / "interface" / "sessions.py"
+SESSIONS = ROOT / "tests" / "ui" / "sessions.py"
 NAMES = [
     node.name
     for node in ast.parse(SESSIONS.read_text(encoding="utf-8")).body
