@@ -13,11 +13,17 @@ class Settings:
     """How a pool behaves. Saved in the file; `get_pool` changes them."""
 
     max_size: int | None = None
+    """How many instances the pool keeps."""
     overflow: str = "GROW"
+    """What a spawn does when that many are live: "GROW", "RECYCLE_OLDEST" or "ERROR"."""
     extra_children: str = "DELETE"
+    """What becomes of objects parented to a live instance: "DELETE" or "DETACH"."""
     copy_data: bool = False
+    """Whether each instance gets its own meshes and other object data."""
     warm: bool = False
+    """Whether idle instances stay in the scene, hidden by drivers."""
     persistent: bool = False
+    """Whether `clear_all(spare_persistent=True)` spares the pool."""
 
     def __post_init__(self) -> None:
         if self.max_size is not None:

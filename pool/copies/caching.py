@@ -83,17 +83,6 @@ def move_to_cache(entry: Entry, places: Places | None = None) -> None:
     entry.move(Status.CACHED)
 
 
-def link_to_scene(entry: Entry, places: Places, target: Collection) -> bool:
-    """Make `target` the only collection of each part. False if the user has deleted one."""
-    cache = cache_of(entry.pool) if entry.status is Status.CACHED else None
-    for obj, collections in zip(entry.objects, places, strict=True):
-        if not (unlink(obj, cache) if cache else collections):
-            return False
-        if collections != [target]:
-            relink(obj, collections, target)
-    return True
-
-
 def hide_in_place(objects: Iterable[Object]) -> None:
     """Hide objects with writes that are safe in a timer: none links, creates or removes one."""
     for obj in objects:

@@ -1,7 +1,7 @@
 """Starting lives."""
 
 from collections.abc import Callable
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from bpy.types import Collection, Object
 
@@ -164,13 +164,15 @@ def _create(pool: PoolState, plan: RestorePlan) -> Entry:
 def _link_to_scene(
     entry: Entry, plan: RestorePlan, parent: Object | None, target: Collection
 ) -> None:
-    scene, objects = context.scene(), entry.objects
+    scene, objects, places = context.scene(), entry.objects, batch.pending.places.pop(entry, None)
+    cache = caching.cache_of(entry.pool) if entry.status is Status.CACHED else None
+    entry.move(Status.BUSY)
     copying.restore(entry, plan, parent, scene.frame_current)
-    if entry.status is Status.BUSY:
-        for obj in objects:
-            caching.relink(obj, (), target)
-    elif not caching.link_to_scene(entry, batch.pending.places[entry], target):
-        raise CannotRestoreError("a part was deleted")
+    for obj, collections in zip(objects, places or repeat([]), strict=False):
+        if places and not (caching.unlink(obj, cache) if cache else collections):
+            raise CannotRestoreError("a part was deleted")
+        if collections != [target]:
+            caching.relink(obj, collections, target)
     if plan.physical:
         with context.unobserved():
             rigid.leave(objects)
@@ -178,9 +180,7 @@ def _link_to_scene(
     for position in plan.hidden:
         if objects[position].visible_get():
             objects[position].hide_set(True)
-    batch.pending.places.pop(entry, None)
     entry.used = True
-    entry.move(Status.BUSY)
 
 
 def prewarm(pool: PoolState, count: int) -> int:

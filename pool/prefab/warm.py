@@ -32,10 +32,11 @@ def switch(obj: Object, flags: tuple[int, ...]) -> None:
         for position, path in enumerate(HIDE_FLAGS):
             obj.driver_remove(path)
             driver = cast(Driver, obj.driver_add(path).driver)
-            driver.type = "SUM"
             target = driver.variables.new().targets[0]
             target.id = obj
             target.data_path = f'["{SWITCH}"][{position}]'
+            # Last, because it is what makes a driver count as ours.
+            driver.type = "SUM"
     obj.update_tag(refresh={"OBJECT"})
 
 

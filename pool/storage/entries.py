@@ -90,7 +90,7 @@ class Entry:
     def move(self, status: Status, life: int = 0) -> None:
         assert status is Status.BUSY or status in _TRANSITIONS[self.status], (self.status, status)
         # These two are read back alike, so each reuse in a batch saves a write.
-        if not (status is Status.BUSY and self.status is Status.HELD):
+        if not (status is Status.BUSY and self.status in (Status.HELD, Status.BUSY)):
             self.row.status = [int(status), life]
         self.pool.unlist(self)
         self.status, self.life = status, life

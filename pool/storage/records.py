@@ -164,6 +164,6 @@ def add_row(table: Group, number: int, stored: object) -> None:
 
 def remove_row(table: Group, number: int) -> None:
     page, key = _address(number)
-    del table[page][key]
-    if not table[page]:
-        del table[page]
+    table.get(page, {}).pop(key, None)
+    if not table.get(page):
+        table.pop(page, None)

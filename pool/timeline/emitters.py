@@ -31,6 +31,8 @@ AXES = {
 
 @dataclass(frozen=True)
 class Emitter:
+    """A new setting needs a default at which old bakes stay as they are."""
+
     pool: str
     frame_start: int
     frame_end: int
@@ -43,8 +45,8 @@ class Emitter:
     spread: float
     gravity: float
     seed: int
-    end_pool: str
-    end_life: int
+    end_pool: str = ""
+    end_life: int = 8
 
 
 def take_of(obj: Object) -> Take | None:

@@ -12,6 +12,7 @@ from helpers import (
     geometry,
     put_aside,
     render,
+    reopen,
     set_up_render,
     visible,
 )
@@ -182,3 +183,18 @@ def test_opening_a_file_inside_an_episode_ends_it_cleanly(yard, tmp_path):
         bpy.ops.wm.read_homefile(use_empty=True)
     with pp.episode(2) as episode:
         assert episode.manifest() == []
+
+
+def test_nothing_is_pending_after_an_episode(ship):
+    pool = pp.get_pool("ship", ship, max_size=2)
+    with pp.episode():
+        pool.spawn_many([(0, 0, 0)] * 5)
+    assert (len(bpy.context.scene.objects), len(bpy.data.objects)) == (3, 9)
+
+
+def test_name_that_a_saved_episode_left_is_taken_back(ship, tmp_path):
+    with pp.episode():
+        pp.spawn("ship", ship)
+        reopen(tmp_path)
+    with pp.episode():
+        assert pp.spawn("ship").root.name == "Hull (ship 1)"

@@ -1,7 +1,8 @@
 """What each of Blender's handlers does, and in which order."""
 
 import bpy
-from helpers import counts, reopen, select, visible
+import pytest
+from helpers import counts, reopen, run_python, select, visible
 
 import prefab_pool as pp
 
@@ -35,3 +36,54 @@ def test_saving_commits_the_batch_stores_delays_and_drops_deleted_parts(ship, tm
     assert (len(bpy.data.objects), len(visible())) == (8, 5)
     pp.tick(1)
     assert counts(pool)[0] == 0
+
+
+def clear_handler_lists():
+    for name in dir(bpy.app.handlers):
+        functions = getattr(bpy.app.handlers, name)
+        if isinstance(functions, list):
+            functions[:] = [f for f in functions if "prefab_pool" not in f.__module__]
+
+
+@pytest.mark.parametrize("when", ["before the spawn", "after it"])
+def test_frame_delay_ends_although_a_script_cleared_the_handlers(ship, when):
+    pool = pp.get_pool("ship", ship)
+    clear_handler_lists()
+    shot = pool.spawn(frames=2)
+    if when == "after it":
+        clear_handler_lists()
+    bpy.context.scene.frame_set(9)
+    assert not shot.alive
+
+
+def test_undo_that_no_handler_saw_is_noticed():
+    run_python("""
+        from helpers import *
+        from lifecycle.test_handlers import clear_handler_lists
+        pool = pp.get_pool("ship", make_ship())
+        bpy.ops.ed.undo_push(); bpy.ops.ed.undo_push()
+        shot = pool.spawn(); bpy.ops.ed.undo_push()
+        clear_handler_lists()
+        bpy.ops.ed.undo()
+        assert not shot.alive and counts(pool) == (0, 0)
+        assert pool.spawn().alive and pp.audit() == []
+    """)
+
+
+def test_switch_of_scene_inside_a_batch_only_hides(ship):
+    pool, home = pp.get_pool("ship", ship), bpy.context.scene
+    shot = pool.spawn()
+    root = shot.root
+    with pp.batch():
+        shot.recycle()
+        bpy.context.window.scene = bpy.data.scenes.new("Other")
+        assert (root.name in home.objects, root.hide_render) == (True, True)
+    assert len(home.objects) == 3
+
+
+def test_unregister_removes_hooks(ship):
+    pool, log = pp.get_pool("ship", ship), []
+    pool.on_spawn(log.append)
+    pp.unregister()
+    assert pool.spawn().alive
+    assert log == []

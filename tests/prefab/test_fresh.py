@@ -272,6 +272,7 @@ def test_own_data_is_private_at_every_depth_and_fresh(ship, route, edit):
     assert len(bpy.data.meshes) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("deep", [True, False])
 def test_a_thousand_parts(deep):
     root = last = add("Root", None)
@@ -324,3 +325,12 @@ def test_every_type_of_modifier_and_constraint_can_be_pooled():
     shot.recycle()
     assert len(pool.spawn().root.modifiers) == len(cube.modifiers) > 40
     assert pool.stats.created == 1
+
+
+def test_new_part_is_noticed_after_other_links_changed(ship):
+    pool = pp.get_pool("ship", add_rigid_body(ship))
+    shot = pool.spawn()
+    bpy.context.view_layer.update()
+    shot.recycle()
+    add("Lid", parent=ship)
+    assert "Lid" in pool.spawn().parts

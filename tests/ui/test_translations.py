@@ -16,6 +16,7 @@ _ASSIGNED = {
     "text",
     "role",
     "what",
+    "fix",
 }
 _KEYWORDS = {"text", "name", "description", "message", "confirm_text"}
 _CALLS = {
@@ -25,6 +26,7 @@ _CALLS = {
     "figure",
     "require_object_mode",
     "decode",
+    "damaged",
     "check_format",
 }
 _RETURNING = {"run", "poll_message", "no_pools", "nothing_selected", "_refusals"}
