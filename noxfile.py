@@ -12,6 +12,8 @@ nox.options.error_on_missing_interpreters = True
 
 # The Python that each release of the bpy module is built for.
 PYTHONS = {"4.2": "3.11", "4.5": "3.11", "5.2": "3.13"}
+# A worker that has run out takes tests from the other, as a few take most of the time.
+PARALLEL = "--numprocesses=auto", "--dist=worksteal"
 
 
 def on_blender(*versions: str) -> Any:
@@ -27,20 +29,20 @@ def install(session: nox.Session, *more: str) -> None:
 def tests(session: nox.Session) -> None:
     """Run the suite on the newest bpy for this Python, and in BLENDER if that is set."""
     install(session)
-    session.run("pytest", "--numprocesses=auto", *session.posargs)
+    session.run("pytest", *PARALLEL, *session.posargs)
 
 
 @nox.session
 @on_blender(*PYTHONS)
 def versions(session: nox.Session, version: str) -> None:
-    """Run the suite on one release of bpy."""
+    """Run the suite on one release of bpy, without the slow tests."""
     install(session, f"bpy=={version}.*")
-    session.run("pytest", "--numprocesses=auto", "-m", "not executable", *session.posargs)
+    session.run("pytest", *PARALLEL, "-m", "not executable and not slow", *session.posargs)
 
 
 @nox.session
 def executable(session: nox.Session) -> None:
-    """Run the tests that need the Blender executable that BLENDER names."""
+    """Run only the tests that need the Blender executable that BLENDER names."""
     install(session)
     session.run("pytest", "-m", "executable", *session.posargs)
 

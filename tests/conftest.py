@@ -30,7 +30,10 @@ def ship():
 @pytest.fixture(scope="session")
 def prefabs():
     if not PREFABS.is_dir():
-        pytest.skip(f"the public sample files are not in {PREFABS}")
+        pytest.skip(
+            "set SAMPLES to a folder of the public models from Khronos, Bevy, Kenney and Armory "
+            "that docs/development.md lists under Sample models"
+        )
     return PREFABS
 
 

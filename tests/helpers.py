@@ -1,5 +1,6 @@
 """Fixtures made of real Blender data, and ways to look at a scene that do not use the add-on."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -14,7 +15,7 @@ from PIL import Image
 import prefab_pool as pp
 
 ROOT = Path(__file__).resolve().parent.parent
-PREFABS = ROOT.parent / "shared" / "prefabs"
+PREFABS = Path(os.environ.get("SAMPLES", ROOT.parent / "shared" / "prefabs"))
 
 
 @dataclass

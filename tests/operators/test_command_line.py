@@ -85,6 +85,7 @@ def test_mistake_is_named(file, command, words, status, message):
     assert file.read_bytes() == original
 
 
+@pytest.mark.slow
 def test_as_a_module(file):
     result = run(sys.executable, "-m", "prefab_pool", file, "stats", "--json", cwd=file.parent)
     assert json.loads(result.stdout)[0]["key"] == "ship"

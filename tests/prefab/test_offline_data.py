@@ -128,6 +128,7 @@ def test_damage_is_noticed_by_a_pool_in_use(ship):
     assert pool.spawn().alive
 
 
+@pytest.mark.slow
 def test_damaged_properties_give_a_pool_error_or_work():
     run(sys.executable, ROOT / "tests" / "fuzz.py")
 

@@ -49,6 +49,7 @@ def readme_script(tmp_path):
     return tmp_path / "fill.py"
 
 
+@pytest.mark.slow
 def test_readme_script_with_the_zip(readme_script, archive, tmp_path):
     variables = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path)}
     output = run(sys.executable, "-c", INSTALL, archive, cwd=tmp_path, env=variables).stdout

@@ -11,6 +11,8 @@ from helpers import ROOT, counts, make_ship, pixels, run, visible
 
 import prefab_pool as pp
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = ROOT / "examples"
 
 

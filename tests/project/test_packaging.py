@@ -9,6 +9,8 @@ import zipfile
 import pytest
 from helpers import ROOT, run
 
+pytestmark = pytest.mark.slow
+
 JOB = ROOT / "tests" / "main_job.py"
 EXTENSION = "bl_ext.user_default.prefab_pool"
 SOURCES = {
@@ -68,8 +70,7 @@ def test_main_job_from_a_pip_install(repository, source, prefabs, tmp_path):
     run(sys.executable, "-m", "pip", "install", "--target", site, requirement)
     package = site / "prefab_pool"
     installed = {path.relative_to(package).as_posix() for path in package.rglob("*.py")}
-    # The root is the package, and setuptools takes every module of a package.
-    assert installed - {"noxfile.py"} == SOURCES | {"__init__.py", "__main__.py"}
+    assert installed == SOURCES | {"__init__.py", "__main__.py"}
 
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     output = run(sys.executable, JOB, "--", "prefab_pool", prefabs / "alien.glb", **options).stdout
