@@ -21,8 +21,8 @@ class PoolOperator(Operator):
 
     bl_options = {"REGISTER", "UNDO"}
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
         """Why the button is greyed, if it is."""
         return None
 
@@ -49,7 +49,7 @@ class PoolOperator(Operator):
         return {"FINISHED"}
 
 
-def no_pools() -> str | None:
+def no_pools(context: Context) -> str | None:
     return None if overview.pools() else "Make a pool first"
 
 
@@ -63,9 +63,7 @@ class KeyedOperator(PoolOperator):
         options={"SKIP_SAVE"},
     )
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
-        return no_pools()
+    poll_message = staticmethod(no_pools)
 
     def pool(self, context: Context) -> Pool:
         self.key = self.key or properties.active_key(context)

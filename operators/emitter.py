@@ -16,8 +16,8 @@ class PREFAB_POOL_OT_bake(PoolOperator):
     bl_description = "Write this emitter's spawns as keyframes, which play without the add-on"
     bl_options = {"UNDO"}
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
         obj = context.view_layer.objects.active
         if obj is None:
             return "Select an object first"
@@ -42,8 +42,8 @@ class PREFAB_POOL_OT_free_bake(PoolOperator):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
         return None if all_takes() else "Nothing is baked"
 
     def run(self, context: Context) -> str:

@@ -93,8 +93,8 @@ class PREFAB_POOL_OT_recycle(PoolOperator):
         options={"SKIP_SAVE"},
     )
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
         if any(map(find_instance, context.view_layer.objects.selected)):
             return None
         return nothing_selected(context) or "Select a spawned instance"
@@ -134,9 +134,8 @@ class PREFAB_POOL_OT_select_prefab(KeyedOperator):
         prefab = actions.prefab_of_pool(self.pool(context).key)
         count = select_only(context, getattr(prefab, "all_objects", [prefab]))
         if not count:
-            raise PoolError(
-                'The prefab "{}" is hidden or not in this scene. Show it first.', prefab.name
-            )
+            message = 'The prefab "{}" is hidden or not in this scene. Show it first.'
+            raise PoolError(message, prefab.name)
         return Message("Selected {} object(s)", count)
 
 

@@ -38,10 +38,7 @@ class PREFAB_POOL_OT_new_pool(NewPoolOperator):
     bl_idname = "prefab_pool.new_pool"
     bl_label = "New Pool from Selection"
     bl_description = "Make a pool for each selected object, with its descendants as the prefab"
-
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
-        return nothing_selected(context)
+    poll_message = staticmethod(nothing_selected)
 
     def prefabs(self, context: Context) -> list[tuple[str, Source]]:
         return [(obj.name, Source(obj)) for obj in actions.top_prefabs(selected(context))]
@@ -63,8 +60,8 @@ class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
         options={"SKIP_SAVE"},
     )
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
         return None if bpy.data.collections else "Put the prefab's objects in a collection first"
 
     def invoke(self, context: Context, _event: Event) -> Result:
@@ -75,9 +72,8 @@ class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
     def prefabs(self, context: Context) -> list[tuple[str, Source]]:
         found = bpy.data.collections.get(self.collection) if self.collection else context.collection
         if found is None:
-            raise PoolError(
-                'There is no collection "{}". Choose one from the list.', self.collection
-            )
+            message = 'There is no collection "{}". Choose one from the list.'
+            raise PoolError(message, self.collection)
         return [(found.name, Source(found))]
 
 
@@ -129,8 +125,8 @@ class PREFAB_POOL_OT_new_pool_from_assets(NewPoolOperator):
     bl_label = "New Pool from Assets"
     bl_description = "Make a pool for each object or collection selected in the Asset Browser"
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
         return None if _assets(context) else "Select objects or collections in the Asset Browser"
 
     def prefabs(self, context: Context) -> list[tuple[str, Source]]:

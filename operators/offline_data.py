@@ -36,8 +36,8 @@ class PREFAB_POOL_OT_generate_offline_data(PoolOperator):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
         return None if context.view_layer.objects.active else nothing_selected(context)
 
     def run(self, context: Context) -> str:
@@ -58,10 +58,7 @@ class PREFAB_POOL_OT_remove_offline_data(PoolOperator):
     bl_idname = "prefab_pool.remove_offline_data"
     bl_label = "Remove Offline Data"
     bl_description = "Take the snapshot off the selected prefabs"
-
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
-        return nothing_selected(context)
+    poll_message = staticmethod(nothing_selected)
 
     def run(self, context: Context) -> str:
         chosen = actions.prefabs_with_offline_data(selected(context))
@@ -75,10 +72,7 @@ class PREFAB_POOL_OT_restore(PoolOperator):
     bl_idname = "prefab_pool.restore"
     bl_label = "Restore from Offline Data"
     bl_description = "Put the selected prefabs and instances back to their snapshot"
-
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
-        return nothing_selected(context)
+    poll_message = staticmethod(nothing_selected)
 
     def run(self, context: Context) -> str:
         prefabs = actions.prefabs_with_offline_data(selected(context))

@@ -136,84 +136,65 @@ class PREFAB_POOL_PG_settings(PropertyGroup):
     )
 
 
-_FRAMES: dict[str, Any] = {"min": -validate.MAX_FRAME // 2, "max": validate.MAX_FRAME // 2}
-_FIXED: dict[str, Any] = {"options": set()}
+def _fixed(kind: Any, name: str, description: str, **options: object) -> Any:
+    """A property that cannot be animated."""
+    return kind(name=name, description=description, options=set(), **options)
+
+
+_FRAMES = {"min": -validate.MAX_FRAME // 2, "max": validate.MAX_FRAME // 2}
+_MODES = (
+    ("RATE", "Rate", "Spawn steadily from Start to End"),
+    ("BURST", "Burst", "Spawn all at once on the Start frame"),
+)
+_AXES = [(axis, axis, "Along the axis") for axis in "XYZ"]
+_AXES += [(f"NEG_{axis}", f"-{axis}", "Against the axis") for axis in "XYZ"]
 
 
 class PREFAB_POOL_PG_emitter(PropertyGroup):
-    pool: StringProperty(name="Pool", description="The pool to spawn from", search=search_keys)
-    frame_start: IntProperty(
-        name="Start", description="First frame with a spawn", default=1, **_FRAMES, **_FIXED
-    )
-    frame_end: IntProperty(
-        name="End", description="Last frame with a spawn", default=100, **_FRAMES, **_FIXED
-    )
-    mode: EnumProperty(
-        name="Mode",
-        description="How the spawns are spread over time",
-        items=(
-            ("RATE", "Rate", "Spawn steadily from Start to End"),
-            ("BURST", "Burst", "Spawn all at once on the Start frame"),
-        ),
-        **_FIXED,
-    )
-    rate: FloatProperty(
-        name="Per Second", description="Spawns each second", default=6, min=0, **_FIXED
-    )
-    count: IntProperty(name="Count", description="Spawns in the burst", default=10, min=0, **_FIXED)
-    life: IntProperty(
-        name="Life", description="Frames that each spawn is seen", default=24, min=0, **_FIXED
-    )
-    axis: EnumProperty(
-        name="Axis",
-        description="The axis of this object along which spawns fly",
-        items=(
-            ("X", "X", "Along the axis"),
-            ("Y", "Y", "Along the axis"),
-            ("Z", "Z", "Along the axis"),
-            ("NEG_X", "-X", "Against the axis"),
-            ("NEG_Y", "-Y", "Against the axis"),
-            ("NEG_Z", "-Z", "Against the axis"),
-        ),
+    pool: _fixed(StringProperty, "Pool", "The pool to spawn from", search=search_keys)
+    frame_start: _fixed(IntProperty, "Start", "First frame with a spawn", default=1, **_FRAMES)
+    frame_end: _fixed(IntProperty, "End", "Last frame with a spawn", default=100, **_FRAMES)
+    mode: _fixed(EnumProperty, "Mode", "How the spawns are spread over time", items=_MODES)
+    rate: _fixed(FloatProperty, "Per Second", "Spawns each second", default=6, min=0)
+    count: _fixed(IntProperty, "Count", "Spawns in the burst", default=10, min=0)
+    life: _fixed(IntProperty, "Life", "Frames that each spawn is seen", default=24, min=0)
+    axis: _fixed(
+        EnumProperty,
+        "Axis",
+        "The axis of this object along which spawns fly",
+        items=_AXES,
         default="Z",
-        **_FIXED,
     )
-    speed: FloatProperty(
-        name="Speed",
-        description="Speed at the start of a life",
-        default=10,
-        unit="VELOCITY",
-        **_FIXED,
+    speed: _fixed(
+        FloatProperty, "Speed", "Speed at the start of a life", default=10, unit="VELOCITY"
     )
-    spread: FloatProperty(
-        name="Spread",
-        description="Largest angle between the axis and a spawn's direction",
+    spread: _fixed(
+        FloatProperty,
+        "Spread",
+        "Largest angle between the axis and a spawn's direction",
         default=math.radians(10),
         min=0,
         max=math.pi,
         subtype="ANGLE",
-        **_FIXED,
     )
-    gravity: FloatProperty(
-        name="Gravity",
-        description="How much of the scene's gravity acts on the spawns",
+    gravity: _fixed(
+        FloatProperty,
+        "Gravity",
+        "How much of the scene's gravity acts on the spawns",
         default=1,
         soft_min=0,
         soft_max=1,
-        **_FIXED,
     )
-    seed: IntProperty(
-        name="Seed", description="Another number gives another scatter", min=0, **_FIXED
+    seed: _fixed(IntProperty, "Seed", "Another number gives another scatter", min=0)
+    end_pool: _fixed(
+        StringProperty, "At End", "A second pool, spawned where each life ends", search=search_keys
     )
-    end_pool: StringProperty(
-        name="At End", description="A second pool, spawned where each life ends", search=search_keys
-    )
-    end_life: IntProperty(
-        name="Its Life",
-        description="Frames that each spawn of the second pool is seen",
+    end_life: _fixed(
+        IntProperty,
+        "Its Life",
+        "Frames that each spawn of the second pool is seen",
         default=8,
         min=0,
-        **_FIXED,
     )
 
 

@@ -3,7 +3,6 @@
 import bpy
 from bpy.types import Context, Event, Operator
 
-from .. import all_pools
 from ..pool.blender.context import is_rendering, redraw
 from ..pool.errors import Message
 from ..pool.lifecycle import handlers, queue
@@ -71,7 +70,7 @@ def _start_soon() -> None:
 
 
 def _read_file() -> None:
-    all_pools()
+    handlers.open_file()
 
 
 def register() -> None:

@@ -71,10 +71,7 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
     bl_label = "Clear All Pools"
     bl_description = "Destroy every pool with its live and idle instances. The prefabs stay"
     bl_options = {"UNDO"}
-
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
-        return no_pools()
+    poll_message = staticmethod(no_pools)
 
     def invoke(self, context: Context, event: Event) -> Result:
         in_use = sum(pool.in_use for pool in overview.pools().values())
@@ -93,9 +90,7 @@ class PREFAB_POOL_OT_park(PoolOperator):
         "Move idle instances out of the scene, so that exports and collisions miss them"
     )
 
-    @classmethod
-    def poll_message(cls, context: Context) -> str | None:
-        return no_pools()
+    poll_message = staticmethod(no_pools)
 
     def run(self, context: Context) -> str:
         park()

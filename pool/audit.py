@@ -63,10 +63,8 @@ def _problems() -> Iterator[_Problem]:
             encoding.read_offline(prefab)
         except PoolError as error:
             removable = isinstance(error, DamagedError) and datablocks.is_local(prefab)
-            yield (
-                Finding(None, error.message),
-                partial(prefab.pop, encoding.OFFLINE) if removable else None,
-            )
+            fix = partial(prefab.pop, encoding.OFFLINE) if removable else None
+            yield Finding(None, error.message), fix
     caches = set(filter(None, (pool.record.cache for pool in pools)))
     for cache in caches:
         yield from _cache_problems(cache, pools)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypedDict, TypeVar, Unpack
 
 import bpy
@@ -11,7 +12,6 @@ from . import validate
 from .blender import context, transform
 from .blender.hierarchy import Prefab
 from .blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
-from .lifecycle import batch as batches
 from .lifecycle import (
     delays,
     destroying,
@@ -23,40 +23,37 @@ from .lifecycle import (
     spawning,
     timers,
 )
+from .lifecycle.batch import commit, destroy, in_object_mode, opened, require_object_mode
 from .lifecycle.instance import Instance, handle
 from .lifecycle.options import PLACEMENT, Options, PlacedSpawnOptions, SpawnOptions
 from .lifecycle.registry import PrefabOrPath, Source
 from .lifecycle.requests import Request
 from .settings import Settings, Stats
+from .storage import index
 from .storage.entries import PoolState, Status, cleared
 
 Hook = TypeVar("Hook", bound=Callable[[Instance], object])
 Callback = Callable[[Request], object]
 
 
+@dataclass(frozen=True)
 class Pool:
     """The instances under one key. Get one from `get_pool`; it stays good across undo."""
 
-    __slots__ = ("_key", "_uid")
-
-    def __init__(self, state: PoolState) -> None:
-        self._key, self._uid = state.key, state.uid
+    key: str
+    """The name that `get_pool` finds it by."""
+    _uid: str
 
     @property
     def _state(self) -> PoolState:
         state = handlers.open_file().by_uid(self._uid)
         if state is None:
-            raise cleared(self._key)
+            raise cleared(self.key)
         return state
 
     def _swept(self) -> PoolState:
         destroying.sweep(state := self._state)
         return state
-
-    @property
-    def key(self) -> str:
-        """The name that `get_pool` finds it by."""
-        return self._key
 
     @property
     def prefab(self) -> Prefab | None:
@@ -173,9 +170,9 @@ class Pool:
     def trim(self, keep: int = 0) -> int:
         """Destroy all but `keep` of the idle instances. Return how many were destroyed."""
         entries = destroying.surplus(self._swept(), validate.integer(keep, "keep"))
-        with batches.opened():
-            batches.require_object_mode("trim a pool")
-            batches.destroy(entries)
+        with opened():
+            require_object_mode("trim a pool")
+            destroy(entries)
         return len(entries)
 
     def on_create(self, hook: Hook) -> Hook:
@@ -204,18 +201,15 @@ class Pool:
         hooks.add(self._state.uid, event, hook, lambda entry: hook(handle(entry)))
         return hook
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Pool) and self._uid == other._uid
-
-    def __hash__(self) -> int:
-        return hash(self._uid)
-
     def __repr__(self) -> str:
-        return f'<Pool "{self._key}">'
+        return f'<Pool "{self.key}">'
 
 
 def _spawn(state: PoolState, places: list[transform.Placement], options: Options) -> list[Instance]:
-    return [Instance(state, life) for life in spawning.spawn(state, places, options)]
+    return [
+        Instance(state.key, state.uid, life, index.loads)
+        for life in spawning.spawn(state, places, options)
+    ]
 
 
 class SettingsChanges(TypedDict, total=False):
@@ -249,12 +243,14 @@ def get_pool(
         # Live ones count, so that calling again does not grow the pool.
         if prewarm > state.in_use + state.idle:
             spawning.prewarm(state, prewarm - state.in_use)
-    return Pool(state)
+    return Pool(state.key, state.uid)
 
 
 def all_pools() -> list[Pool]:
     """The pools of the open file, sorted by key."""
-    return [Pool(state) for _key, state in sorted(handlers.open_file().pools().items())]
+    return [
+        Pool(state.key, state.uid) for _key, state in sorted(handlers.open_file().pools().items())
+    ]
 
 
 def _spawner(key: str, source: Source, given: PlacedSpawnOptions) -> Callable[[], Instance]:
@@ -311,15 +307,15 @@ def clear_all(*, spare_persistent: bool = False) -> None:
 def park() -> None:
     """Move every idle instance that is still in a scene to the cache."""
     with batch():
-        batches.require_object_mode("park")
-        batches.commit(park=set(handlers.open_file().pools().values()))
+        require_object_mode("park")
+        commit(park=set(handlers.open_file().pools().values()))
 
 
 @contextmanager
 def batch() -> Iterator[None]:
     """A block in which an instance that is recycled and spawned again never leaves the scene."""
     handlers.open_file()
-    with batches.opened():
+    with opened():
         yield
 
 
@@ -335,7 +331,7 @@ def tick(seconds: float | None = None, *, budget: float = queue.BUDGET) -> None:
     handlers.open_file()
     due = delays.advance(seconds) + delays.due_by_frame(context.scene())
     # In the interface the caller is a timer or a handler, which must not move objects.
-    if bpy.app.background and batches.in_object_mode():
+    if bpy.app.background and in_object_mode():
         recycling.recycle(due)
     else:
         timers.end_in_place(due)

@@ -13,51 +13,34 @@ MAX_FRAME = 1_048_574
 MAX_FLOAT = 3.4e38
 
 
-def key(value: object, what: str = "pool key") -> str:
+def refusal(name: str, value: object, fix: str, *values: object) -> PoolError:
+    return PoolError("{} is {}. {}", Message(name), repr(value), Message(fix, *values))
+
+
+def key(value: object, what: str = "The pool key") -> str:
     if not isinstance(value, str) or not value.strip():
-        raise PoolError(
-            'The {} {} is empty or not text. Use a name such as "bullet".',
-            Message(what),
-            repr(value),
-        )
+        raise refusal(what, value, 'That is empty or not text. Use a name such as "bullet".')
     if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in value):
-        raise PoolError(
-            "The {} {} has a character that Blender cannot store. Drop it.",
-            Message(what),
-            repr(value),
-        )
+        raise refusal(what, value, "It has a character that Blender cannot store. Drop it.")
     return str(value)
 
 
 def integer(value: object, name: str, low: int = 0, high: int = 2**31 - 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise PoolError(
-            "{} is {}. Give a whole number from {} to {}.",
-            name,
-            repr(value),
-            f"{low:,}",
-            f"{high:,}",
-        )
+        raise refusal(name, value, "Give a whole number from {} to {}.", f"{low:,}", f"{high:,}")
     return int(value)
 
 
 def count(value: object, name: str) -> int:
     if isinstance(value, Integral) and int(value) > MAX_PER_CALL:
-        raise PoolError(
-            "{} is {}, above the limit of {} instances a call. "
-            "Ask for fewer, or use Geometry Nodes instancing.",
-            name,
-            f"{int(value):,}",
-            f"{MAX_PER_CALL:,}",
-        )
+        fix = "That is above the limit of {} instances a call. Ask for fewer."
+        raise refusal(name, int(value), fix, f"{MAX_PER_CALL:,}")
     return integer(value, name, high=MAX_PER_CALL)
 
 
-def amount(value: object, name: str, unit: str = "seconds") -> float:
+def amount(value: object, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < MAX_FLOAT:  # type: ignore[operator]
-        raise PoolError(
-            "{} is {}. Give a finite number of {}, zero or more.", name, repr(value), unit
-        )
+        raise refusal(name, value, "Give a finite number of seconds, zero or more.")
     return float(value)
 
 
@@ -76,24 +59,24 @@ def floats(value: Any, name: str, size: int) -> tuple[float, ...]:
     except (TypeError, ValueError, OverflowError):
         numbers = ()
     if len(numbers) != size or isinstance(value, (set, dict, bytes)):
-        raise PoolError("{} is {}. Give {} numbers.", name, repr(value), size)
+        raise refusal(name, value, "Give {} numbers.", size)
     if not all(abs(number) < MAX_FLOAT for number in numbers):
-        raise PoolError("{} is {}. Give finite numbers.", name, repr(numbers))
+        raise refusal(name, numbers, "Give finite numbers.")
     return numbers
 
 
 def choice(value: object, name: str, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
-        raise PoolError("{} is {}. Use one of {}.", name, repr(value), ", ".join(options))
+        raise refusal(name, value, "Use one of {}.", ", ".join(options))
     return value
 
 
 def flag(value: object, name: str) -> bool:
     if not isinstance(value, (bool, Integral)) or value not in (0, 1):
-        raise PoolError("{} is {}. Give True or False.", name, repr(value))
+        raise refusal(name, value, "Give True or False.")
     return bool(value)
 
 
 def function(value: object, name: str) -> None:
     if not callable(value):
-        raise PoolError("{} is {}, which cannot be called. Give a function.", name, repr(value))
+        raise refusal(name, value, "That cannot be called. Give a function.")

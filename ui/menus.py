@@ -58,9 +58,8 @@ class PREFAB_POOL_MT_assets(Menu):
     bl_label = "Assets"
 
     def draw(self, _context: Context) -> None:
-        layout = self.layout
-        layout.menu("PREFAB_POOL_MT_offline_data")
-        layout.menu("PREFAB_POOL_MT_pools")
+        self.layout.menu("PREFAB_POOL_MT_offline_data")
+        self.layout.menu("PREFAB_POOL_MT_pools")
 
 
 class PREFAB_POOL_MT_spawn(Menu):

@@ -7,6 +7,7 @@ from ..operators import messages
 from ..operators.offline_data import KIND_ITEMS
 from ..operators.properties import PREFAB_POOL_PG_list, active_pool, panel_state
 from ..pool.editor import overview
+from ..pool.editor.overview import PrefabStatus
 from ..pool.errors import Message
 from . import status
 from .widgets import SidebarPanel, figure, paragraph
@@ -137,7 +138,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
             self._draw_prefab(layout, context, found)
 
     def _draw_instance(
-        self, layout: UILayout, context: Context, key: str, state: str, found: status.Status | None
+        self, layout: UILayout, context: Context, key: str, state: str, found: PrefabStatus | None
     ) -> None:
         role = {"LIVE": 'Instance of "{}"', "BAKED": 'Baked instance of "{}"'}
         text = Message(role.get(state, 'Idle instance of "{}"'), key)
@@ -147,7 +148,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
         if state == "LIVE":
             layout.operator("prefab_pool.restore", text="Restore")
 
-    def _draw_prefab(self, layout: UILayout, context: Context, found: status.Status) -> None:
+    def _draw_prefab(self, layout: UILayout, context: Context, found: PrefabStatus) -> None:
         if found.prefab is None:
             layout.label(text="Not a prefab yet", icon="OBJECT_DATA")
             layout.operator("prefab_pool.generate_offline_data")

@@ -4,15 +4,12 @@ import bpy
 from bpy.types import Object
 
 from ..pool.blender.context import redraw
-from ..pool.editor.overview import PrefabStatus as Status
-from ..pool.editor.overview import examine
+from ..pool.editor.overview import PrefabStatus, examine
 
-__all__ = ["Status", "examine", "of", "unregister"]
-
-_latest: dict[int, Status] = {}
+_latest: dict[int, PrefabStatus] = {}
 
 
-def of(obj: Object) -> Status | None:
+def of(obj: Object) -> PrefabStatus | None:
     """The last answer for the active object, if there is one. A newer one causes a redraw."""
     found = _latest.get(obj.session_uid)
     if not bpy.app.timers.is_registered(_refresh):

@@ -27,9 +27,7 @@ class Label(TypedDict):
 def describe(numbers: Mapping[Instance, int]) -> list[Label]:
     owners = {obj: instance for instance in numbers for obj in instance.objects}
     with _as_rendered(owners) as graph:
-        extremes: dict[Instance, list[NDArray[np.floating]]] = {
-            instance: [] for instance in numbers
-        }
+        extremes: dict[Instance, list[NDArray[np.floating]]] = {one: [] for one in numbers}
         for obj, points in _rendered_points(owners, graph):
             extremes[owners[obj]] += [points.min(axis=0), points.max(axis=0)]
         return [

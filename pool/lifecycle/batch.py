@@ -161,7 +161,7 @@ def hide(entries: list[Entry]) -> None:
         entry.move(Status.HIDDEN)
 
 
-def before_evaluation(scene: Scene | None) -> None:
+def before_evaluation(scene: Scene, *_args: object) -> None:
     """Something is about to look at `scene` inside a batch, so held instances must not show.
 
     This is the only place where a handler moves or deletes objects. It does so only inside the

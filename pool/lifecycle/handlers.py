@@ -68,10 +68,6 @@ def _after_loading(*_args: object) -> None:
     _after_reading()
 
 
-def _before_evaluation(scene: Scene, *_args: object) -> None:
-    batch.before_evaluation(scene)
-
-
 def _before_frame(scene: Scene, *_args: object) -> None:
     batch.before_evaluation(scene)
     timers.end_frame_delays(scene)
@@ -115,7 +111,7 @@ _ALWAYS = _table(
 )
 # Installed only while the file has pools.
 _WITH_POOLS = _table(
-    **dict.fromkeys(("depsgraph_update_pre", "render_init"), _before_evaluation),
+    **dict.fromkeys(("depsgraph_update_pre", "render_init"), batch.before_evaluation),
     frame_change_pre=_before_frame,
     depsgraph_update_post=_after_evaluation,
     save_pre=_before_saving,

@@ -12,6 +12,7 @@ Item = TypeVar("Item")
 
 # By the pool's uid and the event: each of the script's functions, with how to call it.
 _hooks: dict[tuple[str, str], list[tuple[object, Callable[[Entry], object]]]] = {}
+remove_all = _hooks.clear
 
 
 def add(uid: str, event: str, hook: object, call: Callable[[Entry], object]) -> None:
@@ -26,10 +27,6 @@ def remove(uid: str, hook: object = None) -> None:
         known = _hooks.pop((uid, event), ())
         if kept := [pair for pair in known if hook is not None and pair[0] != hook]:
             _hooks[uid, event] = kept
-
-
-def remove_all() -> None:
-    _hooks.clear()
 
 
 def any_for(pool: PoolState, event: str) -> bool:

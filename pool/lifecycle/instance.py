@@ -1,6 +1,7 @@
 """The handle that a spawn returns, and recycling by it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from bpy.types import Object
 
@@ -8,7 +9,7 @@ from ..blender import datablocks, scene_scan
 from ..copies.copying import part_name
 from ..errors import PoolError, StaleInstanceError
 from ..storage import index
-from ..storage.entries import Entry, PoolState, Status
+from ..storage.entries import Entry, Status
 from . import delays, handlers, recycling, timers
 
 
@@ -27,18 +28,15 @@ class _NoSuchPartError(PoolError, KeyError):
     __str__ = PoolError.__str__
 
 
+@dataclass(frozen=True, slots=True)
 class Instance:
     """One life of a pooled copy. Once it is recycled, the handle stays dead for good."""
 
-    __slots__ = ("_key", "_life", "_loads", "_uid")
-
-    def __init__(self, pool: PoolState, life: int) -> None:
-        self._key, self._uid, self._life, self._loads = pool.key, pool.uid, life, index.loads
-
-    @property
-    def key(self) -> str:
-        """The key of its pool."""
-        return self._key
+    key: str
+    """The key of its pool."""
+    _uid: str
+    _life: int
+    _loads: int
 
     @property
     def alive(self) -> bool:
@@ -53,7 +51,7 @@ class Instance:
         root = self._entry().objects[0]
         if not datablocks.exists(root):
             raise StaleInstanceError(
-                f'The root of this instance of "{self._key}" has been deleted. '
+                f'The root of this instance of "{self.key}" has been deleted. '
                 "Recycle what is left, and spawn another."
             )
         return root
@@ -92,26 +90,17 @@ class Instance:
         entry = self._find()
         if entry is None:
             raise StaleInstanceError(
-                f'This instance of "{self._key}" was recycled or destroyed, or its file closed. '
+                f'This instance of "{self.key}" was recycled or destroyed, or its file closed. '
                 "Check .alive first, or spawn another."
             )
         return entry
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Instance) and self._identity() == other._identity()
-
-    def __hash__(self) -> int:
-        return hash(self._identity())
-
-    def _identity(self) -> tuple[str, int, int]:
-        return self._uid, self._life, self._loads
-
     def __repr__(self) -> str:
-        return f'<Instance {self._life} of "{self._key}", {"live" if self.alive else "ended"}>'
+        return f'<Instance {self._life} of "{self.key}", {"live" if self.alive else "ended"}>'
 
 
 def handle(entry: Entry) -> Instance:
-    return Instance(entry.pool, entry.life)
+    return Instance(entry.pool.key, entry.pool.uid, entry.life, index.loads)
 
 
 def find_instance(obj: Object) -> Instance | None:

@@ -102,11 +102,8 @@ def _require_writable(prefab: Prefab) -> None:
         linked = getattr(prefab.override_library, "reference", None) or prefab
         library = linked.library
         name = Path(library.filepath).name if library else Message("another file")
-        raise PoolError(
-            '"{}" is linked from {} and cannot store offline data. Generate it in that file.',
-            prefab.name,
-            name,
-        )
+        message = '"{}" is linked from {} and cannot store offline data. Generate it in that file.'
+        raise PoolError(message, prefab.name, name)
 
 
 def _nearest(obj: Object, is_prefab: Callable[[Prefab], bool]) -> Prefab | None:
@@ -168,19 +165,11 @@ def _describe_instance(entry: Entry) -> OfflineData:
 def _describe(prefab: Prefab | None, shot: Snapshot, objects: list[Object | None]) -> OfflineData:
     pairs = [(part, obj) for part, obj in zip(shot.parts, objects, strict=True) if obj is not None]
     bodies = [(obj, body) for part, obj in pairs if (body := part.state["physics"][0])]
-    colliders = [
-        obj
-        for part, obj in pairs
-        if any(tree["rna_type"] == "CollisionModifier" for tree in part.state["modifiers"])
-    ]
+    modifiers = [(obj, tree["rna_type"]) for part, obj in pairs for tree in part.state["modifiers"]]
+    colliders = [obj for obj, kind in modifiers if kind == "CollisionModifier"]
     colliders += [obj for obj, body in bodies if any(body["collision_collections"])]
-    return OfflineData(
-        prefab,
-        shot.kind,
-        {part.name: obj for part, obj in pairs},
-        bodies[0][0] if bodies else None,
-        colliders[0] if colliders else None,
-    )
+    parts, body = {part.name: obj for part, obj in pairs}, bodies[0][0] if bodies else None
+    return OfflineData(prefab, shot.kind, parts, body, colliders[0] if colliders else None)
 
 
 def restore(target: Prefab | Instance) -> None:
@@ -198,9 +187,8 @@ def restore(target: Prefab | Instance) -> None:
         with batch.opened():
             spawning.restore_live(entry)
     else:
-        raise PoolError(
-            'This instance of "{}" is idle or baked. Restore a live one.', entry.pool.key
-        )
+        message = 'This instance of "{}" is idle or baked. Restore a live one.'
+        raise PoolError(message, entry.pool.key)
 
 
 def _restore_prefab(prefab: Prefab) -> None:
@@ -213,9 +201,8 @@ def _restore_prefab(prefab: Prefab) -> None:
     parts = [obj for obj in stored.objects if obj and not _belongs_elsewhere(obj, prefab, stored)]
     for obj in parts:
         if not datablocks.is_local(obj):
-            raise PoolError(
-                '"{}" is linked and cannot change. Restore it in its own file.', obj.name
-            )
+            message = '"{}" is linked and cannot change. Restore it in its own file.'
+            raise PoolError(message, obj.name)
     merged = snapshot.merge(stored, snapshot.capture(parts, stored.kind))
 
     for obj, part in zip(parts, merged.parts, strict=True):

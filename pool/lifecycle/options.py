@@ -73,8 +73,7 @@ class Options:
             value = getattr(self, name)
             is_good = isinstance(value, kind) and datablocks.exists(value)
             if value is not None and (not is_good or value.is_evaluated):
-                message = "{} is {}. Give a {} that is in the file."
-                raise PoolError(message, name, repr(value), kind.__name__)
+                raise validate.refusal(name, value, "Give a {} that is in the file.", kind.__name__)
         target = self.collection
         if target and not (datablocks.is_public(target) and datablocks.is_local(target)):
             raise PoolError(

@@ -157,7 +157,8 @@ def _create(pool: PoolState, plan: RestorePlan) -> Entry:
                 pool.counters["created"] -= 1
                 batch.pending.trash.add_instances([entry])
             raise
-        pool.require_present()
+        # The hook may have cleared the pool.
+        prefab_sync.plan_of(pool)
     return entry
 
 

@@ -24,12 +24,8 @@ FORMAT = 1
 
 def check_format(version: int, newest: int, what: str) -> None:
     if version > newest:
-        raise NewerFormatError(
-            "{} has format {}, and this Prefab Pool reads up to {}. Update the add-on.",
-            what,
-            version,
-            newest,
-        )
+        message = "{} has format {}, and this Prefab Pool reads up to {}. Update the add-on."
+        raise NewerFormatError(message, what, version, newest)
 
 
 def pointers(group: object, kind: type[Block]) -> list[Block | None] | None:

@@ -166,10 +166,6 @@ class PoolState:
                 return next(reversed(entries.values()))
         return None
 
-    def require_present(self) -> None:
-        if self.is_removed:
-            raise cleared(self.key)
-
     def add(self, objects: list[Object], data: list[ID]) -> Entry:
         self.record.add_row(self._next_number, Status.BUSY.value, objects, data)
         users, revision = [block.users for block in data], self.record.revision

@@ -33,9 +33,8 @@ _SUFFIX = re.compile(r"\.\d{3,}$")
 def resolve(path: FilePath) -> Path:
     text = os.fsdecode(path)
     if not text.strip() or "\0" in text:
-        raise PoolError(
-            "{} is not a path. Give the path of a file, an object or a collection.", repr(text)
-        )
+        message = "{} is not a path. Give the path of a file, an object or a collection."
+        raise PoolError(message, repr(text))
     return Path(os.path.realpath(bpy.path.abspath(os.path.expanduser(text))))
 
 

@@ -13,15 +13,14 @@ from ..prefab.aspects import KINDS, guess_kind
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Observation, RestorePlan
 from ..prefab.snapshot import Snapshot
-from .entries import Entry, PoolState
+from .entries import Entry, PoolState, cleared
 from .file_record import FileRecord
 
 
 def check_prefab(prefab: object, owners: Mapping[int, Entry]) -> Prefab:
     if not isinstance(prefab, (Object, Collection)):
-        raise PoolError(
-            "{} is not a prefab. Give an object, a collection or a file's path.", repr(prefab)
-        )
+        message = "{} is not a prefab. Give an object, a collection or a file's path."
+        raise PoolError(message, repr(prefab))
     if not datablocks.exists(prefab):
         raise PoolError("The prefab has been deleted. Give an object that is in the file.")
     if prefab.is_evaluated:
@@ -37,9 +36,8 @@ def check_prefab(prefab: object, owners: Mapping[int, Entry]) -> Prefab:
 def require_parts(prefab: Prefab, owners: Mapping[int, Entry]) -> list[Object]:
     parts = hierarchy.parts_of(prefab, owners)
     if not parts:
-        raise PoolError(
-            'The collection "{}" is empty. Put the prefab\'s objects in it.', prefab.name
-        )
+        message = 'The collection "{}" is empty. Put the prefab\'s objects in it.'
+        raise PoolError(message, prefab.name)
     return parts
 
 
@@ -53,7 +51,8 @@ def missing_prefab(pool: PoolState) -> PoolError:
 
 def plan_of(pool: PoolState, scan: SceneScan | None = None) -> RestorePlan:
     """The pool's plan, made anew if the prefab has changed. That is compared once a batch."""
-    pool.require_present()
+    if pool.is_removed:
+        raise cleared(pool.key)
     plan = pool.plan
     if plan and pool.is_compared and all(map(datablocks.exists, plan.outside)):
         return plan

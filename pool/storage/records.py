@@ -152,7 +152,8 @@ def _address(number: int) -> tuple[str, str]:
 
 
 def row(table: Group, number: int) -> Group:
-    return table[str(number // _PAGE_SIZE)][str(number)]
+    page, key = _address(number)
+    return table[page][key]
 
 
 def add_row(table: Group, number: int, stored: object) -> None:

@@ -32,12 +32,8 @@ def scene_fps() -> float:
 
 
 def entries_of(uid: str | None) -> list[Entry]:
-    return [
-        entry
-        for pool in index.current().pools().values()
-        for entry in pool.entries[Status.BAKED].values()
-        if entry.row.take == uid
-    ]
+    pools = index.current().pools().values()
+    return [entry for pool in pools for entry in pool.having(Status.BAKED) if entry.row.take == uid]
 
 
 def assign(uid: str, lives: list[Life]) -> Lanes:
@@ -46,11 +42,7 @@ def assign(uid: str, lives: list[Life]) -> Lanes:
     for life in lives:
         groups.setdefault((life.pool, life.text), []).append(life)
     known = index.current()
-    lanes = [
-        (known.require(key), lane)
-        for (key, _text), group in groups.items()
-        for lane in _lanes(group)
-    ]
+    lanes = [(known.require(key), lane) for (key, _), g in groups.items() for lane in _lanes(g)]
     freed = [entry.pool for entry in entries_of(uid)]
     for pool in dict.fromkeys(pool for pool, _lane in lanes):
         own = [lane for owner, lane in lanes if owner is pool]
@@ -89,9 +81,8 @@ def _check_prefab(pool: PoolState, *, has_text: bool) -> None:
     plan = RestorePlan(prefab_sync.plan_of(pool).snapshot, prefab, pool.settings, baked=True)
     refusal = next(_refusals(plan, has_text=has_text), None)
     if refusal:
-        raise PoolError(
-            'The prefab "{}" of "{}" cannot be baked: {}', prefab.name, pool.key, refusal
-        )
+        message = 'The prefab "{}" of "{}" cannot be baked: {}'
+        raise PoolError(message, prefab.name, pool.key, refusal)
 
 
 def _refusals(plan: RestorePlan, *, has_text: bool) -> Iterator[str]:
@@ -106,9 +97,7 @@ def _refusals(plan: RestorePlan, *, has_text: bool) -> Iterator[str]:
             )
         if emitters(obj) and kind != "EFFECT":
             yield Message('"{}" emits particles. Generate its offline data as Effect.', obj.name)
-        if obj.animation_data and any(
-            c.data_path in HIDE_FLAGS for c in obj.animation_data.drivers
-        ):
+        if any(c.data_path in HIDE_FLAGS for c in getattr(obj.animation_data, "drivers", ())):
             yield Message('the visibility of "{}" is driven. Use keyframes for it.', obj.name)
     members = [*plan.objects, *(source.owner or source.block for source in plan.data)]
     for member, state in zip(members, plan.states, strict=True):
@@ -217,10 +206,9 @@ def _strip(entry: Entry) -> None:
         data = obj.animation_data
         if data is None:
             continue
-        if data.action and (
-            data.action not in leftovers or keying.checksum(data.action, obj) not in sums
-        ):
-            data.action.use_fake_user = True
+        action = data.action
+        if action and (action not in leftovers or keying.checksum(action, obj) not in sums):
+            action.use_fake_user = True
         for strip in (strip for track in data.nla_tracks for strip in track.strips):
             if strip.action and strip.action.users == 1:
                 strip.action.use_fake_user = True

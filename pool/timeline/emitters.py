@@ -19,14 +19,8 @@ from . import baking, lives
 from .lives import Life
 from .takes import Take, all_takes
 
-AXES = {
-    "X": (1, 0, 0),
-    "Y": (0, 1, 0),
-    "Z": (0, 0, 1),
-    "NEG_X": (-1, 0, 0),
-    "NEG_Y": (0, -1, 0),
-    "NEG_Z": (0, 0, -1),
-}
+AXES = {"X": (1, 0, 0), "Y": (0, 1, 0), "Z": (0, 0, 1)}
+AXES |= {f"NEG_{name}": (-x, -y, -z) for name, (x, y, z) in AXES.items()}
 
 
 @dataclass(frozen=True)
@@ -139,9 +133,8 @@ def _lives(obj: Object, emitter: Emitter) -> list[Life]:
         made.append(life)
         if emitter.end_pool:
             end = Placement((origin + Vector(life.travel(life.frames / fps).tolist()))[:])
-            made.append(
-                lives.checked(emitter.end_pool, frame + life.frames, emitter.end_life, [end])
-            )
+            last = frame + life.frames
+            made.append(lives.checked(emitter.end_pool, last, emitter.end_life, [end]))
     return made
 
 

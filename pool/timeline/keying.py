@@ -29,10 +29,7 @@ class Keyer:
         self.actions: dict[Object, Action] = {}
         self.leftovers: list[ID] = []
         self.systems: list[tuple[Object, str]] = []
-        self._binding = binding
-        self._plan = binding.plan
-        self._lives = lives
-        self._fps = fps
+        self._binding, self._plan, self._lives, self._fps = binding, binding.plan, lives, fps
         self._start = self._plan.first_frame or 0.0
 
     def write(self) -> None:

@@ -89,9 +89,8 @@ def checked(
     if text is not None and not isinstance(text, str):
         raise PoolError("text is {}. Give a string.", repr(text))
     if len(places) not in (1, frames + 1):
-        raise PoolError(
-            "A life of {} frames has {} placements. Record it again.", frames, len(places)
-        )
+        message = "A life of {} frames has {} placements. Record it again."
+        raise PoolError(message, frames, len(places))
     return Life(
         validate.key(pool),
         frame,

@@ -1,6 +1,7 @@
 """Takes: spawns on the timeline, stored in the file."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 from .. import validate
@@ -19,18 +20,14 @@ Value = TypeVar("Value")
 ByAge: TypeAlias = Value | Callable[[float], Value] | None
 
 
+@dataclass(frozen=True)
 class Take:
     """The spawns recorded under `name`. The same name gives the same take, also after reopening."""
 
-    __slots__ = ("_name",)
+    name: str
 
-    def __init__(self, name: str) -> None:
-        self._name = validate.key(name, "take name")
-
-    @property
-    def name(self) -> str:
-        """The name that finds it in the file."""
-        return self._name
+    def __post_init__(self) -> None:
+        validate.key(self.name, "The take name")
 
     @property
     def lives(self) -> int:
@@ -79,7 +76,7 @@ class Take:
         """Write the lives as keyframes, in place of the last bake. Return the instances used."""
         record = self._record()
         if not record or not record.count:
-            raise PoolError('The take "{}" is empty. Record a spawn before baking it.', self._name)
+            raise PoolError('The take "{}" is empty. Record a spawn before baking it.', self.name)
         rows = [str(row) for _number, row in record.rows(record.lives)]
         try:
             stored = list(map(Life.from_json, rows))
@@ -97,7 +94,7 @@ class Take:
     def clear(self) -> None:
         """Free the bake, and remove the take from the file."""
         handlers.open_file()
-        if record := TakeRecord.by_name().get(self._name):
+        if record := TakeRecord.by_name().get(self.name):
             with batch.opened():
                 batch.require_object_mode("clear a take")
                 baking.unbake(record.uid_if_any)
@@ -119,7 +116,7 @@ class Take:
         return len(lanes)
 
     def _append(self, added: list[Life]) -> TakeRecord:
-        record = self._record() or TakeRecord.new(self._name)
+        record = self._record() or TakeRecord.new(self.name)
         for life in added:
             records.add_row(record.lives, record.count, life.to_json())
             record.count += 1
@@ -127,18 +124,12 @@ class Take:
 
     def _record(self) -> TakeRecord | None:
         handlers.open_file()
-        if record := TakeRecord.by_name().get(self._name):
-            record.check(Message('The take "{}"', self._name))
+        if record := TakeRecord.by_name().get(self.name):
+            record.check(Message('The take "{}"', self.name))
         return record
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Take) and self._name == other._name
-
-    def __hash__(self) -> int:
-        return hash(self._name)
-
     def __repr__(self) -> str:
-        return f'<Take "{self._name}">'
+        return f'<Take "{self.name}">'
 
 
 def all_takes() -> list[Take]:

@@ -4,7 +4,7 @@ from helpers import add, census, counts, key, new_collection, select, visible
 
 import prefab_pool as pp
 from prefab_pool import operators
-from prefab_pool.ui import status
+from prefab_pool.pool.editor import overview
 
 
 def test_main_job_through_the_operators(addon, prefabs):
@@ -126,17 +126,17 @@ def test_panel_settings_write_to_the_active_pool(addon, ship):
 
 def test_status_notices_edits_but_not_animation(ship):
     fin = bpy.data.objects["Fin"]
-    assert status.examine(fin).prefab is None
+    assert overview.examine(fin).prefab is None
     key(fin, "location", (9, (1, 1, 1)), (1, (0, 0, 0)))
     fin.constraints.new("TRACK_TO").target = add("Outside")
     pp.generate_offline_data(ship)
     bpy.context.scene.frame_set(5)
-    assert status.examine(fin) == status.Status("Hull", "NORMAL", 3, True, False)
+    assert overview.examine(fin) == overview.PrefabStatus("Hull", "NORMAL", 3, True, False)
     for edit in (lambda: setattr(fin, "scale", (2, 2, 2)), lambda: add("Wing", parent=ship)):
         edit()
-        assert status.examine(fin).changed
+        assert overview.examine(fin).changed
         pp.generate_offline_data(ship)
-        assert not status.examine(fin).changed
+        assert not overview.examine(fin).changed
 
 
 @pytest.fixture

@@ -59,8 +59,14 @@ def _shown(node):
             ast.Name("Message" | "PoolError" | "DamagedError" | "NewerFormatError"), given
         ):
             return given[:1]
+        case ast.Call(ast.Name("refusal") | ast.Attribute(_, "refusal"), given):
+            return given[2:3]
+        case ast.Call(ast.Name("_fixed"), given):
+            return given[-2:]
         case ast.Tuple([ast.Constant(str(identifier)), name, tip]) if identifier.isupper():
             return [name, tip] if " " in getattr(tip, "value", "") else []
+        case ast.Tuple([_, _, ast.Constant(str(text)) as tip]) if text.endswith(" the axis"):
+            return [tip]
         case ast.FunctionDef(name) if name in _RETURNING:
             ends = [item for item in ast.walk(node) if isinstance(item, (ast.Return, ast.Yield))]
             return [end.value for end in ends]

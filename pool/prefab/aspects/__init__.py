@@ -101,7 +101,7 @@ def register_aspect(aspect: Aspect, kinds: Iterable[str] = tuple(KINDS)) -> None
         raise PoolError(
             "{} is not an aspect. Give an instance of a subclass of Aspect.", repr(aspect)
         )
-    name = validate.key(getattr(aspect, "name", None), "aspect name")
+    name = validate.key(getattr(aspect, "name", None), "The aspect name")
     kinds = kinds if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]
     chosen = {validate.choice(kind, "kind", KINDS) for kind in kinds}
     if any(a.name == name and not isinstance(a, UserAspect) for k in KINDS.values() for a in k):
