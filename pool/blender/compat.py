@@ -1,5 +1,7 @@
 """The differences between Blender 4.2 and 5.3."""
 
+import atexit
+import typing
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, cast
@@ -10,6 +12,12 @@ from bpy.types import ID, Action, AnimData, FCurve, NlaStrip, Property, bpy_stru
 SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
 SEPARATE_ADDON_PROPERTIES = bpy.app.version >= (5, 0)
 _INPUTS_ARE_RNA = "properties" in bpy.types.NodesModifier.bl_rna.properties
+
+if bpy.app.version < (5, 0) and not bpy.app.binary_path:
+    # These modules crash at exit if `bpy` outlives Python, and the caches of `typing` would keep
+    # it alive through our generic classes.
+    for _clear_cache in vars(typing)["_cleanups"]:
+        atexit.register(_clear_cache)
 
 
 def fcurves(action: Any, slot_handle: int) -> Iterable[FCurve]:

@@ -1,11 +1,12 @@
 """What the pool reads from Blender's context, and evaluating the scene."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
-from bpy.types import Area, Scene, ViewLayer
+from bpy.types import Area, Collection, Scene, ViewLayer
 
 is_unobserved = False
 """True while the add-on's own code evaluates the scene, which its handlers then ignore."""
@@ -15,8 +16,24 @@ def scene() -> Scene:
     return cast(Scene, bpy.context.scene)
 
 
+def scene_with(collection: Collection) -> Scene:
+    """The current scene, unless only another has that collection."""
+    scenes = [scene(), *bpy.data.scenes]
+    found = (s for s in scenes if collection in (s.collection, *s.collection.children_recursive))
+    return next(found, scenes[0])
+
+
 def view_layer() -> ViewLayer:
     return cast(ViewLayer, bpy.context.view_layer)
+
+
+def view_layer_of(other: Scene) -> ViewLayer:
+    return view_layer() if other == scene() else other.view_layers[0]
+
+
+def on_main_thread() -> bool:
+    """In the interface, a render calls handlers on a thread of its own."""
+    return threading.current_thread() is threading.main_thread()
 
 
 def is_rendering() -> bool:
@@ -36,11 +53,11 @@ def unobserved() -> Iterator[None]:
         is_unobserved = before
 
 
-def evaluate() -> None:
-    """Bring the scene up to date, unless that is under way."""
-    if not is_unobserved:
+def evaluate(scenes: Iterable[Scene]) -> None:
+    """Bring scenes up to date, unless an evaluation is under way."""
+    for each in () if is_unobserved else scenes:
         with unobserved():
-            view_layer().update()
+            view_layer_of(each).update()
 
 
 def views() -> list[Area]:

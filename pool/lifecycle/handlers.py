@@ -6,12 +6,14 @@ from collections.abc import Callable
 import bpy
 from bpy.types import Depsgraph, Scene
 
-from ..blender import context, datablocks, scene_scan
+from ..blender import context, scene_scan
+from ..copies import children
 from ..storage import index
 from ..storage.entries import Status
 from . import batch, delays, destroying, hooks, queue, timers
 
 _resumed: index.Index | None = None
+_last_scene = 0
 
 
 def open_file() -> index.Index:
@@ -68,7 +70,17 @@ def _after_loading(*_args: object) -> None:
     _after_reading()
 
 
+def _is_new(scene: Scene) -> bool:
+    """Whether the last handler was called for another scene."""
+    global _last_scene
+    before, _last_scene = _last_scene, scene.session_uid
+    return before != _last_scene
+
+
 def _before_frame(scene: Scene, *_args: object) -> None:
+    if _is_new(scene) and (batch.is_open or delays.frame_deadlines) and context.on_main_thread():
+        # In a switch of scene, Blender 4.2 crashes if its graph is built twice without this.
+        context.evaluate([scene])
     batch.before_evaluation(scene)
     timers.end_frame_delays(scene)
 
@@ -90,10 +102,17 @@ def _release_deleted_parts() -> None:
     known, placed = index.current(), scene_scan.placed_objects()
     pools = known.pools().values()
     placed.update(*(cache.objects for cache in {pool.record.cache for pool in pools} if cache))
-    for entry in set(known.owners.values()):
-        gone = [obj for obj in datablocks.existing(entry.objects) if obj not in placed]
-        if gone and entry.status is not Status.BUSY:
-            entry.pool.forget_parts(entry, gone)
+    gone = {
+        entry: parts
+        for entry in set(known.owners.values())
+        if entry.status is not Status.BUSY
+        and (parts := [obj for obj in entry.present() if obj not in placed])
+    }
+    hanging = scene_scan.children_of(obj for parts in gone.values() for obj in parts)
+    with context.unobserved():
+        children.detach([obj for obj in hanging if obj in placed])
+    for entry, parts in gone.items():
+        entry.pool.forget_parts(entry, parts)
 
 
 Handlers = list[tuple[list[Callable[..., None]], Callable[..., None]]]

@@ -87,3 +87,13 @@ def test_unregister_removes_hooks(ship):
     pp.unregister()
     assert pool.spawn().alive
     assert log == []
+
+
+def test_delay_that_ends_in_a_switch_of_scene(ship):
+    home = bpy.context.scene
+    shot = pp.spawn("ship", ship, frames=2)
+    bpy.context.window.scene = bpy.data.scenes.new("Other")
+    home.collection.objects.link(bpy.data.objects.new("New", None))
+    home.frame_current = 9
+    bpy.context.window.scene = home
+    assert (shot.alive, len(visible())) == (False, 4)
