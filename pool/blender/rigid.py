@@ -1,52 +1,122 @@
-"""Membership of the rigid-body world. A body collides however it is hidden, until it leaves."""
+"""Membership of rigid-body worlds. A body collides however it is hidden, until it leaves.
+
+A body that has played stays in the physics engine's world after it has left the collection, until
+that world is next built. Putting it into another scene's world corrupts memory. So does deleting
+it, as Blender then takes it out of every scene's world in turn.
+"""
 
 from collections.abc import Iterable
+from itertools import dropwhile
+from typing import Any
 
 import bpy
 from bpy.types import Collection, Object, RigidBodyWorld, Scene
 
+from . import context, datablocks
 
-def _worlds() -> list[RigidBodyWorld]:
-    return [scene.rigidbody_world for scene in bpy.data.scenes if scene.rigidbody_world]
+# The scene whose world each body last left, both by `session_uid`. Like the engine's state, this
+# outlasts an undo and means nothing after a load.
+_last_scene: dict[int, int] = {}
+
+
+def _worlds() -> list[tuple[Scene, RigidBodyWorld, Collection]]:
+    worlds = [(scene, scene.rigidbody_world) for scene in bpy.data.scenes if scene.rigidbody_world]
+    return [(s, w, item) for s, w in worlds for item in (w.collection, w.constraints) if item]
 
 
 def collections() -> set[Collection]:
-    return {item for world in _worlds() for item in (world.collection, world.constraints) if item}
+    return {collection for _scene, _world, collection in _worlds()}
+
+
+def is_running(scene: Scene) -> bool:
+    world = scene.rigidbody_world
+    return bool(world and world.enabled and scene.frame_current > world.point_cache.frame_start)
+
+
+def _bodies(objects: Iterable[Object]) -> set[Object]:
+    return {obj for obj in objects if obj.rigid_body or obj.rigid_body_constraint}
+
+
+def memberships(objects: Iterable[Object]) -> dict[Object, list[Collection]]:
+    found: dict[Object, list[Collection]] = {obj: [] for obj in _bodies(objects)}
+    for collection in collections() if found else ():
+        for obj in found.keys() & datablocks.listed(collection.objects):
+            found[obj].append(collection)
+    return found
 
 
 def leave(objects: Iterable[Object]) -> None:
-    bodies = [obj for obj in objects if obj.rigid_body or obj.rigid_body_constraint]
-    if not bodies:
-        return
-    for collection in collections():
-        for obj in bodies:
-            if collection.objects.get(obj.name) == obj:
+    """Take bodies out of their worlds. No other world is touched."""
+    worlds = _worlds()
+    found = memberships(objects if worlds else ())
+    for scene, world, collection in worlds:
+        if own := [obj for obj in found if collection in found[obj]]:
+            _keep_the_others_in_place(scene, world, own)
+            for obj in own:
+                _last_scene[obj.session_uid] = scene.session_uid
+                found[obj].remove(collection)
                 collection.objects.unlink(obj)
-    for world in _worlds():
-        reset(world)
+            reset(world)
 
 
-def join(objects: Iterable[Object], scene: Scene) -> None:
+def _keep_the_others_in_place(scene: Scene, world: RigidBodyWorld, leaving: list[Object]) -> None:
+    """The cache lists bodies by position, so each later one would jump to its neighbour's place."""
+    group = world.collection
+    if not group or world.point_cache.is_baked or not is_running(scene):
+        return
+    going = set(leaving)
+    tail = list(dropwhile(lambda obj: obj not in going, group.all_objects))
+    if not going.issuperset(tail):
+        # Only removing a body by operator empties the cache, and that drops its settings too.
+        scratch = bpy.data.objects.new("Scratch", bpy.data.meshes.new("Scratch"))
+        group.objects.link(scratch)
+        _remove(scene, [scratch])
+        datablocks.delete([scratch, scratch.data])
+
+
+def _remove(scene: Scene, bodies: list[Object]) -> None:
+    place: dict[str, Any] = {"scene": scene, "view_layer": context.view_layer_of(scene)}
+    place |= {"selected_objects": bodies, "active_object": bodies[0], "object": bodies[0]}
+    with context.unobserved(), bpy.context.temp_override(**place):
+        bpy.ops.rigidbody.objects_remove()
+
+
+def can_join(objects: Iterable[Object], scene: Scene) -> bool:
+    others = {other.session_uid for other in bpy.data.scenes if other != scene}
+    return all(_last_scene.get(obj.session_uid) not in others for obj in objects)
+
+
+def join(objects: Iterable[Object], scene: Scene, target: Collection) -> None:
     """Add the bodies last, as a new copy would be: the simulation depends on the order."""
     if scene.rigidbody_world is None:
-        with bpy.context.temp_override(scene=scene):
+        with context.unobserved(), bpy.context.temp_override(scene=scene):
             bpy.ops.rigidbody.world_add()
     world = scene.rigidbody_world
     assert world is not None
     for obj in objects:
         if obj.rigid_body:
-            _link(world, "collection", "RigidBodyWorld", obj)
+            _link(world, "collection", "RigidBodyWorld", obj, target)
         if obj.rigid_body_constraint:
-            _link(world, "constraints", "RigidBodyConstraints", obj)
+            _link(world, "constraints", "RigidBodyConstraints", obj, target)
     reset(world)
 
 
-def _link(world: RigidBodyWorld, attribute: str, name: str, obj: Object) -> None:
-    if getattr(world, attribute) is None:
-        setattr(world, attribute, bpy.data.collections.new(name))
+def _link(world: RigidBodyWorld, role: str, name: str, obj: Object, target: Collection) -> None:
+    if getattr(world, role) is None:
+        setattr(world, role, bpy.data.collections.new(name))
     # It is there already where the world uses the collection that the spawn goes to.
-    if getattr(world, attribute).objects.get(obj.name) != obj:
-        getattr(world, attribute).objects.link(obj)
+    if getattr(world, role) != target:
+        getattr(world, role).objects.link(obj)
+
+
+def prepare_to_delete(objects: set[Object]) -> None:
+    """Take bodies out of the engine's worlds, which only an operator can do."""
+    leave(objects)
+    scenes = [scene for scene in bpy.data.scenes if scene.rigidbody_world]
+    last = {obj: _last_scene.pop(obj.session_uid, None) for obj in objects if _last_scene}
+    for scene in scenes if len(scenes) > 1 else ():
+        if own := [obj for obj in last if obj.rigid_body and last[obj] == scene.session_uid]:
+            _remove(scene, own)
 
 
 def reset(world: RigidBodyWorld) -> None:

@@ -1,10 +1,9 @@
 """Moving objects between the scene and the cache."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-import bpy
-from bpy.types import Collection, Object
+from bpy.types import Collection, Object, Scene
 
 from ..blender import datablocks, rigid, selection
 from ..prefab import warm
@@ -14,8 +13,8 @@ from ..storage.entries import Entry, PoolState, Status
 
 CACHE_NAME = "Prefab Pool Cache"
 
-# For each object of an instance, the user's collections that hold it.
-Places = list[list[Collection]]
+# For each object of an instance, the user's collections that hold it. None if it was deleted.
+Places = list[list[Collection] | None]
 
 
 def cache_of(pool: PoolState) -> Collection:
@@ -29,11 +28,12 @@ def cache_of(pool: PoolState) -> Collection:
     return cache
 
 
-def relink(obj: Object, collections: Iterable[Collection], target: Collection) -> None:
+def relink(obj: Object, collections: Sequence[Collection], target: Collection) -> None:
     """Make `target` the only collection of `obj`. A second one would reveal it."""
-    # Asking whether it is there would walk the collection.
+    # Blender can only tell whether it is there by walking the collection.
     with suppress(RuntimeError):
-        target.objects.link(obj)
+        if target not in collections:
+            target.objects.link(obj)
     for collection in collections:
         if collection != target:
             unlink(obj, collection)
@@ -48,39 +48,64 @@ def unlink(obj: Object, collection: Collection) -> bool:
     return True
 
 
-def withdraw(objects: list[Object]) -> None:
-    """End the roles that objects have in the scenes besides being seen."""
-    leaving = set(objects)
-    for scene in bpy.data.scenes if objects else ():
+def withdraw(objects: list[Object], scenes: Iterable[Scene]) -> None:
+    """End the roles that objects have in those scenes besides being seen."""
+    rigid.leave(objects)
+    for scene in scenes:
         selection.clear(objects, scene)
-        for viewer in (scene, *scene.timeline_markers):
-            if viewer.camera in leaving:
-                viewer.camera = None
 
 
-def can_stay_warm(pool: PoolState) -> bool:
-    return pool.settings.warm and (pool.plan is None or pool.plan.warm)
+def _acts_while_hidden(obj: Object) -> bool:
+    """Blender lists these when it builds its graph, and a driver that hides them builds none."""
+    fields = [obj.field]
+    for system in obj.particle_systems:
+        fields += [getattr(system.settings, f"force_field_{n}") for n in (1, 2)]
+    return bool(
+        obj.type in ("META", "SPEAKER")
+        or obj.rigid_body
+        or obj.rigid_body_constraint
+        or any(field and field.type != "NONE" for field in fields)
+        or any(m.type in ("COLLISION", "FLUID", "DYNAMIC_PAINT") for m in obj.modifiers)
+    )
+
+
+def can_stay_warm(entry: Entry) -> bool:
+    pool = entry.pool
+    is_warm = pool.settings.warm and (pool.plan is None or pool.plan.warm)
+    return is_warm and not any(map(_acts_while_hidden, entry.present()))
+
+
+def _unparent(entry: Entry) -> None:
+    # A live parent would instance its hidden children, and lead exporters down to them.
+    for obj in entry.present():
+        if obj.parent is not None and entry.pool.owners.get(id(obj.parent)) is not entry:
+            obj.parent = None
 
 
 def keep_warm(entry: Entry) -> None:
-    rigid.leave(entry.present())
+    _unparent(entry)
     for obj in entry.present():
         warm.switch(obj, warm.HIDDEN)
     entry.move(Status.WARM)
 
 
-def move_to_cache(entry: Entry, places: Places | None = None) -> None:
-    """`places` is None for a new instance, which is in no collection."""
+def move_to_cache(entry: Entry, places: Places) -> None:
     cache = cache_of(entry.pool)
-    rigid.leave(entry.present())
-    for position, obj in enumerate(entry.objects):
+    _unparent(entry)
+    for obj, collections in zip(entry.objects, places, strict=True):
         # A part that the user deleted stays out of the cache, and the next spawn replaces it.
-        if datablocks.exists(obj) and (places is None or places[position]):
-            # Exporters follow a live parent down to its children, even into the cache.
-            if obj.parent is not None and entry.pool.owners.get(id(obj.parent)) is not entry:
-                obj.parent = None
-            relink(obj, places[position] if places else (), cache)
+        if collections is not None and datablocks.exists(obj):
+            relink(obj, collections, cache)
     entry.move(Status.CACHED)
+
+
+def silence(objects: Iterable[Object]) -> None:
+    """Stop an instance's hidden parts from colliding. A restore brings their settings back."""
+    for obj in objects:
+        if obj.rigid_body:
+            obj.rigid_body.collision_collections = [False] * 20
+        if obj.rigid_body_constraint:
+            obj.rigid_body_constraint.enabled = False
 
 
 def hide_in_place(objects: Iterable[Object]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import bpy
@@ -10,12 +11,13 @@ from bpy.types import ID, Collection, Object
 from ..blender import datablocks, rigid, selection
 from ..blender.datablocks import MARK, Block
 from ..errors import CannotRestoreError
-from ..prefab import warm
+from ..prefab import values, warm
 from ..prefab.aspects.base import Timed
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Binding, RestorePlan, Step
 from ..storage import prefab_sync
 from ..storage.entries import Entry, PoolState
+from . import caching
 
 
 def create(pool: PoolState, plan: RestorePlan, count: int = 1) -> Iterator[Entry]:
@@ -67,10 +69,15 @@ def _copy_parts(
         plan.was_copied = True
     if plan.selected is None:
         plan.selected = [part for part in parts if part.select_get()]
+        plan.worlds = rigid.memberships(parts)
     with selection.suspended(plan.selected):
         # Blender sorts each new object in from the end of its list, so name order is the fastest.
         ordered = sorted(parts, key=lambda part: part.name.lower()) if count > 1 else parts
         copies = {part: [_copy(part, loose) for _ in range(count)] for part in ordered}
+    # Blender puts a copy into the rigid-body worlds of its original.
+    for part, collections in plan.worlds.items():
+        for collection, copy in product(collections, copies[part]):
+            caching.unlink(copy, collection)
     return [[copies[part][number] for part in parts] for number in range(count)]
 
 
@@ -82,8 +89,6 @@ def _copy(block: Block, loose: list[ID]) -> Block:
         copy.use_fake_user = False
     if copy.asset_data:
         copy.asset_clear()
-    if isinstance(copy, Object):
-        rigid.leave([copy])
     return copy
 
 
@@ -101,10 +106,17 @@ def part_name(obj: Object) -> str:
     return str(datablocks.get(obj, MARK, {}).get("name", ""))
 
 
-def restore(entry: Entry, plan: RestorePlan, parent: Object | None, frame: int) -> None:
+def restore(
+    entry: Entry,
+    plan: RestorePlan,
+    parent: Object | None,
+    frame: int,
+    dropped: list[ID] | None = None,
+) -> None:
     """Put an instance back, all but the root's placement, or raise `CannotRestoreError`.
 
     An unused copy of the prefab as it is now is as good as a copy gets, whatever remains.
+    `dropped` receives the data-blocks that the instance had in place of the prefab's.
     """
     strict = entry.used or entry.binding is None or entry.binding.plan is not plan
     try:
@@ -117,6 +129,9 @@ def restore(entry: Entry, plan: RestorePlan, parent: Object | None, frame: int) 
         for member, own_steps in zip(members, steps, strict=True):
             for step in own_steps:
                 if not step[0](member):
+                    if dropped is not None and entry.used:
+                        found = values.references(step.aspect.capture(member))
+                        dropped += [block for block in found if isinstance(block, ID)]
                     _repair(member, step, strict=strict)
         if entry.used:
             for index, position in plan.timed:

@@ -68,6 +68,8 @@ class RestorePlan:
         self.data_checked = True
         self.selected: list[Object] | None = None
         """The prefab's selected parts, looked up once a batch."""
+        self.worlds: dict[Object, list[Collection]] = {}
+        """The rigid-body worlds that they are in, likewise."""
         self.was_copied = False
 
         parts = snapshot.parts

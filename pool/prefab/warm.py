@@ -56,3 +56,12 @@ class Switch(Builtin):
 
     def restore(self, obj: Object, value: tuple[int, ...]) -> None:
         switch(obj, value)
+
+
+def remove(obj: Object) -> None:
+    """Leave an object to its own hide flags."""
+    if has_drivers(obj):
+        for path, hidden in zip(HIDE_FLAGS, obj[SWITCH], strict=True):
+            obj.driver_remove(path)
+            setattr(obj, path, bool(hidden))
+    obj.pop(SWITCH, None)
