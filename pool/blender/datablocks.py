@@ -1,10 +1,10 @@
 """Small facts about data-blocks, and deleting them safely."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeGuard, TypeVar
 
 import bpy
-from bpy.types import ID, Collection, Object
+from bpy.types import ID, BlendData, Collection, Object
 
 # Every custom property of this add-on starts with this.
 PREFIX = "prefab_pool"
@@ -15,6 +15,9 @@ PRIVATE = f"{PREFIX}_private"
 
 _id_type: Any = ID.bl_rna.properties["id_type"]
 TYPES: set[str] = set(_id_type.enum_items.keys())
+_LISTS = [p.identifier for p in BlendData.bl_rna.properties if p.type == "COLLECTION"]
+_LISTS = [name for name in _LISTS if name != "all_ids"]
+_DATA = [n for n in _LISTS if n not in ("objects", "collections", "scenes", "texts", "libraries")]
 
 Block = TypeVar("Block", bound=ID)
 
@@ -69,10 +72,14 @@ def inner_blocks(block: ID) -> Iterator[tuple[str, ID]]:
             yield name, inner
 
 
-def everything() -> Iterator[ID]:
-    for prop in bpy.data.bl_rna.properties:
-        if prop.type == "COLLECTION" and prop.identifier != "all_ids":
-            yield from getattr(bpy.data, prop.identifier)
+def everything(lists: Iterable[str] = _LISTS) -> Iterator[ID]:
+    for name in lists:
+        yield from getattr(bpy.data, name)
+
+
+def is_data(block: ID) -> bool:
+    """Whether it is of use only to what refers to it, unlike an object or a scene."""
+    return block.id_type not in ("OBJECT", "COLLECTION", "SCENE", "TEXT", "LIBRARY")
 
 
 def users(blocks: Iterable[ID], types: set[str] = TYPES) -> dict[ID, set[ID]]:
@@ -101,3 +108,28 @@ def delete(certain: Iterable[ID | None], if_unused: Iterable[ID | None] = ()) ->
             unsure -= needed
     if going or unsure:
         bpy.data.batch_remove([*going, *unsure])
+
+
+def clock() -> int:
+    """A number below the `session_uid` of every data-block that is made from now on."""
+    data: Any = bpy.data
+    with data.temp_data() as scratch:
+        return int(scratch.palettes.new("").session_uid)
+
+
+def made_for(owners: Mapping[ID, int]) -> set[ID]:
+    """The data that these use, directly or not, and that is newer than the clock given for each."""
+    since = min(owners.values(), default=None)
+    young = [b for b in everything(_DATA) if b.session_uid > since] if since else []
+    uses: dict[ID, list[ID]] = {}
+    for block, found in users(young).items() if young else ():
+        for user in found:
+            uses.setdefault(user, []).append(block)
+    made: set[ID] = set()
+    queue = [(owner, time) for owner, time in owners.items() if owner in uses]
+    for owner, time in queue:
+        new = {block for block in uses.get(owner, ()) if block.session_uid > time} - made
+        made |= new
+        queue += [(block, time) for block in new]
+    # Shape keys go with their owner.
+    return {block for block in made if block.id_type != "KEY"}

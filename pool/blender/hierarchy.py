@@ -58,16 +58,17 @@ def ancestry(obj: Object | None) -> Iterator[Object]:
         obj = obj.parent
 
 
+def _has_plain_parent(obj: Object) -> bool:
+    return obj.parent is None or (obj.parent_type == "OBJECT" and obj.parent.type != "CURVE")
+
+
 def _is_simple(obj: Object) -> bool:
-    plain_parent = obj.parent is None or (
-        obj.parent_type == "OBJECT" and obj.parent.type != "CURVE"
-    )
-    return plain_parent and not obj.constraints and not obj.rigid_body
+    return _has_plain_parent(obj) and not obj.constraints and not obj.rigid_body
 
 
 def needs_evaluation(obj: Object) -> bool:
     """Whether `world_matrix` depends on the last evaluation."""
-    return not all(map(_is_simple, ancestry(obj)))
+    return any(link.animation_data or not _is_simple(link) for link in ancestry(obj))
 
 
 def world_matrix(obj: Object) -> Matrix:
@@ -84,7 +85,14 @@ def world_matrix(obj: Object) -> Matrix:
 
 def parent_space(obj: Object) -> Matrix:
     """The matrix that takes the channels of a parented object to the world."""
-    assert obj.parent is not None
-    if obj.parent_type == "OBJECT":
-        return world_matrix(obj.parent) @ obj.matrix_parent_inverse
+    parent = obj.parent
+    assert parent is not None
+    if _has_plain_parent(obj):
+        return world_matrix(parent) @ obj.matrix_parent_inverse
+    bone = parent.pose and obj.parent_type == "BONE" and parent.pose.bones.get(obj.parent_bone)
+    # The child's own matrix has its constraints in it, and is stale if it was only just parented.
+    if bone and bone.bone and not bone.bone.use_relative_parent:
+        along = bone.bone.length * getattr(obj, "parent_bone_head_tail_factor", 1.0)
+        tail = bone.matrix @ Matrix.Translation((0, along, 0))
+        return world_matrix(parent) @ tail @ obj.matrix_parent_inverse
     return obj.matrix_world @ obj.matrix_basis.inverted_safe()

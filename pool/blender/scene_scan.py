@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 import bpy
-from bpy.types import ID, Collection, Object
+from bpy.types import ID, Collection, Object, Scene
 
 from . import datablocks
 from .datablocks import listed
@@ -47,6 +47,26 @@ class SceneScan:
         """The user's collections that hold `obj`."""
         found = [top for top, members in self._tops if obj in members]
         return found + [u for u in self.users(obj) if isinstance(u, Collection) and _holds(u, obj)]
+
+    @cached_property
+    def _trees(self) -> dict[Scene, set[Collection]]:
+        return {s: {s.collection, *s.collection.children_recursive} for s in bpy.data.scenes}
+
+    def scenes(self, obj: Object) -> set[Scene]:
+        return self.scenes_with(set(self.collections(obj)))
+
+    def scenes_with(self, collections: set[Collection]) -> set[Scene]:
+        return {scene for scene, tree in self._trees.items() if not tree.isdisjoint(collections)}
+
+    def is_read(self, collection: Collection) -> bool:
+        """Whether anything uses the collection but for showing it, as a Boolean modifier does."""
+        return not collection.is_embedded_data and collection in self._read
+
+    @cached_property
+    def _read(self) -> set[Collection]:
+        users = datablocks.users(bpy.data.collections, _USER_TYPES - {"COLLECTION"})
+        read = [collection for collection in bpy.data.collections if users[collection]]
+        return {inner for outer in read for inner in (outer, *outer.children_recursive)}
 
 
 def _holds(collection: Any, obj: Object) -> bool:

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import bpy
-from bpy.types import Object
+from bpy.types import Collection, Object
+from mathutils import Matrix
 
 from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.datablocks import MARK, has
+from ..blender.hierarchy import ancestry
 from ..blender.scene_scan import SceneScan
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.encoding import OFFLINE
@@ -42,6 +44,23 @@ class Protection:
         )
 
 
+def _serves_elsewhere(obj: Object, owner: Entry, parent: Object, scan: SceneScan) -> bool:
+    """Whether more than its place on the instance keeps an extra child in use."""
+    scenes, worlds = scan.scenes(obj), rigid.collections()
+    return (
+        len(scenes) != 1
+        or not scenes <= scan.scenes(parent)
+        or any(scan.is_read(item) for item in scan.collections(obj) if item not in worlds)
+        or any(
+            not isinstance(user, Collection)
+            and user != obj
+            and getattr(user, "parent", None) != obj
+            and owner.pool.owners.get(id(user)) is not owner
+            for user in scan.users(obj)
+        )
+    )
+
+
 def _sort_out(
     entries: Iterable[Entry], scan: SceneScan
 ) -> tuple[dict[Entry, list[Object]], list[Object]]:
@@ -49,19 +68,27 @@ def _sort_out(
     protection, owners = Protection(), index.current().owners
     to_delete: dict[Entry, list[Object]] = {}
     to_detach = []
-    parents = [(obj, entry) for entry in entries for obj in entry.present()]
-    for parent, entry in parents:
-        for child in scan.children(parent):
-            if owners.get(id(child)) is entry or child in entry.leftovers():
-                continue
+    generation = {obj: entry for entry in entries for obj in entry.present()}
+    while generation:
+        extras = [
+            (child, parent, entry)
+            for parent, entry in generation.items()
+            for child in scan.children(parent)
+            if owners.get(id(child)) is not entry and child not in entry.leftovers()
+        ]
+        scan.add(child for child, _parent, _entry in extras)
+        generation = {}
+        for child, parent, entry in extras:
             # What came after the life had ended is no extra child.
-            was_there = entry.status is Status.HELD or has(child, _HIDDEN)
-            if was_there and scan.collections(child) and not protection.covers(child, entry):
-                to_delete.setdefault(entry, []).append(child)
-                parents.append((child, entry))
-                scan.add([child])
-            else:
+            if (
+                not (entry.status is Status.HELD or has(child, _HIDDEN))
+                or protection.covers(child, entry)
+                or _serves_elsewhere(child, entry, parent, scan)
+            ):
                 to_detach.append(child)
+            else:
+                to_delete.setdefault(entry, []).append(child)
+                generation[child] = entry
     return to_delete, to_detach
 
 
@@ -71,18 +98,19 @@ def resolve(entries: list[Entry], scan: SceneScan) -> None:
     detach(to_detach)
     for entry, extras in to_delete.items():
         entry.set_leftovers([*entry.leftovers(), *extras])
-        caching.withdraw(extras)
-        rigid.leave(extras)
+        caching.withdraw(extras, scan.scenes(extras[0]))
         for obj in extras:
-            caching.relink(obj, scan.collections(obj), caching.cache_of(entry.pool))
+            left = [item for item in scan.collections(obj) if item not in rigid.collections()]
+            caching.relink(obj, left, caching.cache_of(entry.pool))
     if any(entry.status is Status.HIDDEN for entry in entries):
         for obj in bpy.data.objects:
             _unhide(obj)
 
 
-def hide(entries: list[Entry]) -> None:
-    """Hide the extra children of held instances in place, until `resolve` can move them."""
-    to_delete, _ = _sort_out(entries, SceneScan(o for entry in entries for o in entry.objects))
+def hide(entries: list[Entry], scan: SceneScan) -> None:
+    """Detach what hangs on held instances, or hide it in place until `resolve` can move it."""
+    to_delete, to_detach = _sort_out(entries, scan)
+    detach(to_detach)
     # Hiding an object in Edit or Pose Mode strands it there.
     for obj in [obj for extras in to_delete.values() for obj in extras if obj.mode == "OBJECT"]:
         was: dict[str, object] = {flag: getattr(obj, flag) for flag in HIDE_FLAGS}
@@ -106,10 +134,19 @@ def _unhide(obj: Object) -> None:
 
 
 def detach(objects: list[Object]) -> None:
-    """Unparent objects where they stand."""
-    if any(map(hierarchy.needs_evaluation, objects)):
-        context.evaluate()
-    matrices = [hierarchy.parent_space(obj) @ obj.matrix_basis for obj in objects]
-    for obj, matrix in zip(objects, matrices, strict=True):
+    """Unparent objects where they are seen, in whichever scene that is."""
+    matrices = {}
+    if moving := set(filter(hierarchy.needs_evaluation, objects)):
+        scenes = {scene: moving.intersection(scene.objects) for scene in bpy.data.scenes}
+        # A body that is evaluated again in the middle of its simulation can lose its place.
+        falling = [obj for scene, own in scenes.items() if rigid.is_running(scene) for obj in own]
+        matrices = {o: _seen(o) for o in falling if any(a.rigid_body for a in ancestry(o.parent))}
+        context.evaluate(scene for scene, own in scenes.items() if own.difference(matrices))
+    matrices |= {obj: _seen(obj) for obj in objects if obj not in matrices}
+    for obj, matrix in matrices.items():
         obj.parent = None
         obj.matrix_world = matrix
+
+
+def _seen(obj: Object) -> Matrix:
+    return hierarchy.parent_space(obj) @ obj.matrix_basis

@@ -4,39 +4,63 @@ from collections.abc import Iterable
 
 from bpy.types import ID, Object
 
-from ..blender import context, datablocks, scene_scan
+from ..blender import context, datablocks, hierarchy, rigid, scene_scan
+from ..blender.datablocks import MARK
+from ..prefab import warm
 from ..storage.entries import Entry
 from . import caching, children
+
+deleted_children: list[str] | None = None
+"""While this is a list, it receives the name of each extra child that is deleted."""
 
 
 class Trash:
     def __init__(self) -> None:
         self.blocks: list[ID | None] = []
         self.if_unused: list[ID | None] = []
+        self._lives: dict[ID, int] = {}
+        """What goes, with the start of its life. The data made for it since then goes too."""
 
     def add_instances(self, entries: Iterable[Entry]) -> None:
         """Forget instances, and throw their members away."""
         for entry in entries:
             self.add_leftovers(entry)
+            kept = [o for o in entry.present() if entry.is_released and scene_scan.is_placed(o)]
             self.if_unused += entry.data()
-            self.blocks += entry.objects
+            self.blocks += [obj for obj in entry.present() if obj not in kept]
+            if entry.used:
+                self._lives |= dict.fromkeys(entry.present(), entry.born)
             entry.pool.erase(entry)
+            for obj in kept:
+                warm.remove(obj)
+                obj.pop(MARK, None)
+
+    def add_dropped(self, blocks: Iterable[ID], born: int) -> None:
+        """Throw away those of an instance's former data-blocks that were made during its life."""
+        for block in datablocks.existing(blocks):
+            if block.session_uid > born and datablocks.is_data(block):
+                self.if_unused.append(block)
+                self._lives[block] = born
 
     def add_leftovers(self, entry: Entry) -> None:
         """Throw away what the last life left behind, but for what the user has since taken up."""
-        self.if_unused += _life_actions(entry.present())
         if not entry.has_leftovers:
             return
         leftovers, protection = entry.leftovers(), children.Protection()
-        extras = [block for block in leftovers if isinstance(block, Object)]
-        kept = [o for o in extras if protection.covers(o, entry) or scene_scan.is_placed(o)]
-        children.detach([obj for obj in kept if obj.parent is not None and obj.parent not in kept])
+        extras = {block for block in leftovers if isinstance(block, Object)}
+        taken = {o for o in extras if protection.covers(o, entry) or scene_scan.is_placed(o)}
+        going = {obj for obj in extras if _hangs_on(obj, entry, extras - taken)}
+        kept = extras - going
+        children.detach([obj for obj in kept if obj.parent in {*going, *entry.present()}])
         for obj in kept:
             caching.unlink(obj, caching.cache_of(entry.pool))
             if not obj.users_collection:
                 context.scene().collection.objects.link(obj)
-        for obj in set(extras).difference(kept):
-            self.blocks.append(obj)
+        if deleted_children is not None:
+            deleted_children.extend(sorted(obj.name for obj in going))
+        self.blocks += going
+        self._lives |= dict.fromkeys(going, entry.born)
+        for obj in going:
             obj.parent = None
         self.if_unused += [block for block in leftovers if not isinstance(block, Object)]
         entry.set_leftovers([])
@@ -46,13 +70,17 @@ class Trash:
 
     def empty(self) -> None:
         """Delete it all. What hangs on an object that goes is detached first."""
-        going = self.objects()
-        children.detach([obj for obj in scene_scan.children_of(going) if obj not in going])
-        datablocks.delete(self.blocks, self.if_unused)
-        self.blocks, self.if_unused = [], []
+        if self.blocks or self.if_unused:
+            going = self.objects()
+            children.detach([obj for obj in scene_scan.children_of(going) if obj not in going])
+            lives = {block: born for block, born in self._lives.items() if datablocks.exists(block)}
+            self.if_unused += datablocks.made_for(lives)
+            rigid.prepare_to_delete(going)
+            datablocks.delete(self.blocks, self.if_unused)
+        self.blocks, self.if_unused, self._lives = [], [], {}
 
 
-def _life_actions(objects: list[Object]) -> list[ID]:
-    """The actions that Blender made when these objects were keyed. Others are the user's."""
-    actions = [(obj, obj.animation_data.action) for obj in objects if obj.animation_data]
-    return [a for obj, a in actions if a and a.name.startswith(f"{obj.name}Action"[:50])]
+def _hangs_on(obj: Object, entry: Entry, going: set[Object]) -> bool:
+    """Whether a chain of objects that go leads from `obj` up to the instance."""
+    above = next((link for link in hierarchy.ancestry(obj) if link not in going), None)
+    return obj in going and above is not None and entry.pool.owners.get(id(above)) is entry

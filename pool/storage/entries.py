@@ -29,6 +29,8 @@ class Status(IntEnum):
     BUSY = 5
     """Between two others, as while hooks run."""
     BAKED = 6
+    LOST = -1
+    """Deleted by the user, or beyond reuse. The next commit destroys it. Never stored."""
 
 
 # In the order of what reuse costs.
@@ -61,7 +63,11 @@ class Entry:
     life: int = 0
     has_leftovers: bool = False
     used: bool = True
+    born: int = 0
+    """The `datablocks.clock` at the start of its last life, or when the file was read."""
     to_destroy: bool = False
+    is_released: bool = False
+    """Whether the parts that are still in a scene stay there, as the user's, when it goes."""
     dropped: bool = False
     binding: Binding | None = None
 
@@ -86,6 +92,14 @@ class Entry:
     def lives(self, life: int) -> bool:
         """Whether that life goes on. A hook may have ended it, and even begun another."""
         return self.life == life and self.status is Status.LIVE and not self.dropped
+
+    def lose(self, *, keep_parts: bool = True) -> None:
+        """Leave it to the next commit to destroy. This writes nothing to the file."""
+        self.is_released = keep_parts and self.status in (Status.LIVE, Status.BAKED, Status.HELD)
+        self.pool.delayed.discard(self.life)
+        self.pool.unlist(self)
+        self.status = Status.LOST
+        self.pool.enlist(self)
 
     def move(self, status: Status, life: int = 0) -> None:
         assert status is Status.BUSY or status in _TRANSITIONS[self.status], (self.status, status)
@@ -112,8 +126,6 @@ class PoolState:
         self.lives: dict[int, Entry] = {}
         self.delayed: set[int] = set()
         """The lives that have a delay."""
-        self.lost: list[Entry] = []
-        """Instances that the user deleted, whose remains the next call clears away."""
         self.plan: RestorePlan | None = None
         self.is_compared = False
         """Whether the plan was compared with the prefab in this batch."""
@@ -122,7 +134,9 @@ class PoolState:
         entries = [self._read(number, row) for number, row in record.all_rows()]
         if any(id(obj) in owners for entry in entries for obj in entry.objects):
             raise record.damaged(Message("it claims the objects of another pool"))
+        now = datablocks.clock() if entries else 0
         for entry in sorted(entries, key=lambda entry: entry.life):
+            entry.born = now
             self._admit(entry)
 
     def _read(self, number: int, row: Row) -> Entry:
@@ -189,12 +203,6 @@ class PoolState:
         self.entries[entry.status].pop(entry.number, None)
         self.lives.pop(entry.life, None)
 
-    def drop(self, entry: Entry) -> None:
-        """Stop counting an instance. Its row stays until `erase`."""
-        entry.dropped = True
-        self.unlist(entry)
-        self.delayed.discard(entry.life)
-
     def forget_parts(self, entry: Entry, parts: list[Object]) -> None:
         entry.row.objects = kept = [None if obj in parts else obj for obj in entry.objects]
         entry.objects = kept  # type: ignore[assignment]
@@ -206,7 +214,9 @@ class PoolState:
         self.disown(entry)
 
     def disown(self, entry: Entry) -> None:
-        self.drop(entry)
+        entry.dropped = True
+        self.unlist(entry)
+        self.delayed.discard(entry.life)
         for obj in entry.objects:
             self.owners.pop(id(obj), None)
 

@@ -54,7 +54,7 @@ class Index:
         if not pool.is_removed:
             pool.is_removed = True
             del self._by_key[pool.key], self._by_uid[pool.uid]
-            for entry in (*pool.having(*Status), *pool.lost):
+            for entry in pool.having(*Status):
                 pool.disown(entry)
             self.changed.pop(pool, None)
 

@@ -62,7 +62,7 @@ def load(source: FilePath, *, link: bool) -> FileRecord:
     taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
     try:
         if path.suffix.lower() == ".blend":
-            names = _append(path, link=link)
+            names = _append(path, text, link=link)
         else:
             _import(path)
             names = _imported_names(_newer_than(text), taken)
@@ -130,7 +130,7 @@ def _unreadable(path: Path, error: object) -> PoolError:
     return PoolError('"{}" cannot be read ({}). Export or download it again.', path, cause)
 
 
-def _append(path: Path, *, link: bool) -> dict[Prefab, str]:
+def _append(path: Path, marker: ID, *, link: bool) -> dict[Prefab, str]:
     libraries: Any = bpy.data.libraries
     try:
         with libraries.load(str(path), link=link) as (source, target):
@@ -144,7 +144,8 @@ def _append(path: Path, *, link: bool) -> dict[Prefab, str]:
     placeholder = bpy.data.collections.new(path.name)
     for obj in {obj for scene in scenes for obj in scene.collection.objects}:
         placeholder.objects.link(obj)
-    bpy.data.batch_remove(scenes)
+    # Linking gives the scenes that the user had linked already, and those stay.
+    bpy.data.batch_remove([scene for scene in scenes if scene.session_uid > marker.session_uid])
     placed = {
         obj for home in (placeholder, *filter(None, target.collections)) for obj in home.objects
     }

@@ -98,8 +98,9 @@ def test_keying_an_instance_leaves_the_shared_action_alone(ship, route):
 
 
 def test_action_that_a_script_assigned_is_not_deleted(ship):
+    walk = bpy.data.actions.new("Walk")
     shot = pp.spawn("ship", ship)
-    shot.root.animation_data_create().action = bpy.data.actions.new("Walk")
+    shot.root.animation_data_create().action = walk
     shot.recycle()
     assert pp.spawn("ship").root.animation_data is None
     assert "Walk" in bpy.data.actions
