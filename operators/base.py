@@ -10,7 +10,7 @@ from bpy.types import Context, Object, Operator
 from .. import Pool, get_pool
 from ..pool.blender.context import redraw
 from ..pool.editor import actions, overview
-from ..pool.errors import PoolError
+from ..pool.errors import Message, PoolError
 from . import messages, properties
 
 Result = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
@@ -38,15 +38,26 @@ class PoolOperator(Operator):
         return not reason
 
     def execute(self, context: Context) -> Result:
+        deleted: list[str] = []
         try:
-            with actions.undoable(self.bl_label):
+            with actions.undoable(self.bl_label, deleted):
                 message = self.run(context)
         except PoolError as error:
             self.report({"ERROR"}, messages.report(error.message))
             return {"CANCELLED"}
-        self.report({"INFO"}, messages.report(message))
+        else:
+            self.report({"INFO"}, messages.report(message))
+        finally:
+            # Last, because the status bar shows only the last report.
+            if deleted:
+                self.report({"WARNING"}, messages.report(deletion_warning(deleted)))
         redraw()
         return {"FINISHED"}
+
+
+def deletion_warning(names: list[str]) -> str:
+    message = "Deleted the extra children {}. Undo, and set Extra Children to Detach to keep them"
+    return Message(message, ", ".join(f'"{name}"' for name in names))
 
 
 def no_pools(context: Context) -> str | None:

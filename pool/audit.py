@@ -10,7 +10,7 @@ from bpy.types import Collection, Object
 from .blender import context, datablocks, scene_scan
 from .copies import caching
 from .errors import DamagedError, Message, PoolError
-from .lifecycle import batch, destroying, handlers, registry, spawning
+from .lifecycle import batch, destroying, handlers, registry, renewing
 from .prefab import encoding
 from .storage import index, prefab_files, prefab_sync
 from .storage.entries import IDLE, Entry, PoolState, Status
@@ -88,7 +88,7 @@ def _cache_problems(cache: Collection, pools: list[PoolState]) -> Iterator[_Prob
             message = 'The cache is linked into "{}" and shows. Repair unlinks it.'
             fix = partial(parent.children.unlink, cache)
             yield Finding(None, Message(message, parent.name)), fix
-    entries = [entry for pool in pools for entry in (*pool.having(*Status), *pool.lost)]
+    entries = [entry for pool in pools for entry in pool.having(*Status)]
     ours = {obj for entry in entries for obj in (*entry.present(), *entry.leftovers())}
     for obj in cache.objects:
         if obj not in ours and not index.current().unreadable:
@@ -100,10 +100,10 @@ def _cache_problems(cache: Collection, pools: list[PoolState]) -> Iterator[_Prob
 def _instance_problems(
     pool: PoolState, placed: set[Object], cached: set[Object]
 ) -> Iterator[_Problem]:
-    if pool.lost:
+    if lost := pool.having(Status.LOST):
         message = '{} instances of "{}" were deleted. Repair forgets them.'
-        yield Finding(pool.key, Message(message, len(pool.lost), pool.key)), batch.commit
-    for entry in pool.having(*set(Status) - {Status.BUSY}):
+        yield Finding(pool.key, Message(message, len(lost), pool.key)), batch.commit
+    for entry in pool.having(*set(Status) - {Status.BUSY, Status.LOST}):
         present = entry.present()
         name = Message('The instance "{}" of "{}"', present[0].name, pool.key)
         fix = partial(_replace, entry)
@@ -144,12 +144,12 @@ def _replace(entry: Entry) -> None:
     if entry.status in IDLE:
         batch.destroy([entry])
     elif entry.pool.record.prefab is not None:
-        spawning.restore_live(entry)
+        renewing.restore_live(entry)
 
 
 def _cache_again(entry: Entry) -> None:
     for obj in entry.present():
-        public = filter(datablocks.is_public, obj.users_collection)
+        public = list(filter(datablocks.is_public, obj.users_collection))
         caching.relink(obj, public, caching.cache_of(entry.pool))
 
 

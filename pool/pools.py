@@ -146,7 +146,7 @@ class Pool:
 
     def recycle_all(self) -> int:
         """Recycle every live instance, and return how many."""
-        recycling.recycle(live := self._state.having(Status.LIVE))
+        recycling.recycle(live := self._swept().having(Status.LIVE))
         return len(live)
 
     def prewarm(self, count: int) -> int:

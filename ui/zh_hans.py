@@ -233,7 +233,6 @@ STRINGS = {
     "restore": "还原",
     '"{}" is linked from {} and cannot store offline data. Generate it in that file.': "“{}”关联自 {}，无法保存离线数据。请在该文件中生成。",
     '"{}" has no offline data. Generate it first.': "“{}”没有离线数据。请先生成。",
-    'This instance of "{}" is idle or baked. Restore a live one.': "“{}”的此实例处于闲置或烘焙状态。请还原活动实例。",
     '"{}" is linked and cannot change. Restore it in its own file.': "“{}”是关联数据，无法更改。请在其所在文件中还原。",
     "park": "移入缓存",
     "trim a pool": "缩减对象池",
@@ -336,4 +335,6 @@ STRINGS = {
     "Give True or False.": "请给出 True 或 False。",
     "That cannot be called. Give a function.": "它无法被调用。请给出函数。",
     "Give a {} that is in the file.": "请给出文件中存在的 {}。",
+    "Deleted the extra children {}. Undo, and set Extra Children to Detach to keep them": "已删除额外子物体 {}。如需保留，请撤销并将“额外子物体”设为“分离”",
+    'This instance of "{}" is idle, baked or deleted. Restore a live one.': "“{}”的这个实例处于闲置、已烘焙或已删除状态。请恢复活动的实例。",
 }

@@ -77,23 +77,23 @@ class Episode:
 
     def _close(self) -> None:
         scene = self._scene
+        spawning.observers.clear()
+        entries = [instance._entry() for instance in self.instances]
+        leaving = (obj for entry in entries for obj in entry.present())
+        if datablocks.exists(scene) and light_order.matters(scene, leaving):
+            light_order.forget(scene)
         try:
-            # Before the recycling, because an evaluation would move the instances to the cache.
-            if self._frame is not None and datablocks.exists(scene) and scene.rigidbody_world:
-                scene.rigidbody_world.point_cache.frame_end = self._cache_end
-                scene.frame_set(self._frame)
+            recycling.recycle(entries)
         finally:
-            spawning.observers.clear()
-            entries = [instance._entry() for instance in self.instances]
-            leaving = (obj for entry in entries for obj in entry.present())
-            if datablocks.exists(scene) and light_order.matters(scene, leaving):
-                light_order.forget(scene)
-            try:
-                recycling.recycle(entries)
-            finally:
-                for obj, key in self._named:
-                    if datablocks.exists(obj):
-                        naming.name_plainly(obj, key)
+            for obj, key in self._named:
+                if datablocks.exists(obj):
+                    naming.name_plainly(obj, key)
+            if self._frame is not None and datablocks.exists(scene) and scene.rigidbody_world:
+                # Children are detached where they settled. The instances stay held, for the next.
+                batch.resolve([])
+                scene.rigidbody_world.point_cache.frame_end = self._cache_end
+                with context.unobserved():
+                    scene.frame_set(self._frame)
 
 
 @contextmanager

@@ -9,19 +9,25 @@ from bpy.types import Collection, Object
 
 from ..blender import context, datablocks, hierarchy
 from ..blender.hierarchy import Prefab
+from ..copies import trash
 from ..errors import PoolError
 from ..lifecycle import batch, delays, handlers, instance, offline, registry
 from ..lifecycle.registry import Source as Source
 from ..prefab.encoding import OFFLINE
+from ..settings import Settings
 from ..storage import prefab_sync
+
+# What an artist parents to an instance is their work.
+_FOR_ARTISTS = Settings(extra_children="DETACH")
 
 
 @contextmanager
-def undoable(label: str) -> Iterator[None]:
+def undoable(label: str, deleted_children: list[str]) -> Iterator[None]:
     """An operator's work. Its end moves the instances that timers have hidden to the cache."""
     handlers.open_file()
     ended = batch.ended
     try:
+        trash.deleted_children = deleted_children
         yield
         with batch.opened():
             pass
@@ -30,6 +36,8 @@ def undoable(label: str) -> Iterator[None]:
             # Objects may have moved, and undoing past that without a step would crash.
             bpy.ops.ed.undo_push(message=label)
         raise
+    finally:
+        trash.deleted_children = None
 
 
 def make_pools(sources: Iterable[tuple[str, Source]], key: str = "") -> tuple[str, int]:
@@ -37,7 +45,8 @@ def make_pools(sources: Iterable[tuple[str, Source]], key: str = "") -> tuple[st
     before = len(handlers.open_file().pools())
     with ExitStack() as stack:
         for name, source in sources:
-            pool = stack.enter_context(registry.obtained(key or _key_for(name, source), source))
+            chosen = key or _key_for(name, source)
+            pool = stack.enter_context(registry.obtained(chosen, source, _FOR_ARTISTS))
     return pool.key, len(handlers.open_file().pools()) - before
 
 

@@ -1,6 +1,6 @@
 """The work that calls leave for the end of their batch. A plain call is a batch of one."""
 
-import threading
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,14 +8,16 @@ from dataclasses import dataclass, field
 import bpy
 from bpy.types import Scene
 
-from ..blender import context, datablocks
+from ..blender import context, datablocks, rigid
 from ..blender.scene_scan import SceneScan
-from ..copies import caching, children
+from ..copies import caching, children, outside
 from ..copies.trash import Trash
 from ..errors import Message, PoolError
 from ..storage import index
-from ..storage.entries import Entry, PoolState, Status
+from ..storage.entries import IDLE, Entry, PoolState, Status
 from . import destroying
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -26,7 +28,9 @@ class Batch:
     places: dict[Entry, caching.Places] = field(default_factory=dict)
     """The idle instances whose children are resolved, with where a scan found their parts."""
     scene: Scene | None = None
-    """The scene that was current at the last recycle."""
+    """The scene that the batch last worked in."""
+    swept: set[PoolState] = field(default_factory=set)
+    """The full pools in which deleted instances were looked for."""
     reused: int = 0
     in_object_mode: bool = False
 
@@ -45,6 +49,8 @@ def opened() -> Iterator[None]:
     is_outermost = not is_open
     try:
         is_open = True
+        if is_outermost:
+            pending.scene = context.scene()
         yield
         if is_outermost:
             _end()
@@ -115,11 +121,28 @@ def resolve(idle: list[Entry], scan: SceneScan | None = None) -> None:
     entries = [e for e in dict.fromkeys([*_recycled(), *idle]) if e not in pending.places]
     scan = scan or SceneScan()
     scan.add(obj for entry in entries for obj in entry.objects)
-    children.resolve(entries, scan)
-    caching.withdraw([o for e in entries if e.status is not Status.CACHED for o in e.present()])
+    places = {entry: _places(entry, scan) for entry in entries}
     for entry in entries:
-        found = [scan.collections(o) if datablocks.exists(o) else [] for o in entry.objects]
-        pending.places[entry] = found
+        if places[entry][0] is None and entry.status is not Status.CACHED:
+            entry.lose()
+    entries = [entry for entry in entries if entry.status is not Status.LOST]
+    children.resolve(entries, scan)
+    for entry in outside.clear_references(entries, scan):
+        entry.lose(keep_parts=False)
+    entries = [entry for entry in entries if entry.status is not Status.LOST]
+    shown = [entry for entry in entries if entry.status is not Status.CACHED]
+    scenes = scan.scenes_with({c for e in shown for found in places[e] for c in found or ()})
+    caching.withdraw([obj for entry in shown for obj in entry.present()], scenes)
+    worlds = rigid.collections()
+    for entry in entries:
+        pending.places[entry] = [
+            found and [item for item in found if item not in worlds] if worlds else found
+            for found in places[entry]
+        ]
+
+
+def _places(entry: Entry, scan: SceneScan) -> caching.Places:
+    return [(scan.collections(o) or None) if datablocks.exists(o) else None for o in entry.objects]
 
 
 def destroy(entries: list[Entry]) -> None:
@@ -132,18 +155,36 @@ def commit(park: Collection[PoolState] = ()) -> None:
     """Do all that is pending. The pools in `park` keep no instance warm."""
     if in_object_mode():
         pending.places = {}
-        for pool in index.current().changed_pools():
-            pending.trash.add_instances(pool.lost)
-            pool.lost = []
         resolve([entry for pool in park for entry in pool.having(Status.WARM)])
-        for entry, places in pending.places.items():
-            if caching.can_stay_warm(entry.pool) and entry.pool not in park:
-                caching.keep_warm(entry)
-            else:
-                caching.move_to_cache(entry, places)
+        while _clear_away_lost():
+            resolve([])
+        _move_idle_out(park)
         pending.trash.empty()
-    pending.places, pending.reused = {}, 0
+    pending.places, pending.swept, pending.reused = {}, set(), 0
     _store_counters()
+
+
+def _clear_away_lost() -> bool:
+    lost = [e for pool in index.current().changed_pools() for e in pool.having(Status.LOST)]
+    try:
+        destroying.destroy(lost, pending.trash)
+    except PoolError:
+        # The caller has no part in the deletion, and its own work has succeeded.
+        _log.exception("A hook failed for an instance that was deleted")
+    return bool(lost)
+
+
+def _move_idle_out(park: Collection[PoolState]) -> None:
+    scan = SceneScan()
+    for entry, places in pending.places.items():
+        if entry.dropped or entry.status not in IDLE:
+            continue
+        # A Boolean modifier or Collection Info goes on reading what a driver has hidden.
+        stays = entry.pool not in park and caching.can_stay_warm(entry) and all(places)
+        if stays and not any(scan.is_read(item) for found in places for item in found or ()):
+            caching.keep_warm(entry)
+        else:
+            caching.move_to_cache(entry, places)
 
 
 def _store_counters() -> None:
@@ -154,9 +195,14 @@ def _store_counters() -> None:
 def hide(entries: list[Entry]) -> None:
     """Hide held instances in place. It is safe anywhere: nothing is linked, made or deleted."""
     held = [entry for entry in entries if entry.status is Status.HELD and not entry.dropped]
-    children.hide(held)
+    destroying.notice_deleted(held)
+    held = [entry for entry in held if entry.status is Status.HELD]
+    scan = SceneScan(obj for entry in held for obj in entry.objects)
+    children.hide(held, scan)
+    outside.clear_references(held, scan)
     for entry in held:
         caching.hide_in_place(entry.present())
+        caching.silence(entry.present())
         pending.places.pop(entry, None)
         entry.move(Status.HIDDEN)
 
@@ -165,17 +211,16 @@ def before_evaluation(scene: Scene, *_args: object) -> None:
     """Something is about to look at `scene` inside a batch, so held instances must not show.
 
     This is the only place where a handler moves or deletes objects. It does so only inside the
-    user's own call, on its thread and in its scene: unlinking during a switch of scene crashes
-    Blender 4.2. Anywhere else it hides them.
+    user's own call, on its thread and in its scene. Anywhere else, as in a
+    switch of scene, it hides them.
     """
     pending.in_object_mode = False
     if not is_open or context.is_unobserved:
         return
     with context.unobserved():
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        if on_main_thread and pending.scene in (None, scene) and in_object_mode():
+        if context.on_main_thread() and pending.scene is scene and in_object_mode():
             commit()
         else:
-            hide(_recycled())
             caching.hide_in_place(pending.trash.objects())
-    pending.in_object_mode, pending.scene = False, None
+            hide(_recycled())
+    pending.in_object_mode, pending.scene = False, scene

@@ -1,6 +1,9 @@
 """Destroying instances, and noticing those that the user has deleted."""
 
-from ..blender import scene_scan
+from collections.abc import Iterable
+from functools import partial
+
+from ..blender import datablocks, scene_scan
 from ..copies.trash import Trash
 from ..storage import index
 from ..storage.entries import IDLE, Entry, PoolState, Status
@@ -11,12 +14,16 @@ def destroy(entries: list[Entry], trash: Trash) -> None:
     """Destroy instances, all of them even if a hook fails. The next commit deletes them."""
     # A hook may clear the pool, and with it the instances that are on their way out.
     entries = [entry for entry in entries if not (entry.to_destroy or entry.dropped)]
-    hooked = [entry for entry in entries if hooks.any_for(entry.pool, "on_destroy")]
+    calls = []
     try:
-        for entry in hooked:
-            entry.to_destroy = True
-            entry.move(Status.BUSY, entry.life or index.new_life())
-        hooks.for_each(hooked, lambda entry: hooks.run(entry, "on_destroy"))
+        for entry in entries:
+            is_alive = entry.life and entry.status in (Status.LIVE, Status.LOST)
+            events = ["on_recycle", "on_destroy"] if is_alive else ["on_destroy"]
+            if events := [event for event in events if hooks.any_for(entry.pool, event)]:
+                entry.to_destroy = True
+                entry.move(Status.BUSY, entry.life or index.new_life())
+                calls += [partial(hooks.run, entry, event) for event in events]
+        hooks.for_each(calls, lambda call: call())
     finally:
         trash.add_instances([entry for entry in entries if not entry.dropped])
 
@@ -29,9 +36,18 @@ def surplus(pool: PoolState, keep: int) -> list[Entry]:
 
 def sweep(*pools: PoolState) -> None:
     """Stop counting the instances that the user has deleted. This writes nothing to the file."""
-    placed = scene_scan.placed_objects()
-    for entry in [e for pool in pools for e in pool.having(*set(Status) - {Status.BUSY})]:
-        present = entry.present()
-        if not present or (entry.status is not Status.CACHED and placed.isdisjoint(present)):
-            entry.pool.drop(entry)
-            entry.pool.lost.append(entry)
+    statuses = set(Status) - {Status.BUSY, Status.LOST}
+    notice_deleted(entry for pool in pools for entry in pool.having(*statuses))
+
+
+def notice_deleted(entries: Iterable[Entry]) -> None:
+    """An instance is deleted with its root, although the pool's pointer keeps that in the file."""
+    placed = None
+    for entry in entries:
+        root = entry.objects[0]
+        if not datablocks.exists(root):
+            entry.lose()
+        elif entry.status is not Status.CACHED and not root.visible_get():
+            placed = placed or scene_scan.placed_objects()
+            if root not in placed:
+                entry.lose()

@@ -42,8 +42,7 @@ class Instance:
     def alive(self) -> bool:
         """Whether this life goes on."""
         entry = self._find()
-        is_live = entry is not None and entry.status is Status.LIVE
-        return is_live and any(map(scene_scan.is_placed, self._entry().present()))
+        return entry is not None and _is_live(entry)
 
     @property
     def root(self) -> Object:
@@ -51,8 +50,7 @@ class Instance:
         root = self._entry().objects[0]
         if not datablocks.exists(root):
             raise StaleInstanceError(
-                f'The root of this instance of "{self.key}" has been deleted. '
-                "Recycle what is left, and spawn another."
+                f'The root of this instance of "{self.key}" has been deleted. Spawn another.'
             )
         return root
 
@@ -99,6 +97,11 @@ class Instance:
         return f'<Instance {self._life} of "{self.key}", {"live" if self.alive else "ended"}>'
 
 
+def _is_live(entry: Entry) -> bool:
+    root = entry.objects[0]
+    return entry.status is Status.LIVE and datablocks.exists(root) and scene_scan.is_placed(root)
+
+
 def handle(entry: Entry) -> Instance:
     return Instance(entry.pool.key, entry.pool.uid, entry.life, index.loads)
 
@@ -107,7 +110,7 @@ def find_instance(obj: Object) -> Instance | None:
     """The live instance that `obj` is a part of, or None."""
     is_object = isinstance(obj, Object) and datablocks.exists(obj)
     entry = handlers.open_file().owner(obj) if is_object else None
-    return handle(entry) if entry and entry.status is Status.LIVE else None
+    return handle(entry) if entry and _is_live(entry) else None
 
 
 def recycle(
@@ -127,7 +130,7 @@ def recycle_all(targets: Iterable[Instance | Object], delay: delays.Delay | None
     if delay is None or delay.seconds == 0 or delay.frames == 0:
         recycling.recycle(entries)
     else:
-        for entry in entries:
+        for entry in filter(_is_live, entries):
             timers.schedule(entry, delay)
 
 
@@ -145,6 +148,6 @@ def live_entry(target: object) -> Entry:
     which = f'This instance of "{entry.pool.key}"'
     if entry.status is Status.BAKED:
         raise PoolError(f"{which} belongs to a bake. Free the bake instead.")
-    if entry.status is not Status.LIVE:
+    if entry.status not in (Status.LIVE, Status.LOST):
         raise PoolError(f"{which} is recycled already. Recycle each spawn only once.")
     return entry

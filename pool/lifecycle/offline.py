@@ -19,10 +19,10 @@ from ..prefab.aspects import KINDS, animation, guess_kind
 from ..prefab.encoding import OFFLINE
 from ..prefab.snapshot import Snapshot
 from ..storage import index, prefab_sync
-from ..storage.entries import Entry, Status
-from . import batch, handlers, spawning
+from ..storage.entries import Entry
+from . import batch, handlers, renewing
 from .batch import require_object_mode
-from .instance import Instance
+from .instance import Instance, handle
 
 
 @dataclass(frozen=True)
@@ -183,11 +183,11 @@ def restore(target: Prefab | Instance) -> None:
     if entry is None:
         assert not isinstance(target, Instance)
         _restore_prefab(target)
-    elif entry.status is Status.LIVE:
+    elif handle(entry).alive:
         with batch.opened():
-            spawning.restore_live(entry)
+            renewing.restore_live(entry)
     else:
-        message = 'This instance of "{}" is idle or baked. Restore a live one.'
+        message = 'This instance of "{}" is idle, baked or deleted. Restore a live one.'
         raise PoolError(message, entry.pool.key)
 
 

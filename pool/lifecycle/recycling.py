@@ -16,11 +16,11 @@ def end_lives(entries: list[Entry]) -> None:
     hooks.for_each((entry for entry, life in lives.items() if entry.lives(life)), end_life)
 
 
-def end_life(entry: Entry, *, with_hooks: bool = True) -> None:
+def end_life(entry: Entry) -> None:
     """Make a live instance held, also if a hook fails."""
     delays.cancel(entry)
     try:
-        if with_hooks and hooks.any_for(entry.pool, "on_recycle"):
+        if hooks.any_for(entry.pool, "on_recycle"):
             entry.move(Status.BUSY, entry.life)
             hooks.run(entry, "on_recycle")
     finally:

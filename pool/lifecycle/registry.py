@@ -14,7 +14,7 @@ from ..storage import index, prefab_files, prefab_sync
 from ..storage.entries import PoolState, Status
 from ..storage.file_record import FileRecord
 from ..storage.pool_record import PoolRecord
-from . import batch, handlers, hooks
+from . import batch, destroying, handlers, hooks
 
 PrefabOrPath = Prefab | prefab_files.FilePath
 
@@ -37,11 +37,13 @@ class Source:
 
 
 @contextmanager
-def obtained(key: str, source: Source, **changes: object) -> Iterator[PoolState]:
-    """The pool under `key` with those settings. If the block fails, a new pool goes again."""
+def obtained(
+    key: str, source: Source, initial: Settings | None = None, /, **changes: object
+) -> Iterator[PoolState]:
+    """The pool under `key` with those changes. If the block fails, a new pool goes again."""
     known, prefab = handlers.open_file(), source.prefab
     pool = known.require(key) if prefab is None else known.find(key)
-    settings = pool.settings if pool else Settings()
+    settings = pool.settings if pool else initial or Settings()
     if changes:
         settings = replace(settings, **changes)  # type: ignore[arg-type]
     is_path = isinstance(prefab, (str, os.PathLike))
@@ -121,8 +123,11 @@ def clear(pools: list[PoolState]) -> None:
     """Destroy pools with all their instances, even if a hook fails."""
     with batch.opened():
         batch.require_object_mode("clear a pool")
+        destroying.sweep(*pools)
         try:
-            batch.destroy([entry for pool in pools for entry in pool.having(*Status)])
+            # Twice, for the instances that a hook spawns meanwhile.
+            for _round in range(2):
+                batch.destroy([entry for pool in pools for entry in pool.having(*Status)])
         finally:
             _remove([pool for pool in pools if not pool.is_removed])
     handlers.open_file()
@@ -133,8 +138,7 @@ def _remove(pools: list[PoolState]) -> None:
     caches = {pool.record.cache for pool in pools}
     files = {pool.record.file for pool in pools}
     for pool in pools:
-        # With the instances that a hook has spawned meanwhile.
-        trash.add_instances([*pool.having(*Status), *pool.lost])
+        trash.add_instances(pool.having(*Status))
         trash.blocks.append(pool.record.text)
         hooks.remove(pool.uid)
         known.remove(pool)

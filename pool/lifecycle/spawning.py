@@ -1,9 +1,10 @@
 """Starting lives."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain, islice, repeat
 
-from bpy.types import Collection, Object
+from bpy.types import ID, Collection, Object
 
 from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.scene_scan import SceneScan
@@ -25,11 +26,7 @@ def spawn(pool: PoolState, placements: list[Placement], options: Options) -> lis
     lives: list[int] = []
     with batch.opened():
         batch.require_object_mode("spawn")
-        size = pool.settings.max_size
-        if size and pool.in_use + len(placements) > size and pool.settings.overflow != "GROW":
-            destroying.sweep(pool)
-            if pool.in_use + len(placements) > size and pool.settings.overflow == "ERROR":
-                raise _full(pool)
+        _check_room(pool, len(placements))
         if options.collection:
             _check_target(pool, options.collection)
         try:
@@ -58,6 +55,17 @@ def _full(pool: PoolState) -> PoolError:
     )
 
 
+def _check_room(pool: PoolState, count: int) -> None:
+    size, rule = pool.settings.max_size, pool.settings.overflow
+    if size is None or rule == "GROW" or pool.in_use + count <= size:
+        return
+    if rule == "ERROR" or pool not in batch.pending.swept:
+        batch.pending.swept.add(pool)
+        destroying.sweep(pool)
+    if rule == "ERROR" and pool.in_use + count > size:
+        raise _full(pool)
+
+
 def _make_room(pool: PoolState, parent: Object | None) -> None:
     size = pool.settings.max_size
     if size is None or pool.in_use < size or pool.settings.overflow == "GROW":
@@ -77,7 +85,7 @@ def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> int:
     _plan(pool)
     _make_room(pool, options.parent)
     target = options.collection or context.scene().collection
-    entry, reused = take_out(pool, options.parent, target)
+    entry, reused = take_out(pool, options.parent, options.collection)
     try:
         assert entry.binding is not None
         placement.apply(entry.objects[0], entry.binding.plan.default_transform)
@@ -93,8 +101,9 @@ def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> int:
     try:
         hooks.run(entry, "on_spawn")
     except BaseException:
-        if entry.lives(life):
-            recycling.end_life(entry, with_hooks=False)
+        # Its own failure is the one to report.
+        with suppress(PoolError):
+            recycling.end_lives([entry] if entry.lives(life) else [])
         raise
     counters = pool.counters
     counters["spawned"] += 1
@@ -128,6 +137,8 @@ def take_out(
     while entry := pool.next_idle():
         plan = _plan(pool)
         _resolve(entry)
+        if entry.status is Status.LOST:
+            continue
         batch.pending.reused += 1
         try:
             batch.pending.trash.add_leftovers(entry)
@@ -165,23 +176,28 @@ def _create(pool: PoolState, plan: RestorePlan) -> Entry:
 def _link_to_scene(
     entry: Entry, plan: RestorePlan, parent: Object | None, target: Collection
 ) -> None:
-    scene, objects, places = context.scene(), entry.objects, batch.pending.places.pop(entry, None)
+    objects, places = entry.objects, batch.pending.places.pop(entry, None)
     cache = caching.cache_of(entry.pool) if entry.status is Status.CACHED else None
     entry.move(Status.BUSY)
-    copying.restore(entry, plan, parent, scene.frame_current)
+    scene = context.scene_with(target) if plan.physical else context.scene()
+    if plan.physical and not rigid.can_join(objects, scene):
+        raise CannotRestoreError("its bodies have played in another scene")
+    dropped: list[ID] = []
+    try:
+        copying.restore(entry, plan, parent, scene.frame_current, dropped)
+    finally:
+        batch.pending.trash.add_dropped(dropped, entry.born)
     for obj, collections in zip(objects, places or repeat([]), strict=False):
-        if places and not (caching.unlink(obj, cache) if cache else collections):
+        if not (caching.unlink(obj, cache) if cache else collections is not None):
             raise CannotRestoreError("a part was deleted")
         if collections != [target]:
-            caching.relink(obj, collections, target)
+            caching.relink(obj, collections or (), target)
     if plan.physical:
-        with context.unobserved():
-            rigid.leave(objects)
-            rigid.join(objects, scene)
+        rigid.join(objects, scene, target)
     for position in plan.hidden:
         if objects[position].visible_get():
             objects[position].hide_set(True)
-    entry.used = True
+    entry.used, entry.born = True, datablocks.clock()
 
 
 def prewarm(pool: PoolState, count: int) -> int:
@@ -195,12 +211,12 @@ def prewarm(pool: PoolState, count: int) -> int:
             # One at a time for a hook, which may change the prefab or the pool.
             hooked = hooks.any_for(pool, "on_create")
             for entry in [_create(pool, plan)] if hooked else copying.create(pool, plan, missing):
-                if caching.can_stay_warm(pool):
+                if caching.can_stay_warm(entry):
                     for obj in entry.present():
                         caching.relink(obj, (), context.scene().collection)
                     caching.keep_warm(entry)
                 else:
-                    caching.move_to_cache(entry)
+                    caching.move_to_cache(entry, [[] for _obj in entry.objects])
                 made += 1
     return made
 
@@ -208,33 +224,3 @@ def prewarm(pool: PoolState, count: int) -> int:
 def shortfall(pool: PoolState, count: int) -> int:
     size = pool.settings.max_size
     return max((count if size is None else min(count, size - pool.in_use)) - pool.idle, 0)
-
-
-def restore_live(entry: Entry) -> None:
-    """Put a live instance back to its snapshot where it stands, replacing it if need be."""
-    pool, root = entry.pool, entry.objects[0]
-    plan = prefab_sync.plan_of(pool)
-    standing = datablocks.exists(root)
-    parent = root.parent if standing and root.parent not in entry.objects else None
-    inverse = root.matrix_parent_inverse.copy() if parent else None
-    matrix = root.matrix_basis.copy() if standing else None
-    unchanged_mode = standing and root.rotation_mode == plan.default_transform["rotation_mode"]
-    places = [obj.users_collection for obj in entry.present()]
-    try:
-        if not all(places):
-            raise CannotRestoreError("a part was deleted")
-        copying.restore(entry, plan, parent, context.scene().frame_current)
-    except CannotRestoreError:
-        target = next((c for found in places for c in found if c not in rigid.collections()), None)
-        old, (entry, _reused) = entry, take_out(pool, parent, target)
-        life = old.life
-        if delay := old.row.delay:
-            entry.row.add_delay().group.update(delay.group.to_dict())
-        old.move(Status.BUSY)
-        entry.move(Status.LIVE, life)
-        batch.destroy([old])
-        unchanged_mode = False
-    if inverse:
-        entry.objects[0].matrix_parent_inverse = inverse
-    if matrix and not unchanged_mode:
-        entry.objects[0].matrix_basis = matrix

@@ -14,7 +14,7 @@ from bpy.types import Scene
 from ..blender import context
 from ..errors import PoolError
 from ..storage.entries import Entry
-from . import batch, delays, hooks, recycling
+from . import batch, delays, destroying, hooks, recycling
 
 _POLL_SECONDS = 0.05
 
@@ -71,6 +71,7 @@ def _must_wait(entry: Entry) -> bool:
 
 
 def end_in_place(due: list[Entry]) -> None:
+    destroying.notice_deleted(due)
     entries, ended = [entry for entry in due if not _must_wait(entry)], batch.ended
     try:
         recycling.end_lives(entries)

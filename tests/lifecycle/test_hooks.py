@@ -14,8 +14,8 @@ def test_hooks_run_in_order_with_usable_instances(ship, route):
     shot.root["health"] = 1
     route.again(pool, shot)
     pp.clear_all()
-    expected = ["on_create", "on_spawn", "on_recycle", "on_spawn", "on_destroy"]
-    assert log == list(zip(expected, [100, 100, 1, 100, 100], strict=True))
+    expected = ["on_create", "on_spawn", "on_recycle", "on_spawn", "on_recycle", "on_destroy"]
+    assert log == list(zip(expected, [100, 100, 1, 100, 100, 100], strict=True))
 
 
 @pytest.mark.parametrize("event", EVENTS)
