@@ -1,11 +1,15 @@
 """Capturing and restoring custom properties."""
 
 from array import array
+from contextlib import suppress
 from typing import Any
+
+from bpy.utils import escape_identifier
 
 from ..blender.datablocks import PREFIX
 
 Captured = dict[str, tuple[str, Any]]
+Settings = dict[str, dict[str, object]]
 
 
 def keys(owner: Any) -> list[str]:
@@ -34,10 +38,44 @@ def restore(owner: Any, wanted: Captured) -> None:
         if kind == "group" and key in current and current[key][0] == "group":
             restore(owner[key], value)
             continue
-        # Writing in place keeps the property's limits and tooltip, but may also keep its type.
-        if key in current and current[key][0] != kind:
+        # Writing in place may keep the property's type, and an overridable array's length.
+        if key in current and (current[key][0] != kind or isinstance(value, tuple)):
             del owner[key]
         owner[key] = _plain(kind, value)
+
+
+def capture_settings(owner: Any) -> Settings:
+    """The limits, tooltip and overridable flag of each of the user's custom properties."""
+    return {key: _settings(owner, key) for key in capture(owner)}
+
+
+def settings_match(owner: Any, wanted: Settings) -> bool:
+    return all(key in owner and _settings(owner, key) == wanted[key] for key in wanted)
+
+
+def restore_settings(owner: Any, wanted: Settings) -> None:
+    for key, settings in wanted.items():
+        if key not in owner or _settings(owner, key) == settings:
+            continue
+        fields = dict(settings)
+        owner.property_overridable_library_set(_path(key), fields.pop("overridable"))
+        # The settings may be those of another type. The comparison afterwards notices.
+        with suppress(TypeError, ValueError):
+            # An update alone cannot take a tooltip away.
+            owner.id_properties_ui(key).clear()
+            owner.id_properties_ui(key).update(**fields)
+
+
+def _settings(owner: Any, key: str) -> dict[str, object]:
+    settings = {"overridable": owner.is_property_overridable_library(_path(key))}
+    # Groups and lists have no other settings.
+    with suppress(TypeError):
+        settings |= owner.id_properties_ui(key).as_dict()
+    return settings
+
+
+def _path(key: str) -> str:
+    return f'["{escape_identifier(key)}"]'
 
 
 def _pair(value: Any) -> tuple[str, object]:

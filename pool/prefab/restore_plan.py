@@ -13,10 +13,22 @@ from ..blender import datablocks, transform
 from ..blender.hierarchy import Prefab
 from ..settings import Settings
 from . import owned_data, rna, values, warm
-from .aspects import ANIMATION, DRIVERS, KINDS, NORMAL, PROPERTIES, UserAspect, animation, objects
-from .aspects.base import ALWAYS, Builtin, Check, Fields, Timed
+from .aspects import (
+    ANIMATION,
+    DRIVERS,
+    KINDS,
+    NORMAL,
+    PROPERTIES,
+    VERTEX_GROUPS,
+    UserAspect,
+    animation,
+    objects,
+)
+from .aspects.base import ALWAYS, Builtin, Check, Timed
 from .aspects.content import Content, DataSettings
 from .aspects.drivers import Drivers
+from .aspects.fields import Fields, fused
+from .aspects.materials import HiddenMaterials
 from .snapshot import Part, Snapshot
 from .values import Current, Member
 
@@ -123,7 +135,9 @@ class RestorePlan:
     def find_data(self) -> list[owned_data.Source]:
         parts = [obj for obj in self.snapshot.objects if obj]
         states = [part.state for part in self.snapshot.parts]
-        self._covered = [block for obj in parts for a in self.aspects for block in a.owns(obj)]
+        # A snapshot that has outlived its prefab can lack an aspect that its kind has gained.
+        aspects = [aspect for aspect in self.aspects if aspect.name in states[0]]
+        self._covered = [block for obj in parts for a in aspects for block in a.owns(obj)]
         wanted = [state["data"] for state in states if self.settings.copy_data and state["data"]]
         return owned_data.sources(
             parts, states, [*self._covered, *wanted], animated=self._copy_keyed
@@ -158,6 +172,8 @@ class RestorePlan:
         for aspect in self.aspects:
             if aspect.name not in state or (is_root and aspect is objects.PARENTING):
                 continue
+            if aspect is VERTEX_GROUPS and not isinstance(state["data"], Member):
+                continue
             value = _instanced(aspect, state[aspect.name])
             if is_root and aspect is objects.TRANSFORM:
                 pairs.append((_ROOT_TRANSFORM, value))
@@ -169,11 +185,13 @@ class RestorePlan:
                 pairs.append((_WARM["drivers"], value))
             else:
                 pairs.append((aspect, value))
+        if state["data"]:
+            pairs.append((HiddenMaterials(), []))
         return pairs
 
     def _prepare(self) -> None:
         self._steps = [
-            [step for a, v in state if (step := Step(a.check(v), a, v)).check is not ALWAYS]
+            [step for a, v in _fuse(state) if (step := Step(a.check(v), a, v)).check is not ALWAYS]
             for state in self.states
         ]
         places = [
@@ -216,6 +234,17 @@ class RestorePlan:
             aspect, value = steps[member][position].aspect, template(members)
             steps[member][position] = Step(aspect.check(value), aspect, value)
         return Binding(self, members, steps)
+
+
+def _fuse(state: list[tuple[Builtin, Any]]) -> list[tuple[Builtin, Any]]:
+    """`state` with its plain properties as one aspect, after the data and the parent."""
+    plain = {a: v for a, v in state if type(a) is Fields and a is not objects.PARENTING}
+    if not plain:
+        return state
+    first = next(index for index, (aspect, _) in enumerate(state) if aspect in plain)
+    value = {name: item for tree in plain.values() for name, item in tree.items()}
+    rest = [pair for pair in state[first:] if pair[0] not in plain]
+    return [*state[:first], (fused(tuple(plain)), value), *rest]
 
 
 def _instanced(aspect: Builtin, value: Any) -> Any:

@@ -4,7 +4,7 @@ A captured struct is a dict of its settings, with its type under "rna_type". Nes
 dicts, collections are lists and arrays are tuples. The walk never crosses into another data-block.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from operator import attrgetter
@@ -16,6 +16,7 @@ from mathutils import Matrix
 from ..blender import compat
 from ..errors import CannotRestoreError
 from . import idprops, values
+from .extras import EXTRAS, Extra
 
 Tree = dict[str, Any]
 
@@ -24,39 +25,44 @@ _SKIPPED = frozenset(
     "rna_type animation_data asset_data library_weak_reference override_library preview "
     "is_runtime_data tag use_extra_user use_fake_user "
     # State of the interface, and results of evaluation.
-    "is_active is_valid motion_path show_expanded texspace_location texspace_size "
+    "is_active is_valid show_expanded texspace_location texspace_size "
     # Ways back up, or across to a sibling.
-    "bone child node paired_output reference_key "
+    "bone child children node paired_output reference_key "
+    "bbone_custom_handle_start bbone_custom_handle_end "
     # Second views of a value that is captured already.
     "edit_format matrix matrix_basis".split()
 )
 _SKIPPED_PREFIXES = ("active", "select", "open_", "bl_")
 _SKIPPED_IN = {
-    "Bone": {"parent", "color"},
+    "Armature": {"collections"},
+    "Bone": {"parent", "collections"},
+    "BoneCollection": {"bones", "is_expanded"},
     "Camera": {"angle", "angle_x", "angle_y"},
     "ClothModifier": {"solver_result"},
     "FCurve": {"color", "color_mode", "hide", "lock"},
+    "NlaStrip": {"frame_start", "frame_end", "frame_start_ui", "frame_end_ui"},
     "NodesModifier": {"properties"},
     "ParticleSettings": {"trail_count"},
-    "ParticleSystem": {"point_cache", "cloth"},
-    "PoseBone": {"parent", "color"},
+    "PoseBone": {"parent", "motion_path"},
 }
 # Read-only, but a difference means that the struct cannot be restored.
-_WITNESSES = frozenset({"is_bound", "is_bind"})
+_WITNESSES = frozenset({"is_bound", "is_bind", "is_edited", "has_motion_paths"})
+# A stored value of these could not be put back, or would not fit the mesh as it is now.
+_FOLLOWING = _WITNESSES | {"[indices]"}
 
 # The collections that the walk enters, by the type of their items. Any other is bulk geometry
 # or a cache. The second set cannot lead to a data-block.
 _LINKING_ITEMS = frozenset(
     "Bone CameraBackgroundImage Constraint ConstraintTarget ConstraintTargetBone DriverTarget "
-    "DriverVariable DynamicPaintSurface GPencilLayer GreasePencilLayer Node NodeSocket "
-    "ParticleSettingsTextureSlot ParticleTarget UVProjector".split()
+    "DriverVariable DynamicPaintSurface GPencilLayer GreasePencilLayer NlaStrip Node "
+    "NodeSocket ParticleSettingsTextureSlot ParticleTarget UVProjector".split()
 )
 _PLAIN_ITEMS = frozenset(
-    "BezierSplinePoint ColorRampElement CurveMap CurveMapPoint CurveProfilePoint FModifier "
-    "Keyframe LatticePoint MetaElement ShapeKey Spline SplinePoint TextBox "
+    "BezierSplinePoint BoneCollection ColorRampElement CurveMap CurveMapPoint CurveProfilePoint "
+    "FCurve FModifier Keyframe LatticePoint MetaElement ShapeKey Spline SplinePoint TextBox "
     "TextCharacterFormat".split()
 )
-_WITH_CUSTOM_PROPERTIES = frozenset({"Bone", "PoseBone"})
+_ZEROS = {"BOOLEAN": False, "INT": 0, "FLOAT": 0.0, "STRING": ""}
 
 
 class Schema:
@@ -65,6 +71,7 @@ class Schema:
     def __init__(self, description: Struct, only: Iterable[str] | None = None) -> None:
         self.name: str = description.identifier
         self.scalars: list[str] = []
+        self.zeros: Tree = {}
         self.pointers: list[str] = []
         self.arrays: list[str] = []
         self.matrices: list[str] = []
@@ -82,6 +89,7 @@ class Schema:
         self.lists = self.linking_lists + self.plain_lists
         self.read_scalars = _reader(self.scalars)
         self.read_arrays = _reader(self.arrays)
+        self.extras = _EXTRAS.get(self.name, {}) if only is None else {}
 
     def _is_setting(self, prop: Property, description: Struct) -> bool:
         name = prop.identifier
@@ -89,7 +97,7 @@ class Schema:
             prop.is_runtime
             or compat.is_deprecated(prop)
             or name in _SKIPPED
-            or name.startswith(_SKIPPED_PREFIXES)
+            or (name.startswith(_SKIPPED_PREFIXES) and self.name != "ThemeBoneColorSet")
             or name in _SKIPPED_IN.get(self.name, ())
             or (name == "name" and _is_block(description))
         )
@@ -100,7 +108,7 @@ class Schema:
             item = target(prop).identifier
             if item == "Material":
                 self.block_lists.append(name)
-            elif item in _LINKING_ITEMS and name not in ("children", "collections"):
+            elif item in _LINKING_ITEMS:
                 self.linking_lists.append(name)
             elif item in _PLAIN_ITEMS:
                 self.plain_lists.append(name)
@@ -114,6 +122,7 @@ class Schema:
             (self.matrices if nested else self.arrays).append(name)
         else:
             self.scalars.append(name)
+            self.zeros[name] = _ZEROS.get(prop.type)
             if prop.type == "POINTER":
                 self.pointers.append(name)
 
@@ -160,12 +169,18 @@ def capture(struct: bpy_struct, schema: Schema | None = None) -> Tree:
     for name in schema.block_lists:
         tree[name] = tuple(getattr(struct, name))
     for name in schema.lists:
-        tree[name] = capture_list(getattr(struct, name))
-    if schema.name in _WITH_CUSTOM_PROPERTIES:
-        tree["[custom]"] = idprops.capture(struct)
-    elif schema.name == "NodesModifier":
-        tree["[inputs]"] = _capture_inputs(struct)
+        # Iterating costs more than asking, even over nothing.
+        items = getattr(struct, name)
+        tree[name] = capture_list(items) if items else []
+    for name, extra in schema.extras.items():
+        tree[name] = extra.read(struct)
     return tree
+
+
+def blank(schema: Schema, **settings: object) -> Tree:
+    """The tree of a struct that has `settings`, and is otherwise zero, off or empty."""
+    tree: Tree = {name: settings.get(name, schema.zeros[name]) for name in schema.scalars}
+    return tree | {name: [] for name in schema.lists} | {"rna_type": schema.name}
 
 
 def capture_list(items: Iterable[bpy_struct | None]) -> list[Any]:
@@ -192,19 +207,20 @@ def restore(struct: bpy_struct | None, tree: Tree | None, schema: Schema | None 
         if name in tree and rows(current) != tree[name]:
             _write(struct, name, Matrix(tree[name]) if isinstance(current, Matrix) else tree[name])
     for name in schema.structs:
-        restore(getattr(struct, name), tree.get(name))
+        if name in tree:
+            restore(getattr(struct, name), tree[name])
     for name in schema.block_lists:
         _restore_blocks(getattr(struct, name), tree.get(name, ()))
     for name in schema.lists:
-        restore_list(getattr(struct, name), tree.get(name, []))
-    if "[custom]" in tree and idprops.capture(struct) != tree["[custom]"]:
-        idprops.restore(struct, tree["[custom]"])
-        struct.id_data.update_tag()
-    if "[inputs]" in tree:
-        _restore_inputs(struct, tree["[inputs]"])
+        if name in tree:
+            restore_list(getattr(struct, name), tree[name])
+    for name, extra in schema.extras.items():
+        if name in tree and extra.read(struct) != tree[name]:
+            extra.write(struct, tree[name])
+            struct.id_data.update_tag()
 
 
-def restore_list(items: Any, trees: list[Tree]) -> None:
+def restore_list(items: Any, trees: Sequence[Tree | None]) -> None:
     if len(items) != len(trees):
         raise CannotRestoreError("an item was added to a list, or removed")
     for item, tree in zip(items, trees, strict=True):
@@ -244,8 +260,6 @@ def _capture_inputs(modifier: bpy_struct) -> Tree:
 
 
 def _restore_inputs(modifier: bpy_struct, tree: Tree) -> None:
-    if _capture_inputs(modifier) == tree:
-        return
     sockets = compat.node_inputs(modifier)
     if sockets is None:
         for name, (_kind, value) in ((key, tree[key]) for key in tree.keys() - {"rna_type"}):
@@ -257,7 +271,9 @@ def _restore_inputs(modifier: bpy_struct, tree: Tree) -> None:
     else:
         for name, socket in sockets.items():
             restore(socket, tree.get(name), _socket_schema(socket))
-    modifier.id_data.update_tag()
+
+
+_EXTRAS = EXTRAS | {"NodesModifier": {"[inputs]": Extra(_capture_inputs, _restore_inputs)}}
 
 
 def blocks(struct: bpy_struct) -> Iterator[ID]:
@@ -274,7 +290,7 @@ def blocks(struct: bpy_struct) -> Iterator[ID]:
     for item in inner:
         if item is not None:
             yield from blocks(item)
-    if schema.name in _WITH_CUSTOM_PROPERTIES:
+    if "[custom]" in schema.extras:
         yield from values.blocks(idprops.capture(struct))
 
 
@@ -286,7 +302,9 @@ def adapt(stored: Any, current: Any) -> Any:
     if _type_of(current) or _type_of(stored):
         if _type_of(stored) != _type_of(current):
             return current
-        return {key: adapt(stored.get(key, value), value) for key, value in current.items()}
+        return current | {
+            key: adapt(stored[key], current[key]) for key in (current.keys() & stored) - _FOLLOWING
+        }
     if isinstance(current, list):
         return _adapt_list(stored, current) if isinstance(stored, list) else current
     if isinstance(current, dict):

@@ -63,11 +63,14 @@ def fill(value: object, current: object) -> object:
 
 
 def differences(first: object, second: object, name: str = "") -> Iterator[str]:
-    """The innermost names under which two values differ."""
+    """The innermost names under which a stored value and a later one differ."""
     if first == second:
         return
     if isinstance(first, dict) and isinstance(second, dict):
-        for key in first.keys() | second.keys():
+        # An older snapshot says nothing about the settings that a struct has gained since.
+        are_structs = all(isinstance(tree.get("rna_type"), str) for tree in (first, second))
+        shared_only = are_structs and name != "[inputs]"
+        for key in first.keys() & second if shared_only else first.keys() | second:
             yield from differences(first.get(key), second.get(key), key)
     elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
         for pair in zip(first, second, strict=True):

@@ -88,7 +88,7 @@ def _check_prefab(pool: PoolState, *, has_text: bool) -> None:
 def _refusals(plan: RestorePlan, *, has_text: bool) -> Iterator[str]:
     parts = [obj for obj in plan.objects if obj]
     kind = plan.snapshot.kind
-    if has_text and (kind != "UI" or not any(obj.type == "FONT" for obj in parts)):
+    if has_text and (kind == "NORMAL" or not any(obj.type == "FONT" for obj in parts)):
         yield "it has no text of its own. Give it a text object, and generate it as UI."
     for obj in parts:
         if obj.rigid_body or obj.rigid_body_constraint or any(map(simulates, obj.modifiers)):

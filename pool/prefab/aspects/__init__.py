@@ -13,13 +13,15 @@ from .base import Aspect, Builtin
 from .drivers import Drivers
 from .materials import Materials
 from .modifiers import Modifiers, emitters, simulates
-from .owned import ObjectData, Particles
+from .owned import ObjectData, Particles, VertexGroups
 from .physics import Physics
-from .properties import AddonProperties, Properties
+from .pose import Pose, PoseSettings
+from .properties import AddonProperties, Properties, PropertySettings
 
 ANIMATION = Animation()
 DRIVERS = Drivers()
-PROPERTIES = (Properties(), AddonProperties())
+VERTEX_GROUPS = VertexGroups()
+PROPERTIES = (Properties(), PropertySettings(), AddonProperties())
 
 NORMAL: list[Builtin] = [
     objects.Data(),
@@ -33,26 +35,30 @@ NORMAL: list[Builtin] = [
     objects.Empty(),
     *PROPERTIES,
     Materials(),
+    objects.ACTIVE_SLOT,
+    objects.MOTION_PATH,
     Modifiers(),
     objects.CONSTRAINTS,
-    objects.Pose(),
+    objects.GreasePencilStack("grease_pencil_modifiers"),
+    objects.GreasePencilStack("shader_effects"),
+    Pose(),
+    PoseSettings(),
+    VERTEX_GROUPS,
     Physics(),
     ANIMATION,
     DRIVERS,
 ]
 
-KINDS: dict[str, list[Builtin]] = {
-    "NORMAL": NORMAL,
-    "UI": [*NORMAL, ObjectData("text", "FONT")],
-    "EFFECT": [*NORMAL, ObjectData("light", "LIGHT"), Particles()],
-}
+# UI and Effect own the same data, as one prefab can have it all. Only an effect starts again.
+_OWNING = [*NORMAL, ObjectData("text", "FONT"), ObjectData("light", "LIGHT"), Particles()]
+KINDS: dict[str, list[Builtin]] = {"NORMAL": NORMAL, "UI": _OWNING, "EFFECT": _OWNING}
 
 
 def guess_kind(parts: Sequence[Object]) -> str:
-    if any(part.type == "FONT" or (part.type == "EMPTY" and part.data) for part in parts):
-        return "UI"
     if any(p.type == "LIGHT" or emitters(p) or any(map(simulates, p.modifiers)) for p in parts):
         return "EFFECT"
+    if any(part.type == "FONT" or (part.type == "EMPTY" and part.data) for part in parts):
+        return "UI"
     return "NORMAL"
 
 

@@ -21,23 +21,25 @@ TRACK_NAME = "Prefab Action"
 
 _SETTINGS = rna.Schema(
     rna.describe(AnimData),
-    ("use_nla", "action_blend_type", "action_extrapolation", "action_influence"),
+    "use_nla action_blend_type action_extrapolation action_influence use_pin use_tweak_mode "
+    "action_tweak_storage action_slot_handle_tweak_storage last_slot_identifier".split(),
 )
-_TRACK = rna.Schema(rna.describe(NlaTrack), ("name", "mute", "is_solo"))
+_TRACK = rna.Schema(rna.describe(NlaTrack), ("name", "mute", "is_solo", "lock"))
 # The raw ends come last, because the settings before them move the end.
 STRIP = rna.Schema(
     rna.describe(NlaStrip),
-    "action action_slot_handle mute blend_type extrapolation use_reverse use_animated_influence "
-    "use_animated_time action_frame_start action_frame_end scale repeat frame_start_raw "
-    "frame_end_raw blend_in blend_out".split(),
+    "name action action_slot_handle last_slot_identifier mute blend_type extrapolation "
+    "use_reverse use_auto_blend use_sync_length use_animated_influence use_animated_time "
+    "use_animated_time_cyclic influence strip_time action_frame_start action_frame_end scale "
+    "repeat frame_start_raw frame_end_raw blend_in blend_out fcurves modifiers strips".split(),
 )
-_DEFAULTS = {
-    "rna_type": "AnimData",
-    "use_nla": True,
-    "action_blend_type": "REPLACE",
-    "action_extrapolation": "HOLD",
-    "action_influence": 1.0,
-}
+_DEFAULTS = rna.blank(
+    _SETTINGS,
+    use_nla=True,
+    action_blend_type="REPLACE",
+    action_extrapolation="HOLD",
+    action_influence=1.0,
+)
 
 
 # An action, its slot, its range, and its number of curves.
@@ -57,13 +59,16 @@ class Animation(Timed[Animated | None]):
 
     def capture(self, obj: ID) -> Animated | None:
         data = compat.animation_data(obj)
-        if data is None or not (data.action or data.nla_tracks):
+        if data is None:
+            return None
+        settings = rna.capture(data, _SETTINGS)
+        if not (data.action or data.nla_tracks) and settings == _DEFAULTS:
             return None
         tracks = [
             rna.capture(track, _TRACK) | {"strips": [rna.capture(s, STRIP) for s in track.strips]}
             for track in data.nla_tracks
         ]
-        return {"settings": rna.capture(data, _SETTINGS), "action": _active(data), "tracks": tracks}
+        return {"settings": settings, "action": _active(data), "tracks": tracks}
 
     def check(self, value: Animated | None) -> Check:
         slow = super().check(value)
@@ -163,7 +168,8 @@ def for_instance(value: Animated | None) -> Animated | None:
     if (
         settings["action_influence"] != 1
         or not settings["use_nla"]
-        or any(track["is_solo"] or track["name"] == TRACK_NAME for track in tracks)
+        or any(track["is_solo"] for track in tracks)
+        or any(item.get("name") == TRACK_NAME for t in tracks for item in (t, *t["strips"]))
     ):
         # A strip would play differently.
         return value
@@ -174,20 +180,19 @@ def for_instance(value: Animated | None) -> Animated | None:
         # Cycles, noise and extrapolation go on beyond the keys. An earlier start would cost
         # precision, because a strip counts its time from there in 32 bits.
         start, end = min(start, 0) - 1.0, float(validate.MAX_FRAME // 2)
-    strip = {
-        "rna_type": "NlaStrip",
-        "action": action,
-        "action_slot_handle": handle,
-        "blend_type": settings["action_blend_type"],
-        "extrapolation": settings["action_extrapolation"] if playing(value) else "HOLD",
+    # With no track below it, Blender plays an action as it is, whatever these two say.
+    blends = bool(playing(value))
+    strip = rna.blank(
+        STRIP,
+        name=TRACK_NAME,
+        action=action,
+        action_slot_handle=handle,
+        last_slot_identifier=settings.get("last_slot_identifier", ""),
+        blend_type=settings["action_blend_type"] if blends else "REPLACE",
+        extrapolation=settings["action_extrapolation"] if blends else "HOLD",
         **dict.fromkeys(("action_frame_start", "frame_start_raw"), start),
         **dict.fromkeys(("action_frame_end", "frame_end_raw"), end),
-        **dict.fromkeys(("scale", "repeat"), 1.0),
-        **dict.fromkeys(("blend_in", "blend_out"), 0.0),
-        **dict.fromkeys(
-            ("mute", "use_reverse", "use_animated_influence", "use_animated_time"), False
-        ),
-    }
-    strip = {name: strip[name] for name in ("rna_type", *STRIP.scalars)}
-    track = {"rna_type": "NlaTrack", "name": TRACK_NAME, "mute": False, "is_solo": False}
-    return {"settings": _DEFAULTS, "action": None, "tracks": [*tracks, track | {"strips": [strip]}]}
+        **dict.fromkeys(("scale", "repeat", "influence"), 1.0),
+    )
+    track = rna.blank(_TRACK, name=TRACK_NAME) | {"strips": [strip]}
+    return {"settings": _DEFAULTS, "action": None, "tracks": [*tracks, track]}

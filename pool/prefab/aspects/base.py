@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from bpy.types import ID, Object
-from mathutils import Matrix
 
-from .. import rna
+from .. import rna, values
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar as DefaultTypeVar
@@ -48,6 +47,10 @@ class Builtin(Aspect[Value]):
     stored = True
     """False where instances follow the prefab as it is now, rather than its offline data."""
 
+    def matches(self, obj: Object, value: Value) -> bool:
+        current = self.capture(obj)
+        return current == value or next(values.differences(value, current), None) is None
+
     def check(self, value: Value) -> Check:
         """`matches` for one value, prepared once because it runs for each part of each spawn."""
         return lambda obj: self.matches(obj, value)
@@ -74,56 +77,6 @@ class Timed(Builtin[Value]):
 
     def restart(self, obj: Object, value: Value) -> None:
         """Drop what Blender computed in an earlier life. Runs on each reuse."""
-
-
-class Fields(Builtin[rna.Tree]):
-    """An aspect that is a list of an object's own properties, in the order of writing."""
-
-    def __init__(self, name: str, fields: str) -> None:
-        self.name = name
-        self._schema = rna.Schema(rna.describe(Object), fields.split())
-
-    def capture(self, obj: Object) -> rna.Tree:
-        return rna.capture(obj, self._schema)
-
-    def restore(self, obj: Object, value: rna.Tree) -> None:
-        rna.restore(obj, value, self._schema)
-
-    def check(self, value: rna.Tree) -> Check:
-        schema = self._schema
-        if schema.structs or {*schema.scalars, *schema.arrays, *schema.matrices} - value.keys():
-            return super().check(value)
-        read_scalars, read_arrays = schema.read_scalars, schema.read_arrays
-        scalars = tuple(value[name] for name in schema.scalars)
-        arrays = [value[name] for name in schema.arrays]
-        matrices = [(name, Matrix(value[name])) for name in schema.matrices]
-
-        def check(obj: Object) -> bool:
-            for name, matrix in matrices:
-                if getattr(obj, name) != matrix:
-                    return False
-            return read_scalars(obj) == scalars and [a[:] for a in read_arrays(obj)] == arrays
-
-        return check
-
-
-class Group(Builtin[rna.Tree]):
-    """An aspect that is one of an object's flat groups of settings, such as its light linking."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self._schema = rna.Schema(rna.target(rna.describe(Object).properties[name]))
-
-    def capture(self, obj: Object) -> rna.Tree:
-        return rna.capture(getattr(obj, self.name), self._schema)
-
-    def restore(self, obj: Object, value: rna.Tree) -> None:
-        rna.restore(getattr(obj, self.name), value, self._schema)
-
-    def check(self, value: rna.Tree) -> Check:
-        name, read = self.name, self._schema.read_scalars
-        scalars = tuple(value.get(field) for field in self._schema.scalars)
-        return lambda obj: read(getattr(obj, name)) == scalars
 
 
 class Stack(Builtin[list[rna.Tree]]):

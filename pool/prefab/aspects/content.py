@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from bpy.types import ID, Armature, Key, Mesh, NodeTree
+from bpy.types import ID, Armature, Key, Mesh, MeshEdge, NodeTree
 
 from ...blender import datablocks
 from ...errors import CannotRestoreError
@@ -57,6 +57,7 @@ class Content(Builtin[int]):
                 yield _attribute_values(attribute.data)
         if isinstance(block, Mesh):
             yield _read(block.polygons, "loop_start", 1, np.int32)
+            yield from _mesh_layers(block)
             if self._weights:
                 yield [[(g.group, g.weight) for g in vertex.groups] for vertex in block.vertices]
         elif isinstance(block, Key):
@@ -66,12 +67,28 @@ class Content(Builtin[int]):
         elif isinstance(block, Armature):
             for bone in block.bones:
                 yield bone.parent and bone.parent.name, bone.length, rna.rows(bone.matrix_local)
+                yield bone.collections.keys()
         elif isinstance(block, NodeTree):
             links: Any = block.links
             yield sorted(
                 (link.from_socket.path_from_id(), link.to_socket.path_from_id(), link.is_muted)
                 for link in links
             )
+
+
+def _mesh_layers(mesh: Mesh) -> Iterator[object]:
+    """Which layers are the active ones, and the layers that are not attributes."""
+    yield [(uv.name, uv.active, uv.active_render, uv.active_clone) for uv in mesh.uv_layers]
+    yield mesh.uv_layer_stencil and mesh.uv_layer_stencil.name
+    layers = mesh.attributes
+    yield layers.active_index, layers.active_color_name, layers.default_color_name
+    if mesh.has_custom_normals:
+        yield _read(mesh.corner_normals, "vector", 3, np.float32)
+    if "use_freestyle_mark" in rna.describe(MeshEdge).properties:
+        for items in (mesh.edges, mesh.polygons):
+            yield _read(items, "use_freestyle_mark", 1, np.bool_)
+    for skin in mesh.skin_vertices:
+        yield skin.name, [(v.radius[:], v.use_root, v.use_loose) for v in skin.data]
 
 
 def _attribute_values(items: Any) -> object:

@@ -6,7 +6,8 @@ from bpy.types import ID, Object
 
 from ...errors import CannotRestoreError
 from .. import rna
-from .base import ALWAYS, Builtin, Check, Fields, Group, Stack
+from .base import ALWAYS, Builtin, Check, Stack
+from .fields import Fields, Group
 
 # Raw channels, because a matrix loses turns past 360 degrees and moves a negative scale.
 TRANSFORM_FIELDS = (
@@ -44,6 +45,9 @@ APPEARANCE = Fields(
 DISPLAY = Group("display")
 LIGHT_LINKING = Group("light_linking")
 LINE_ART = Group("lineart")
+MOTION_PATH = Group("animation_visualization.motion_path")
+# A stored index could point past the slots that the mesh has now.
+ACTIVE_SLOT = Fields("active_slot", "active_material_index", stored=False)
 CONSTRAINTS = Stack("constraints")
 
 
@@ -85,16 +89,11 @@ class Empty(Fields):
         return super().check(value) if value else ALWAYS
 
 
-class Pose(Builtin[list[rna.Tree] | None]):
-    """The channels, constraints and custom properties of each bone."""
+class GreasePencilStack(Stack):
+    """A list that only Grease Pencil objects can fill."""
 
-    name = "pose"
-
-    def capture(self, obj: Object) -> list[rna.Tree] | None:
-        return rna.capture_list(obj.pose.bones) if obj.pose else None
+    def capture(self, obj: Object) -> Any:
+        return super().capture(obj) if obj.type in ("GPENCIL", "GREASEPENCIL") else None
 
     def check(self, value: list[rna.Tree] | None) -> Check:
         return ALWAYS if value is None else super().check(value)
-
-    def restore(self, obj: Object, value: list[rna.Tree] | None) -> None:
-        rna.restore_list(obj.pose.bones if obj.pose else (), value or [])

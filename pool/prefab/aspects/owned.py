@@ -41,6 +41,22 @@ class ObjectData(Builtin[rna.Tree | None]):
         return (obj.data,) if obj.data and obj.type == self._type else ()
 
 
+class VertexGroups(Builtin[rna.Tree]):
+    """They belong to the data, so a plan leaves them out where that is shared."""
+
+    name = "vertex_groups"
+    stored = False
+
+    def capture(self, obj: Object) -> rna.Tree:
+        groups = obj.vertex_groups
+        return {"active": groups.active_index, "groups": rna.capture_list(groups)}
+
+    def restore(self, obj: Object, value: rna.Tree) -> None:
+        rna.restore_list(obj.vertex_groups, value["groups"])
+        if obj.vertex_groups.active_index != value["active"]:
+            obj.vertex_groups.active_index = value["active"]
+
+
 class Particles(Timed[list[rna.Tree]]):
     name = "particles"
 

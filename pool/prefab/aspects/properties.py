@@ -25,6 +25,24 @@ class Properties(Builtin[Captured]):
         obj.update_tag()
 
 
+class PropertySettings(Builtin[idprops.Settings]):
+    """Limits and tooltips. It follows `Properties`, which brings a deleted property back."""
+
+    name = "property_settings"
+
+    def capture(self, obj: ID) -> idprops.Settings:
+        return idprops.capture_settings(obj)
+
+    def matches(self, obj: ID, value: idprops.Settings) -> bool:
+        return idprops.settings_match(obj, value)
+
+    def check(self, value: idprops.Settings) -> Check:
+        return super().check(value) if value else ALWAYS
+
+    def restore(self, obj: ID, value: idprops.Settings) -> None:
+        idprops.restore_settings(obj, value)
+
+
 class AddonProperties(Builtin[Captured | None]):
     name = "addon_properties"
 
