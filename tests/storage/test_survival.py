@@ -184,5 +184,5 @@ def test_undo_and_redo():
 
 
 def test_state_machine():
-    # In a process of its own, because it uses undo.
+    # In a process of its own, because it uses undo and could crash.
     run(sys.executable, ROOT / "tests" / "machine.py")
