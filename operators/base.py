@@ -43,16 +43,19 @@ class PoolOperator(Operator):
             with actions.undoable(self.bl_label, deleted):
                 message = self.run(context)
         except PoolError as error:
-            self.report({"ERROR"}, messages.report(error.message))
+            self.tell("ERROR", error.message)
             return {"CANCELLED"}
         else:
-            self.report({"INFO"}, messages.report(message))
+            self.tell("INFO", message)
         finally:
             # Last, because the status bar shows only the last report.
             if deleted:
-                self.report({"WARNING"}, messages.report(deletion_warning(deleted)))
+                self.tell("WARNING", deletion_warning(deleted))
         redraw()
         return {"FINISHED"}
+
+    def tell(self, level: str, message: str) -> None:
+        self.report({level}, messages.report(message))
 
 
 def deletion_warning(names: list[str]) -> str:

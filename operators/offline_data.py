@@ -13,8 +13,8 @@ from .messages import CONTEXT
 KIND_ITEMS = (
     ("AUTO", "Automatic", "Choose the kind from the parts"),
     ("NORMAL", "Normal", "Transforms, visibility, materials, properties, modifiers and pose"),
-    ("UI", "UI", "Also text and its layout, of which each instance gets its own"),
-    ("EFFECT", "Effect", "Also lights, with animation and particles that start at each spawn"),
+    ("UI", "UI", "Also text, lights and particles, of which each instance gets its own"),
+    ("EFFECT", "Effect", "As UI, with animation and particles that start at each spawn"),
 )
 
 

@@ -111,7 +111,7 @@ class PREFAB_POOL_OT_check(PoolOperator):
         left = [finding for finding in findings if not finding.repaired]
         panel_state(context).findings = "\n".join(messages.label(f.message) for f in left)
         for finding in left:
-            self.report({"WARNING"}, messages.report(finding.message))
+            self.tell("WARNING", finding.message)
         if not findings:
             return "All is well"
         return Message("Found {} problem(s), repaired {}", len(findings), len(findings) - len(left))

@@ -90,9 +90,7 @@ STRINGS = {
     "Normal": "普通",
     "Transforms, visibility, materials, properties, modifiers and pose": "变换、可见性、材质、属性、修改器和姿态",
     "UI": "UI",
-    "Also text and its layout, of which each instance gets its own": "另含文本及其排版，每个实例各有一份",
     "Effect": "特效",
-    "Also lights, with animation and particles that start at each spawn": "另含灯光，动画和粒子在每次生成时重新开始",
     "Kind": "类型",
     "What the snapshot restores": "快照还原哪些内容",
     "Update": "更新",
@@ -337,4 +335,6 @@ STRINGS = {
     "Give a {} that is in the file.": "请给出文件中存在的 {}。",
     "Deleted the extra children {}. Undo, and set Extra Children to Detach to keep them": "已删除额外子物体 {}。如需保留，请撤销并将“额外子物体”设为“分离”",
     'This instance of "{}" is idle, baked or deleted. Restore a live one.': "“{}”的这个实例处于闲置、已烘焙或已删除状态。请恢复活动的实例。",
+    "Also text, lights and particles, of which each instance gets its own": "另含文本、灯光和粒子，每个实例各有一份",
+    "As UI, with animation and particles that start at each spawn": "同 UI，且动画和粒子在每次生成时重新开始",
 }

@@ -70,6 +70,8 @@ def _keep_the_others_in_place(scene: Scene, world: RigidBodyWorld, leaving: list
         # Only removing a body by operator empties the cache, and that drops its settings too.
         scratch = bpy.data.objects.new("Scratch", bpy.data.meshes.new("Scratch"))
         group.objects.link(scratch)
+        if body := scratch.rigid_body:
+            body.collision_shape, body.collision_collections = "SPHERE", [False] * 20
         _remove(scene, [scratch])
         datablocks.delete([scratch, scratch.data])
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import cast
 
-from bpy.types import Collection, Object, Scene
+from bpy.types import BuildModifier, Collection, Object, Scene
 
 from ..blender import datablocks, rigid, selection
+from ..blender.scene_scan import SceneScan
 from ..prefab import warm
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..storage import index
 from ..storage.entries import Entry, PoolState, Status
+from ..validate import MAX_FRAME
 
 CACHE_NAME = "Prefab Pool Cache"
 
@@ -99,9 +102,12 @@ def move_to_cache(entry: Entry, places: Places) -> None:
     entry.move(Status.CACHED)
 
 
-def silence(objects: Iterable[Object]) -> None:
-    """Stop an instance's hidden parts from colliding. A restore brings their settings back."""
+def silence(objects: Iterable[Object], scan: SceneScan) -> None:
+    """Stop an instance's hidden parts from colliding and cutting, until the next restore."""
     for obj in objects:
+        if obj.type == "MESH" and any(map(scan.is_read, scan.collections(obj))):
+            # Before its first frame, a Build modifier leaves no geometry.
+            cast(BuildModifier, obj.modifiers.new("Idle", "BUILD")).frame_start = MAX_FRAME
         if obj.rigid_body:
             obj.rigid_body.collision_collections = [False] * 20
         if obj.rigid_body_constraint:

@@ -202,7 +202,7 @@ def hide(entries: list[Entry]) -> None:
     outside.clear_references(held, scan)
     for entry in held:
         caching.hide_in_place(entry.present())
-        caching.silence(entry.present())
+        caching.silence(entry.present(), scan)
         pending.places.pop(entry, None)
         entry.move(Status.HIDDEN)
 

@@ -1,0 +1,67 @@
+"""Rigid bodies in several scenes, and in the middle of a simulation."""
+
+import bpy
+import pytest
+from helpers import add, add_rigid_body, put_aside, run_python
+
+import prefab_pool as pp
+
+
+def play(last=6):
+    for frame in range(1, last):
+        bpy.context.scene.frame_set(frame)
+
+
+def test_bodies_that_played_in_one_scene_do_not_crash_another():
+    run_python("""
+        from helpers import *
+        def play():
+            for frame in (1, 2, 3):
+                bpy.context.scene.frame_set(frame)
+        places = [(5, 0, 0), (10, 0, 0), (15, 0, 0)]
+        for work in ("reuse", "trim", "clear", "clear live"):
+            bpy.ops.wm.read_homefile(use_empty=True)
+            first, second = bpy.context.scene, bpy.data.scenes.new("Second")
+            pool = pp.get_pool("crate", add_rigid_body(add("Crate")))
+            play()
+            bpy.context.window.scene = second
+            pool.spawn_many(places); play()
+            if work != "clear live":
+                pool.recycle_all()
+            bpy.context.window.scene = first
+            {"reuse": lambda: pool.spawn_many(places), "trim": pool.trim}.get(work, pp.clear_all)()
+            for scene in (first, second, first):
+                bpy.context.window.scene = scene; play()
+            assert len(bpy.data.objects) == (4 if work == "reuse" else 1)
+        bpy.ops.wm.read_homefile(use_empty=True)
+    """)
+
+
+def test_spawn_and_recycle_leave_the_simulation_of_another_scene_alone():
+    put_aside(crate := add_rigid_body(add("Crate")))
+    pool, first = pp.get_pool("crate", crate), bpy.context.scene
+    add_rigid_body(add("Mine"))
+    play()
+    bpy.context.window.scene = bpy.data.scenes.new("Second")
+    pool.spawn().recycle()
+    pool.spawn()
+    assert not first.rigidbody_world.point_cache.is_outdated
+
+
+def test_body_joins_the_world_of_the_scene_that_it_is_spawned_into():
+    crate, second = add_rigid_body(add("Crate")), bpy.data.scenes.new("Second")
+    root = pp.spawn("crate", crate, collection=second.collection).root
+    assert list(second.rigidbody_world.collection.objects) == [root]
+    assert list(bpy.context.scene.rigidbody_world.collection.objects) == [crate]
+
+
+@pytest.mark.parametrize("ending", ["recycle", "clear"])
+def test_others_keep_their_places_when_a_body_leaves(ending):
+    put_aside(crate := add_rigid_body(add("Crate")))
+    first, second = (pp.spawn(key, crate, location=(x, 0, 0)) for key, x in (("a", 5), ("b", 15)))
+    play(20)
+    before = second.root.matrix_world.translation.copy()
+    first.recycle() if ending == "recycle" else pp.clear("a")
+    bpy.context.view_layer.update()
+    assert second.root.matrix_world.translation == before
+    assert "Scratch" not in {*bpy.data.objects.keys(), *bpy.data.meshes.keys()}
