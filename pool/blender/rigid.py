@@ -67,20 +67,25 @@ def _keep_the_others_in_place(scene: Scene, world: RigidBodyWorld, leaving: list
     going = set(leaving)
     tail = list(dropwhile(lambda obj: obj not in going, group.all_objects))
     if not going.issuperset(tail):
-        # Only removing a body by operator empties the cache, and that drops its settings too.
-        scratch = bpy.data.objects.new("Scratch", bpy.data.meshes.new("Scratch"))
+        _remove(scene, group, [])
+
+
+def _remove(scene: Scene, group: Collection, bodies: list[Object]) -> None:
+    """Take bodies out of the engine, drop their settings, and empty the cache.
+
+    Only an operator does so, and it needs an active body that is not hidden.
+    """
+    scratch = bpy.data.objects.new("Scratch", bpy.data.meshes.new("Scratch"))
+    try:
         group.objects.link(scratch)
         if body := scratch.rigid_body:
             body.collision_shape, body.collision_collections = "SPHERE", [False] * 20
-        _remove(scene, [scratch])
+        place: dict[str, Any] = {"scene": scene, "view_layer": context.view_layer_of(scene)}
+        place |= {"selected_objects": [*bodies, scratch], "active_object": scratch}
+        with context.unobserved(), bpy.context.temp_override(**place, object=scratch):
+            bpy.ops.rigidbody.objects_remove()
+    finally:
         datablocks.delete([scratch, scratch.data])
-
-
-def _remove(scene: Scene, bodies: list[Object]) -> None:
-    place: dict[str, Any] = {"scene": scene, "view_layer": context.view_layer_of(scene)}
-    place |= {"selected_objects": bodies, "active_object": bodies[0], "object": bodies[0]}
-    with context.unobserved(), bpy.context.temp_override(**place):
-        bpy.ops.rigidbody.objects_remove()
 
 
 def can_join(objects: Iterable[Object], scene: Scene) -> bool:
@@ -117,8 +122,9 @@ def prepare_to_delete(objects: set[Object]) -> None:
     scenes = [scene for scene in bpy.data.scenes if scene.rigidbody_world]
     last = {obj: _last_scene.pop(obj.session_uid, None) for obj in objects if _last_scene}
     for scene in scenes if len(scenes) > 1 else ():
-        if own := [obj for obj in last if obj.rigid_body and last[obj] == scene.session_uid]:
-            _remove(scene, own)
+        own = [obj for obj in last if obj.rigid_body and last[obj] == scene.session_uid]
+        if own and (group := getattr(scene.rigidbody_world, "collection", None)):
+            _remove(scene, group, own)
 
 
 def reset(world: RigidBodyWorld) -> None:
