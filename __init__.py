@@ -13,14 +13,14 @@ from .pool.dataset.episodes import Episode, episode
 from .pool.errors import CannotRestoreError, PoolError, StaleInstanceError
 from .pool.lifecycle import handlers as _handlers
 from .pool.lifecycle.instance import Instance, find_instance, recycle
-from .pool.lifecycle.offline import (
+from .pool.lifecycle.requests import Request
+from .pool.offline import (
     OfflineData,
     find_offline_data,
     generate_offline_data,
     remove_offline_data,
     restore,
 )
-from .pool.lifecycle.requests import Request
 from .pool.pools import (
     Pool,
     all_pools,

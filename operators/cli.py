@@ -12,9 +12,8 @@ from typing import Any
 import bpy
 
 from .. import PoolError, Take, all_takes, audit, find_instance
-from ..pool import pools
+from ..pool import offline, pools
 from ..pool.editor import actions, overview
-from ..pool.lifecycle import offline
 from ..pool.timeline import emitters
 from .properties import emitter_of
 

@@ -4,9 +4,9 @@ from bpy.props import BoolProperty, EnumProperty
 from bpy.types import Context
 
 from .. import batch
+from ..pool import offline
 from ..pool.editor import actions
 from ..pool.errors import Message, PoolError
-from ..pool.lifecycle import offline
 from .base import PoolOperator, nothing_selected, progress, selected
 from .messages import CONTEXT
 

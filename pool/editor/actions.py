@@ -7,11 +7,12 @@ from itertools import chain, count
 import bpy
 from bpy.types import Collection, Object
 
+from .. import offline
 from ..blender import context, datablocks, hierarchy
 from ..blender.hierarchy import Prefab
 from ..copies import trash
 from ..errors import PoolError
-from ..lifecycle import batch, delays, handlers, instance, offline, registry
+from ..lifecycle import batch, delays, handlers, instance, registry
 from ..lifecycle.registry import Source as Source
 from ..prefab.encoding import OFFLINE
 from ..settings import Settings

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from bpy.types import Object, Text
 
+from .. import offline
 from ..blender import datablocks
 from ..errors import PoolError
-from ..lifecycle import offline
 from ..prefab import aspects
 from ..prefab.encoding import OFFLINE
 from ..settings import Settings, Stats

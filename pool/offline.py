@@ -9,20 +9,20 @@ from pathlib import Path
 import bpy
 from bpy.types import ID, Collection, FCurve, Object
 
-from .. import validate
-from ..blender import compat, datablocks, hierarchy
-from ..blender.hierarchy import Prefab
-from ..copies.copying import part_name
-from ..errors import CannotRestoreError, Message, PoolError
-from ..prefab import encoding, snapshot, values
-from ..prefab.aspects import KINDS, animation, guess_kind
-from ..prefab.encoding import OFFLINE
-from ..prefab.snapshot import Snapshot
-from ..storage import index, prefab_sync
-from ..storage.entries import Entry
-from . import batch, handlers, renewing
-from .batch import require_object_mode
-from .instance import Instance, handle
+from . import validate
+from .blender import compat, datablocks, hierarchy
+from .blender.hierarchy import Prefab
+from .copies.copying import part_name
+from .errors import CannotRestoreError, Message, PoolError
+from .lifecycle import batch, handlers, renewing
+from .lifecycle.batch import require_object_mode
+from .lifecycle.instance import Instance, handle
+from .prefab import encoding, snapshot, values
+from .prefab.aspects import KINDS, animation, guess_kind
+from .prefab.encoding import OFFLINE
+from .prefab.snapshot import Snapshot
+from .storage import index, prefab_sync
+from .storage.entries import Entry
 
 
 @dataclass(frozen=True)
