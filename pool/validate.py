@@ -5,6 +5,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from .errors import Message, PoolError
 
 MAX_PER_CALL = 100_000
@@ -72,7 +74,7 @@ def choice(value: object, name: str, options: Collection[str]) -> str:
 
 
 def flag(value: object, name: str) -> bool:
-    if not isinstance(value, (bool, Integral)) or value not in (0, 1):
+    if not isinstance(value, (bool, np.bool_, Integral)) or value not in (0, 1):
         raise refusal(name, value, "Give True or False.")
     return bool(value)
 

@@ -105,6 +105,13 @@ def fcurves(owner):
     return layers[0].strips[0].channelbags[0].fcurves if layers else action.fcurves
 
 
+def linear(owner, path, *frames_and_values):
+    key(owner, path, *frames_and_values)
+    for curve in fcurves(owner):
+        for point in curve.keyframe_points:
+            point.interpolation = "LINEAR"
+
+
 def drive(owner, path, target, data_path, index=-1):
     driver = owner.driver_add(path, index).driver
     driver.type = "SUM"

@@ -38,6 +38,20 @@ def animation_data(block: ID) -> AnimData | None:
     return getattr(block, "animation_data", None)
 
 
+def slots(action: Any) -> list[tuple[int, str, str]]:
+    """The handle of each slot, the type of data-block that it is for if known, and its name."""
+    if not SLOTTED_ACTIONS:
+        return [(0, action.id_root, "")]
+    types = {"UNSPECIFIED": ""}
+    found = [(slot, slot.target_id_type) for slot in action.slots]
+    return [(slot.handle, types.get(kind, kind), slot.name_display) for slot, kind in found]
+
+
+def slot_identifier(action: Any, handle: int) -> str:
+    found = (slot.identifier for slot in getattr(action, "slots", ()) if slot.handle == handle)
+    return next(found, "")
+
+
 def slot_handle(user: AnimData | NlaStrip) -> int:
     """Which slot of its action some animation data or an NLA strip plays."""
     return getattr(user, "action_slot_handle", 0)

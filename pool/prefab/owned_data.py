@@ -6,9 +6,9 @@ from typing import Any
 
 from bpy.types import ID, Collection, Object
 
-from ..blender import datablocks
+from ..blender import compat, datablocks
 from . import rna, values
-from .aspects import ANIMATION, DRIVERS, PROPERTIES, animation
+from .aspects import DRIVERS, PROPERTIES
 
 # These cannot point at an object, or are too large to be part of a prefab.
 _NEVER_OWNED = frozenset(
@@ -71,6 +71,5 @@ def _targets(block: ID) -> Iterator[ID]:
 
 
 def _is_keyed(block: ID) -> bool:
-    return hasattr(block, "animation_data") and any(
-        True for _ in animation.curves(ANIMATION.capture(block))
-    )
+    data = compat.animation_data(block)
+    return bool(data and (data.action or any(track.strips for track in data.nla_tracks)))

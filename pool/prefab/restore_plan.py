@@ -67,13 +67,19 @@ class RestorePlan:
     """The members of an instance are its objects, the root first, and then the data it owns."""
 
     def __init__(
-        self, snapshot: Snapshot, prefab: Prefab | None, settings: Settings, *, baked: bool
+        self,
+        snapshot: Snapshot,
+        prefab: Prefab | None,
+        settings: Settings,
+        *,
+        own_clock: bool,
+        root_empty: bool,
     ) -> None:
         self.snapshot = snapshot
         self.aspects = KINDS[snapshot.kind]
         self.restarts = snapshot.kind == "EFFECT"
         # Keyed data can only start again for one instance if that has its own copy.
-        self._copy_keyed = self.restarts or baked
+        self._copy_keyed = self.restarts or own_clock
         self.revision = 0
         self.prefab, self.settings = prefab, settings
         self.observation: Observation | None = None
@@ -82,13 +88,16 @@ class RestorePlan:
         """The prefab's selected parts, looked up once a batch."""
         self.worlds: dict[Object, list[Collection]] = {}
         """The rigid-body worlds that they are in, likewise."""
+        self.clips: dict[object, object] = {}
+        """What `clips.of` has worked out, likewise."""
         self.was_copied = False
 
         parts = snapshot.parts
         states = [dict(part.state) for part in parts]
         tops = [i for i, s in enumerate(states) if not isinstance(s["parenting"]["parent"], Member)]
         self.has_root_empty = (
-            isinstance(prefab, Collection)
+            root_empty
+            or isinstance(prefab, Collection)
             or len(tops) > 1
             or not _TRANSFORM_PATHS.isdisjoint(_moved_paths(states[0]))
         )

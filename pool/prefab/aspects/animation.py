@@ -173,26 +173,43 @@ def for_instance(value: Animated | None) -> Animated | None:
     ):
         # A strip would play differently.
         return value
-    action, handle, (first, last), _count = value["action"]
+    # With no track below it, Blender plays an action as it is, whatever these two say.
+    blending = {
+        "blend_type": settings["action_blend_type"],
+        "extrapolation": settings["action_extrapolation"],
+    }
+    track = _track_for(*value["action"][:2], **blending if playing(value) else {})
+    return {"settings": _DEFAULTS, "action": None, "tracks": [*tracks, track]}
+
+
+def with_only(value: Animated | None, action: Action | None, handle: int) -> Animated:
+    """An instance's animation with one action, or none, in place of all that it plays."""
+    others = [t for t in value["tracks"] if t["name"] != TRACK_NAME] if value else []
+    tracks = [track | {"mute": True, "is_solo": False} for track in others]
+    tracks += [_track_for(action, handle)] if action else []
+    return {"settings": _DEFAULTS, "action": None, "tracks": tracks}
+
+
+def _track_for(
+    action: Action, handle: int, blend_type: str = "REPLACE", extrapolation: str = "HOLD"
+) -> rna.Tree:
+    first, last = action.curve_frame_range[:]
     start = float(math.floor(first))
     end = float(max(math.ceil(last), start + 1))
     if any(c.modifiers or c.extrapolation != "CONSTANT" for c in compat.fcurves(action, handle)):
         # Cycles, noise and extrapolation go on beyond the keys. An earlier start would cost
         # precision, because a strip counts its time from there in 32 bits.
         start, end = min(start, 0) - 1.0, float(validate.MAX_FRAME // 2)
-    # With no track below it, Blender plays an action as it is, whatever these two say.
-    blends = bool(playing(value))
     strip = rna.blank(
         STRIP,
         name=TRACK_NAME,
         action=action,
         action_slot_handle=handle,
-        last_slot_identifier=settings.get("last_slot_identifier", ""),
-        blend_type=settings["action_blend_type"] if blends else "REPLACE",
-        extrapolation=settings["action_extrapolation"] if blends else "HOLD",
+        last_slot_identifier=compat.slot_identifier(action, handle),
+        blend_type=blend_type,
+        extrapolation=extrapolation,
         **dict.fromkeys(("action_frame_start", "frame_start_raw"), start),
         **dict.fromkeys(("action_frame_end", "frame_end_raw"), end),
         **dict.fromkeys(("scale", "repeat", "influence"), 1.0),
     )
-    track = rna.blank(_TRACK, name=TRACK_NAME) | {"strips": [strip]}
-    return {"settings": _DEFAULTS, "action": None, "tracks": [*tracks, track]}
+    return rna.blank(_TRACK, name=TRACK_NAME) | {"strips": [strip]}
