@@ -46,6 +46,10 @@ class Stats:
     pending: int
     baked: int
     spawned: int
+    members: int = 0
+    """Of all its crowds."""
+    models: int = 0
+    """The instances that those are drawn from."""
 
     @property
     def reuse_rate(self) -> float:

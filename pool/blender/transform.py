@@ -94,6 +94,25 @@ def from_matrix(matrix: Matrix) -> Placement:
     return Placement(location[:], rotation, scale[:])
 
 
+def delta_rotation(channels: Channels) -> Quaternion:
+    mode = channels["rotation_mode"]
+    if mode == "QUATERNION":
+        return Quaternion(channels["delta_rotation_quaternion"]).normalized()
+    if mode == "AXIS_ANGLE":
+        return Quaternion()
+    return Euler(channels["delta_rotation_euler"], mode).to_quaternion()
+
+
+def without_deltas(matrix: Matrix, channels: Channels) -> Placement:
+    """The placement that gives `matrix` together with the delta transform of `channels`."""
+    location, rotation, scale = matrix.decompose()
+    return Placement(
+        (location - Vector(channels["delta_location"]))[:],
+        delta_rotation(channels).inverted() @ rotation,
+        tuple(a / (b or 1) for a, b in zip(scale[:], channels["delta_scale"], strict=True)),
+    )
+
+
 def to_matrix(channels: Channels) -> Matrix:
     """The matrix of a transform, without its deltas."""
     mode = channels["rotation_mode"]

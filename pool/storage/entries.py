@@ -8,10 +8,12 @@ from bpy.types import ID, Object
 
 from ..blender import datablocks
 from ..errors import Message, PoolError
+from ..prefab.clips import Playback
 from ..prefab.restore_plan import Binding, RestorePlan
 from ..settings import Stats
 from . import records
 from .pool_record import PoolRecord, Row
+from .records import Fields
 
 
 class Status(IntEnum):
@@ -29,6 +31,8 @@ class Status(IntEnum):
     BUSY = 5
     """Between two others, as while hooks run."""
     BAKED = 6
+    MODEL = 7
+    """In a collection of its own, from which a crowd draws it."""
     LOST = -1
     """Deleted by the user, or beyond reuse. The next commit destroys it. Never stored."""
 
@@ -38,7 +42,8 @@ IDLE = (Status.HELD, Status.WARM, Status.HIDDEN, Status.CACHED)
 
 # Besides these, any status can become BUSY.
 _TRANSITIONS = {
-    Status.BUSY: {Status.LIVE, Status.BAKED, Status.HELD, Status.WARM, Status.CACHED},
+    Status.BUSY: set(Status) - {Status.HIDDEN, Status.LOST},
+    Status.MODEL: {Status.CACHED},
     Status.LIVE: {Status.HELD},
     Status.BAKED: {Status.HELD},
     Status.HELD: {Status.HIDDEN, Status.WARM, Status.CACHED},
@@ -65,6 +70,7 @@ class Entry:
     used: bool = True
     born: int = 0
     """The `datablocks.clock` at the start of its last life, or when the file was read."""
+    has_playback: bool = False
     to_destroy: bool = False
     is_released: bool = False
     """Whether the parts that are still in a scene stay there, as the user's, when it goes."""
@@ -88,6 +94,13 @@ class Entry:
     def set_leftovers(self, blocks: list[ID]) -> None:
         self.row.leftovers = [*blocks]
         self.has_leftovers = bool(blocks)
+
+    def set_playback(self, playback: Playback | None) -> None:
+        if playback:
+            self.row.playback = playback
+        elif self.has_playback:
+            del self.row.playback
+        self.has_playback = playback is not None
 
     def lives(self, life: int) -> bool:
         """Whether that life goes on. A hook may have ended it, and even begun another."""
@@ -130,6 +143,13 @@ class PoolState:
         self.is_compared = False
         """Whether the plan was compared with the prefab in this batch."""
         self.is_removed = False
+        self.modelled: RestorePlan | None = None
+        """The plan that the models of its crowds were last restored to."""
+        self.has_spare_models = False
+        """Whether the next commit should look for models that no member needs."""
+        for crowd in record.crowds():
+            crowd.check_fields()
+            list(map(Fields.check_fields, crowd.models()))
         self._next_number = 0
         entries = [self._read(number, row) for number, row in record.all_rows()]
         if any(id(obj) in owners for entry in entries for obj in entry.objects):
@@ -155,8 +175,10 @@ class PoolState:
         life = stored[1] if status is Status.LIVE else 0
         if life and (delay := row.delay) and (delay.seconds, delay.frame, delay.scene):
             self.delayed.add(life)
-        data_users, has_leftovers = users[len(objects) :], bool(row.leftovers)
-        return Entry(self, number, objects, data_users, row.revision, status, life, has_leftovers)  # type: ignore[arg-type]
+        data_users, revision = users[len(objects) :], row.revision
+        entry = Entry(self, number, objects, data_users, revision, status, life)  # type: ignore[arg-type]
+        entry.has_leftovers, entry.has_playback = bool(row.leftovers), row.playback is not None
+        return entry
 
     @property
     def in_use(self) -> int:
@@ -168,10 +190,16 @@ class PoolState:
 
     def stats(self) -> Stats:
         live, baked = len(self.entries[Status.LIVE]), len(self.entries[Status.BAKED])
-        return Stats(live, self.idle, baked=baked, pending=len(self.delayed), **self.counters)
+        members = sum(crowd.count() for crowd in self.record.crowds())
+        crowds = {"members": members, "models": len(self.entries[Status.MODEL])}
+        pending = len(self.delayed)
+        return Stats(live, self.idle, baked=baked, pending=pending, **self.counters, **crowds)
 
     def having(self, *statuses: Status) -> list[Entry]:
         return [entry for status in statuses for entry in self.entries[status].values()]
+
+    def note_spare_models(self) -> None:
+        self.has_spare_models, self.changed[self] = True, None
 
     def next_idle(self) -> Entry | None:
         """The idle instance that is cheapest to reuse."""

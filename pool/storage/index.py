@@ -47,7 +47,7 @@ class Index:
             raise record.damaged(Message('another pool has the key "{}"', record.key))
         pool = PoolState(record, self.owners, self.changed)
         self._by_key[pool.key] = self._by_uid[pool.uid] = pool
-        _last_life = max([_last_life, *pool.lives])
+        _last_life = max([_last_life, *pool.lives, *(c.last_life for c in record.crowds())])
         return pool
 
     def remove(self, pool: PoolState) -> None:

@@ -14,7 +14,8 @@ from ..prefab import encoding
 from ..prefab.snapshot import Snapshot
 from ..settings import Settings
 from . import records
-from .records import Field, Fields, Group, Record
+from .crowd_record import CrowdRecord, playback_field
+from .records import Field, Nested, Record
 
 COUNTERS = ("created", "spawned", "reused", "peak")
 
@@ -37,7 +38,7 @@ def _read_counters(value: object) -> dict[str, int]:
 
 class PoolRecord(Record):
     ROLE = f"{PREFIX}_pool"
-    FORMAT = 1
+    FORMAT = 2
 
     key = Field(validate.key)
     uid = Field(validate.key)
@@ -52,7 +53,10 @@ class PoolRecord(Record):
     cache = records.optional(Collection)
     source = records.optional(int)
     """The checksum of the offline data that the snapshot follows."""
-    was_baked = Field(bool)
+    own_clock = Field(bool, key="was_baked")
+    """Whether lives have started clips or been baked, for which instances own their keyed data."""
+    root_empty = Field(bool)
+    """Whether a clip has moved the root, so that an empty must take the placement."""
     members = records.blocks(ID)
     """The prefab's objects and data of which each instance has a copy."""
     inner = records.integer(0)
@@ -60,6 +64,7 @@ class PoolRecord(Record):
     revision = records.integer()
     """Grows with each change of the members."""
     instances = Field(records.group)
+    _crowds = Field(records.group, {}, key="crowds")
 
     @classmethod
     def new(cls, key: str, settings: Settings) -> "PoolRecord":
@@ -91,10 +96,25 @@ class PoolRecord(Record):
         if encoding.stamp(self.group.get("snapshot")) != encoded:
             self.group["snapshot"] = encoded
 
+    def crowds(self) -> list[CrowdRecord]:
+        return [CrowdRecord(self, key, group) for key, group in self._crowds.items()]
+
+    def add_crowd(self, name: str) -> CrowdRecord:
+        # An earlier release would take the models for damage.
+        self.format = self.FORMAT
+        if not self._crowds:
+            self._crowds = {}
+        key = uuid.uuid4().hex
+        self._crowds[key] = {"name": name, "models": {}}
+        return CrowdRecord(self, key, self._crowds[key])
+
+    def remove_crowd(self, crowd: CrowdRecord) -> None:
+        del self._crowds[crowd.key]
+
     def all_rows(self) -> Iterator[tuple[int, "Row"]]:
         """Copies of the rows, which are faster to read."""
         for number, stored in self.rows(self.instances):
-            yield number, Row(self, stored if isinstance(stored, dict) else {})
+            yield number, Row(self, stored)
 
     def row(self, number: int) -> "Row":
         return Row(self, records.row(self.text[self.ROLE]["instances"], number))
@@ -108,22 +128,14 @@ class PoolRecord(Record):
         records.add_row(self.instances, number, row.group)
 
 
-class _Part(Fields):
-    def __init__(self, record: PoolRecord, group: Group) -> None:
-        self._record, self.group = record, group
-
-    def damaged(self, cause: str) -> DamagedError:
-        return self._record.damaged(cause)
-
-
-class StoredDelay(_Part):
+class StoredDelay(Nested):
     seconds = Field(lambda value: None if value is None else validate.amount(value, ""))
     frame = records.optional(int)
     scene = records.optional(Scene)
     """The scene whose frame it is."""
 
 
-class Row(_Part):
+class Row(Nested):
     """One instance."""
 
     status = Field(records.integers)
@@ -135,6 +147,8 @@ class Row(_Part):
     """The user count of each object and then each data-block, when it was new."""
     leftovers = records.blocks(ID, {}, key="litter")
     """What its last life left behind, to be deleted at reuse."""
+    playback = playback_field()
+    """What its life plays, if that is not simply the prefab's animation."""
     take = records.optional(str)
     checksums = Field(records.integers, [])
     """Of the actions that the bake of the take wrote."""

@@ -1,6 +1,6 @@
 """Keeping a pool's snapshot and restore plan up with its prefab."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from bpy.types import Collection, Object
 
@@ -8,8 +8,9 @@ from ..blender import datablocks, hierarchy
 from ..blender.hierarchy import Prefab
 from ..blender.scene_scan import SceneScan
 from ..errors import PoolError
-from ..prefab import encoding, snapshot
+from ..prefab import clips, encoding, snapshot
 from ..prefab.aspects import KINDS, guess_kind
+from ..prefab.clips import ClipKey
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Observation, RestorePlan
 from ..prefab.snapshot import Snapshot
@@ -60,7 +61,7 @@ def plan_of(pool: PoolState, scan: SceneScan | None = None) -> RestorePlan:
         plan = pool.plan = _build(pool)
     elif not plan.data:
         plan.data_checked = False
-    plan.selected = None
+    plan.selected, plan.clips = None, {}
     pool.changed[pool], pool.is_compared = None, True
     return plan
 
@@ -68,6 +69,26 @@ def plan_of(pool: PoolState, scan: SceneScan | None = None) -> RestorePlan:
 def plan_for_copying(pool: PoolState) -> RestorePlan:
     if not plan_of(pool).is_copyable():
         pool.plan = None
+    return plan_of(pool)
+
+
+def plan_with_clocks(pool: PoolState) -> RestorePlan:
+    """The plan as it is or would be once lives start their animation at frames of their own."""
+    plan, record = plan_of(pool), pool.record
+    if record.own_clock or plan.restarts:
+        return plan
+    flags = {"own_clock": True, "root_empty": record.root_empty}
+    return RestorePlan(plan.snapshot, plan.prefab, pool.settings, **flags)
+
+
+def plan_for_clips(pool: PoolState, keys: Iterable[ClipKey]) -> RestorePlan:
+    """A plan whose instances can play these clips. An unknown one raises, and changes nothing."""
+    trial, record = plan_with_clocks(pool), pool.record
+    moves_root = [clips.of(trial, key).moves_root for key in keys]
+    if trial is not pool.plan:
+        record.own_clock, pool.plan = True, None
+    if any(moves_root) and not trial.has_root_empty:
+        record.root_empty, pool.plan = True, None
     return plan_of(pool)
 
 
@@ -83,7 +104,9 @@ def _build(pool: PoolState) -> RestorePlan:
     if prefab is None and record.is_collection:
         raise missing_prefab(pool)
     merged, observation = _observe(pool, prefab) if prefab else (record.snapshot(), None)
-    plan = RestorePlan(merged, prefab, pool.settings, baked=record.was_baked)
+    plan = RestorePlan(
+        merged, prefab, pool.settings, own_clock=record.own_clock, root_empty=record.root_empty
+    )
     members = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
     inner = sum(1 for source in plan.data if source.owner)
     if (record.members, record.inner) != (members, inner):

@@ -33,6 +33,11 @@ class Fields:
     def damaged(self, cause: str) -> DamagedError:
         raise NotImplementedError
 
+    def check_fields(self) -> None:
+        for name, field in vars(type(self)).items():
+            if isinstance(field, Field):
+                getattr(self, name)
+
 
 class Field(Generic[Value]):
     """One stored key. `read` checks the stored value, and raises `PoolError` for a wrong one."""
@@ -67,12 +72,12 @@ def require(condition: object) -> None:
         raise PoolError
 
 
-def optional(*kinds: type[Value]) -> Field[Value | None]:
+def optional(*kinds: type[Value], key: str = "") -> Field[Value | None]:
     def read(value: object) -> Value | None:
         require(value is None or isinstance(value, kinds))
         return value if isinstance(value, kinds) else None
 
-    return Field(read)
+    return Field(read, key=key)
 
 
 def integer(default: int | None = None, low: int = 0, key: str = "") -> Field[int]:
@@ -135,9 +140,7 @@ class Record(Fields):
     def check(self, what: str) -> None:
         """Raise if the record is of a later format, or if any field is wrong."""
         encoding.check_format(self.format, self.FORMAT, what)
-        for name, field in vars(type(self)).items():
-            if isinstance(field, Field):
-                getattr(self, name)
+        self.check_fields()
 
     def rows(self, table: Group) -> Iterator[tuple[int, object]]:
         for name, page in table.to_dict().items():
@@ -145,6 +148,16 @@ class Record(Fields):
                 if not key.isdecimal() or _address(int(key)) != (name, key):
                     raise self.damaged(Message('"{}" is missing or wrong', name))
                 yield int(key), stored
+
+
+class Nested(Fields):
+    """A group inside a record. Not to be kept: it would read freed memory after an undo."""
+
+    def __init__(self, record: Fields, group: object) -> None:
+        self._record, self.group = record, group if hasattr(group, "keys") else {}
+
+    def damaged(self, cause: str) -> DamagedError:
+        return self._record.damaged(cause)
 
 
 def _address(number: int) -> tuple[str, str]:

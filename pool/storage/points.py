@@ -1,0 +1,104 @@
+"""The rows of a crowd: the points of a mesh, with an attribute for each column."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from bpy.types import Mesh
+from numpy.typing import ArrayLike, NDArray
+
+Ints = NDArray[np.integer]
+Floats = NDArray[np.floating]
+
+FREE = -1
+NEVER = 2**30
+
+# For each type of attribute: its property, how many numbers that has, and their type.
+_LAYOUTS = {
+    "INT": ("value", 1, np.int32),
+    "FLOAT": ("value", 1, np.float32),
+    "FLOAT_VECTOR": ("vector", 3, np.float32),
+    "FLOAT_COLOR": ("color", 4, np.float32),
+    "QUATERNION": ("value", 4, np.float32),
+}
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    default: ArrayLike = 0
+
+
+LOCATION = Column("position", "FLOAT_VECTOR")
+ROTATION = Column("rotation", "QUATERNION", (1, 0, 0, 0))
+SCALE = Column("scale", "FLOAT_VECTOR", 1)
+COLOR = Column("color", "FLOAT_COLOR", 1)
+# The number of the row, by which motion blur tells members apart.
+ID = Column("id", "INT")
+# Which model it shows, or FREE.
+MODEL = Column("pool_model", "INT", FREE)
+# The number of the spawn that filled the row.
+LIFE = Column("pool_life", "INT")
+# The first frame on which it is gone.
+END = Column("pool_end", "INT", NEVER)
+# For a clip that plays once: its frames, and how far from MODEL the ones are that hold its ends.
+CLIP_START = Column("pool_clip_start", "INT")
+CLIP_END = Column("pool_clip_end", "INT")
+BEFORE = Column("pool_model_before", "INT")
+AFTER = Column("pool_model_after", "INT")
+
+
+class Points:
+    """Whole columns are read and written at once, which costs little more than copying them."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh = mesh
+
+    def __len__(self) -> int:
+        return len(self.mesh.vertices)
+
+    def _attribute(self, column: Column) -> Any:
+        found = self.mesh.attributes.get(column.name)
+        return (
+            found if found and (found.data_type, found.domain) == (column.type, "POINT") else None
+        )
+
+    def has(self, column: Column) -> bool:
+        return self._attribute(column) is not None
+
+    def read(self, column: Column) -> NDArray[Any]:
+        name, width, dtype = _LAYOUTS[column.type]
+        values = np.empty((len(self), width) if width > 1 else len(self), dtype)
+        if attribute := self._attribute(column):
+            attribute.data.foreach_get(name, values.ravel())
+        else:
+            values[:] = column.default
+        return values
+
+    def write(self, column: Column, values: ArrayLike) -> None:
+        name, _width, dtype = _LAYOUTS[column.type]
+        attributes: Any = self.mesh.attributes
+        if not self.has(column):
+            if column.name in attributes:
+                attributes.remove(attributes[column.name])
+            attributes.new(column.name, column.type, "POINT")
+        self._attribute(column).data.foreach_set(name, np.ascontiguousarray(values, dtype).ravel())
+        self.mesh.update_tag()
+
+    def put(self, column: Column, rows: Ints | slice, values: ArrayLike) -> None:
+        whole = self.read(column)
+        whole[rows] = values
+        self.write(column, whole)
+
+    def grow(self, count: int) -> None:
+        """Add free rows."""
+        models = self.read(MODEL)
+        self.mesh.vertices.add(count)
+        self.write(MODEL, np.concatenate([models, np.full(count, FREE)]))
+        self.write(ID, np.arange(len(self)))
+
+    def models_in_use(self) -> set[int]:
+        models = self.read(MODEL)
+        live = models >= 0
+        shown = [models[live]]
+        shown += [(models + self.read(c))[live] for c in (BEFORE, AFTER) if self.has(c)]
+        return set(np.flatnonzero(np.bincount(np.concatenate(shown).clip(0, 2**20))).tolist())
