@@ -8,11 +8,13 @@ from typing import Any
 import bpy
 from bpy.types import ID, Collection, Object
 
-from ..blender import datablocks, rigid, selection
+from ..blender import context, datablocks, rigid, selection
 from ..blender.datablocks import MARK, Block
 from ..errors import CannotRestoreError
-from ..prefab import values, warm
+from ..prefab import clips, values, warm
+from ..prefab.aspects import ANIMATION
 from ..prefab.aspects.base import Timed
+from ..prefab.clips import Mode, Playback
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Binding, RestorePlan, Step
 from ..storage import prefab_sync
@@ -110,7 +112,7 @@ def restore(
     entry: Entry,
     plan: RestorePlan,
     parent: Object | None,
-    frame: int,
+    playback: Playback | None = None,
     dropped: list[ID] | None = None,
 ) -> None:
     """Put an instance back, all but the root's placement, or raise `CannotRestoreError`.
@@ -124,8 +126,10 @@ def restore(
         members, steps = binding.members, binding.steps
         # First, in case the last life put the root under one of its own parts.
         _run(members[0], _parenting(plan, parent), strict=strict)
-        if plan.restarts and plan.first_frame is not None:
-            steps = _shifted(binding, frame - plan.first_frame)
+        if playback is None and plan.restarts and plan.first_frame is not None:
+            playback = Playback(None, context.scene().frame_current, Mode.SHIFTED)
+        if playback:
+            steps = _playing(binding, playback)
         for member, own_steps in zip(members, steps, strict=True):
             for step in own_steps:
                 if not step[0](member):
@@ -140,6 +144,7 @@ def restore(
                 aspect.restart(members[index], value)
     except ReferenceError as error:
         raise CannotRestoreError("one of its members was deleted") from error
+    entry.set_playback(playback)
     if entry.used and not plan.warm and warm.SWITCH in members[0]:
         for obj in entry.objects:
             obj.pop(warm.SWITCH, None)
@@ -171,13 +176,20 @@ def _parenting(plan: RestorePlan, parent: Object | None) -> Step:
     return Step(step.aspect.check(value), step.aspect, value)
 
 
-def _shifted(binding: Binding, frames: float) -> list[list[Step]]:
+def _playing(binding: Binding, playback: Playback) -> list[list[Step]]:
+    plan, (key, start, mode) = binding.plan, playback
     steps = [list(own_steps) for own_steps in binding.steps]
-    for member, position in binding.plan.timed:
+    played = () if mode is Mode.SHIFTED else clips.of(plan, key).values
+    for member, position in plan.timed if plan.first_frame is not None else ():
         _check, aspect, value = steps[member][position]
         assert isinstance(aspect, Timed)
-        value = aspect.shifted(value, frames)
-        steps[member][position] = Step(aspect.check(value), aspect, value)
+        if aspect is not ANIMATION or member not in played:
+            value = aspect.shifted(value, start - (plan.first_frame or 0))
+            steps[member][position] = Step(aspect.check(value), aspect, value)
+    for member in played:
+        value = clips.of(plan, key).played(member, start, mode)
+        step = Step(ANIMATION.check(value), ANIMATION, value)
+        steps[member] = [step if old.aspect is ANIMATION else old for old in steps[member]]
     return steps
 
 

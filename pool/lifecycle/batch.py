@@ -10,7 +10,7 @@ from bpy.types import Scene
 
 from ..blender import context, datablocks, rigid
 from ..blender.scene_scan import SceneScan
-from ..copies import caching, children, outside
+from ..copies import caching, children, models, outside
 from ..copies.trash import Trash
 from ..errors import Message, PoolError
 from ..storage import index
@@ -39,6 +39,9 @@ pending = Batch()
 is_open = False
 is_torn = False
 """Whether the index may differ from the file, as after Ctrl+C in the middle of a change."""
+moves = 0
+"""Grows whenever objects are linked, unlinked, made or deleted."""
+in_operator = False
 ended = 0
 """How many batches have ended, by which an operator or timer sees that it needs an undo step."""
 
@@ -75,7 +78,9 @@ def _end() -> None:
                     destroy(destroying.surplus(pool, size - pool.in_use))
         finally:
             commit()
-        index.current().changed.clear()
+        changed = index.current().changed
+        for pool in [pool for pool in changed if not pool.has_spare_models]:
+            del changed[pool]
     finally:
         is_open = pending.in_object_mode = False
         ended += 1
@@ -119,6 +124,8 @@ def _recycled() -> list[Entry]:
 def resolve(idle: list[Entry], scan: SceneScan | None = None) -> None:
     """Look once at the scene for `idle` and all that was recycled, and cut them loose from it."""
     entries = [e for e in dict.fromkeys([*_recycled(), *idle]) if e not in pending.places]
+    if not entries:
+        return
     scan = scan or SceneScan()
     scan.add(obj for entry in entries for obj in entry.objects)
     places = {entry: _places(entry, scan) for entry in entries}
@@ -153,12 +160,18 @@ def destroy(entries: list[Entry]) -> None:
 
 def commit(park: Collection[PoolState] = ()) -> None:
     """Do all that is pending. The pools in `park` keep no instance warm."""
+    global moves
     if in_object_mode():
         pending.places = {}
         resolve([entry for pool in park for entry in pool.having(Status.WARM)])
         while _clear_away_lost():
             resolve([])
         _move_idle_out(park)
+        # In the interface a timer may be the caller, and moving models would cost an undo step.
+        for pool in {*park, *index.current().changed_pools()}:
+            if pool in park or (pool.has_spare_models and (bpy.app.background or in_operator)):
+                models.release_spare(pool, pending.trash)
+        moves += bool(pending.places or pending.trash.blocks)
         pending.trash.empty()
     pending.places, pending.swept, pending.reused = {}, set(), 0
     _store_counters()

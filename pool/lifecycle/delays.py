@@ -44,6 +44,8 @@ class Countdown:
 countdowns: dict[Key, Countdown] = {}
 # The frame, and the `session_uid` of the scene whose frame it is.
 frame_deadlines: dict[Key, tuple[int, int | None]] = {}
+# The uids of the pools whose crowds have members with a last frame.
+timed_crowds: set[str] = set()
 
 
 def schedule(entry: Entry, delay: Delay) -> None:
@@ -91,6 +93,13 @@ def due_by_frame(scene: Scene) -> list[Entry]:
     return _live([key for key, (at, uid) in frame_deadlines.items() if at <= now and uid in here])
 
 
+def end_members(scene: Scene) -> None:
+    """Free the rows of members whose frames are over. It only writes attributes."""
+    for pool in filter(None, map(index.current().by_uid, timed_crowds)):
+        if any([crowd.end_due(scene) for crowd in pool.record.crowds()]):  # noqa: C419
+            pool.note_spare_models()
+
+
 def _live(keys: list[Key]) -> list[Entry]:
     entries = []
     for uid, life in keys:
@@ -112,6 +121,9 @@ def resume() -> None:
     before = dict(countdowns)
     countdowns.clear()
     frame_deadlines.clear()
+    timed_crowds.clear()
+    pools = index.current().pools().values()
+    timed_crowds.update(p.uid for p in pools for c in p.record.crowds() if c.next_end is not None)
     for key, delay in _stored().items():
         if (seconds := delay.seconds) is not None:
             goes_on = key in before and before[key].stored == seconds

@@ -36,6 +36,9 @@ def surplus(pool: PoolState, keep: int) -> list[Entry]:
 
 def sweep(*pools: PoolState) -> None:
     """Stop counting the instances that the user has deleted. This writes nothing to the file."""
+    for pool in pools:
+        if any(crowd.object is None for crowd in pool.record.crowds()):
+            pool.note_spare_models()
     statuses = set(Status) - {Status.BUSY, Status.LOST}
     notice_deleted(entry for pool in pools for entry in pool.having(*statuses))
 
@@ -47,7 +50,7 @@ def notice_deleted(entries: Iterable[Entry]) -> None:
         root = entry.objects[0]
         if not datablocks.exists(root):
             entry.lose()
-        elif entry.status is not Status.CACHED and not root.visible_get():
+        elif entry.status not in (Status.CACHED, Status.MODEL) and not root.visible_get():
             placed = placed or scene_scan.placed_objects()
             if root not in placed:
                 entry.lose()

@@ -105,7 +105,7 @@ def _release_deleted_parts() -> None:
     gone = {
         entry: parts
         for entry in set(known.owners.values())
-        if entry.status is not Status.BUSY
+        if entry.status not in (Status.BUSY, Status.MODEL)
         and (parts := [obj for obj in entry.present() if obj not in placed])
     }
     hanging = scene_scan.children_of(obj for parts in gone.values() for obj in parts)

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
-from bpy.types import Collection, Material, Object
+from bpy.types import Action, Collection, Material, Object
 
 from .. import validate
-from ..blender import datablocks
+from ..blender import context, datablocks
 from ..blender.transform import MatrixLike, RotationLike, ScaleLike, VectorLike
 from ..errors import PoolError
+from ..prefab import clips
 from ..prefab.aspects import materials
-from ..storage import index
-from ..storage.entries import IDLE, Entry
+from ..prefab.clips import Mode, Playback
+from ..storage import index, prefab_sync
+from ..storage.entries import IDLE, Entry, PoolState
 from .delays import Delay
 
 
@@ -25,6 +27,9 @@ class SpawnOptions(TypedDict, total=False):
     color: VectorLike | None
     material: Material | None
     pass_index: int | None
+    action: Action | str | None
+    phase: int | None
+    loop: bool | None
 
 
 class PlacedSpawnOptions(SpawnOptions, total=False):
@@ -36,6 +41,7 @@ class PlacedSpawnOptions(SpawnOptions, total=False):
     matrix: MatrixLike | None
 
 
+MAX_PHASE = 100_000
 PLACEMENT = ("location", "rotation", "scale", "matrix")
 
 
@@ -49,6 +55,8 @@ class Options:
     color: tuple[float, ...] | None
     material: Material | None
     pass_index: int | None
+    clip: Playback | None
+    """Its `start` counts from the spawn frame."""
 
     @classmethod
     def parse(cls, given: SpawnOptions, others: tuple[str, ...] = ()) -> "Options":
@@ -63,6 +71,7 @@ class Options:
             None if color is None else parse_color(color),
             given.get("material"),
             None if number is None else validate.integer(number, "pass_index", high=32767),
+            parse_clip(given.get("action"), given.get("phase"), given.get("loop")),
         )
         if not (options.parent is None and options.collection is None and options.material is None):
             options.check_blocks()
@@ -84,6 +93,18 @@ class Options:
         if self.parent and (owner := index.current().owner(self.parent)) and owner.status in IDLE:
             raise PoolError('The parent "{}" has been recycled. Give a live one.', self.parent.name)
 
+    def playback(self, pool: PoolState) -> Playback | None:
+        """What a spawn plays from the current frame on."""
+        if self.clip is None:
+            return None
+        key, start, mode = self.clip
+        clip = clips.of(prefab_sync.plan_for_clips(pool, [key]), key)
+        if mode is Mode.ONCE and key is None and clip.intricate:
+            mode = Mode.SHIFTED
+        if mode is not Mode.SHIFTED:
+            clips.require_plain(clip)
+        return Playback(key, context.scene().frame_current + start, mode)
+
     def apply_overrides(self, entry: Entry) -> None:
         if self.color is None and self.pass_index is None and self.material is None:
             return
@@ -104,3 +125,19 @@ class Options:
 
 def parse_color(color: VectorLike) -> tuple[float, ...]:
     return (*validate.floats(color, "color", 3 if validate.length(color) == 3 else 4), 1.0)[:4]
+
+
+def parse_action(action: object) -> clips.ClipKey:
+    if action is None or (isinstance(action, Action) and datablocks.exists(action)):
+        return action
+    if not isinstance(action, str):
+        raise validate.refusal("action", action, "Give an action, or the name of a clip.")
+    return validate.key(action, "action")
+
+
+def parse_clip(action: object, phase: object, loop: object) -> Playback | None:
+    if action is None and phase is None and loop is None:
+        return None
+    start = 0 if phase is None else -validate.integer(phase, "phase", high=MAX_PHASE)
+    loops = loop is not None and validate.flag(loop, "loop")
+    return Playback(parse_action(action), start, Mode.LOOP if loops else Mode.ONCE)

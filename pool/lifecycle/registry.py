@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from .. import validate
 from ..blender import datablocks
 from ..blender.hierarchy import Prefab
+from ..copies import models
 from ..errors import PoolError
 from ..settings import Settings
 from ..storage import index, prefab_files, prefab_sync
@@ -124,6 +125,9 @@ def clear(pools: list[PoolState]) -> None:
     with batch.opened():
         batch.require_object_mode("clear a pool")
         destroying.sweep(*pools)
+        for pool in pools:
+            for crowd in pool.record.crowds():
+                models.remove_crowd(pool, crowd, batch.pending.trash)
         try:
             # Twice, for the instances that a hook spawns meanwhile.
             for _round in range(2):

@@ -7,6 +7,7 @@ from bpy.types import Collection, Object
 from ..blender import context, datablocks, rigid
 from ..copies import caching, copying
 from ..errors import CannotRestoreError
+from ..prefab.clips import Mode, Playback
 from ..storage import index, prefab_sync
 from ..storage.entries import Entry, Status
 from . import batch, hooks, spawning
@@ -20,12 +21,16 @@ def restore_live(entry: Entry) -> Entry:
     tie |= {"parent_vertices": root.parent_vertices[:]}
     tie |= {"matrix_parent_inverse": root.matrix_parent_inverse.copy()}
     matrix, mode = root.matrix_basis.copy(), root.rotation_mode
+    # A clip goes on, as the life does. An effect starts again.
+    playback = entry.row.playback
+    if playback and playback.mode is Mode.SHIFTED and plan.restarts:
+        playback = None
     try:
         if not all(datablocks.exists(obj) and obj.users_collection for obj in entry.objects):
             raise CannotRestoreError("a part was deleted")
-        copying.restore(entry, plan, parent, context.scene().frame_current)
+        copying.restore(entry, plan, parent, playback)
     except CannotRestoreError:
-        entry = _replace(entry, parent)
+        entry = _replace(entry, parent, playback)
     for name, value in tie.items() if parent else ():
         setattr(entry.objects[0], name, value)
     if entry.objects[0] is not root or root.rotation_mode != mode:
@@ -33,12 +38,12 @@ def restore_live(entry: Entry) -> Entry:
     return entry
 
 
-def _replace(old: Entry, parent: Object | None) -> Entry:
+def _replace(old: Entry, parent: Object | None, playback: Playback | None) -> Entry:
     """Give the life to a new instance, with all that the user has tied to the old one."""
     pool, life, worlds = old.pool, old.life, rigid.collections()
     home = [c for c in old.objects[0].users_collection if datablocks.is_public(c)]
     target = next((item for item in home if item not in worlds), home[0])
-    new, _reused = spawning.take_out(pool, parent, target)
+    new, _reused = spawning.take_out(pool, parent, target, playback)
     if delay := old.row.delay:
         new.row.add_delay().group.update(delay.group.to_dict())
     pairs, born = _counterparts(old, new), old.born

@@ -11,6 +11,7 @@ from ..blender.scene_scan import SceneScan
 from ..blender.transform import Placement
 from ..copies import caching, copying
 from ..errors import CannotRestoreError, PoolError
+from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, prefab_sync
 from ..storage.entries import IDLE, Entry, PoolState, Status
@@ -29,9 +30,10 @@ def spawn(pool: PoolState, placements: list[Placement], options: Options) -> lis
         _check_room(pool, len(placements))
         if options.collection:
             _check_target(pool, options.collection)
+        playback = options.playback(pool)
         try:
             for placement in placements:
-                lives.append(_spawn_one(pool, placement, options))
+                lives.append(_spawn_one(pool, placement, options, playback))
         except Exception:
             recycling.end_lives([pool.lives[life] for life in lives if life in pool.lives])
             raise
@@ -81,11 +83,13 @@ def _make_room(pool: PoolState, parent: Object | None) -> None:
         raise _full(pool)
 
 
-def _spawn_one(pool: PoolState, placement: Placement, options: Options) -> int:
+def _spawn_one(
+    pool: PoolState, placement: Placement, options: Options, playback: Playback | None
+) -> int:
     _plan(pool)
     _make_room(pool, options.parent)
     target = options.collection or context.scene().collection
-    entry, reused = take_out(pool, options.parent, options.collection)
+    entry, reused = take_out(pool, options.parent, target, playback)
     try:
         assert entry.binding is not None
         placement.apply(entry.objects[0], entry.binding.plan.default_transform)
@@ -130,10 +134,14 @@ def _resolve(entry: Entry, scan: SceneScan | None = None) -> None:
 
 
 def take_out(
-    pool: PoolState, parent: Object | None = None, collection: Collection | None = None
+    pool: PoolState,
+    parent: Object | None = None,
+    collection: Collection | None = None,
+    playback: Playback | None = None,
 ) -> tuple[Entry, bool]:
     """A restored instance in the scene, and whether it is a reused one. It is left busy."""
     target = collection or context.scene().collection
+    batch.moves += 1
     while entry := pool.next_idle():
         plan = _plan(pool)
         _resolve(entry)
@@ -142,14 +150,14 @@ def take_out(
         batch.pending.reused += 1
         try:
             batch.pending.trash.add_leftovers(entry)
-            _link_to_scene(entry, plan, parent, target)
+            _link_to_scene(entry, plan, parent, target, playback)
             return entry, True
         except CannotRestoreError:
             batch.destroy([entry])
     plan = prefab_sync.plan_for_copying(pool)
     entry = _create(pool, plan)
     try:
-        _link_to_scene(entry, plan, parent, target)
+        _link_to_scene(entry, plan, parent, target, playback)
     except Exception:
         batch.pending.trash.add_instances([entry])
         raise
@@ -174,7 +182,11 @@ def _create(pool: PoolState, plan: RestorePlan) -> Entry:
 
 
 def _link_to_scene(
-    entry: Entry, plan: RestorePlan, parent: Object | None, target: Collection
+    entry: Entry,
+    plan: RestorePlan,
+    parent: Object | None,
+    target: Collection,
+    playback: Playback | None,
 ) -> None:
     objects, places = entry.objects, batch.pending.places.pop(entry, None)
     cache = caching.cache_of(entry.pool) if entry.status is Status.CACHED else None
@@ -184,7 +196,7 @@ def _link_to_scene(
         raise CannotRestoreError("its bodies have played in another scene")
     dropped: list[ID] = []
     try:
-        copying.restore(entry, plan, parent, scene.frame_current, dropped)
+        copying.restore(entry, plan, parent, playback, dropped)
     finally:
         batch.pending.trash.add_dropped(dropped, entry.born)
     for obj, collections in zip(objects, places or repeat([]), strict=False):
@@ -194,7 +206,7 @@ def _link_to_scene(
             caching.relink(obj, collections or (), target)
     if plan.physical:
         rigid.join(objects, scene, target)
-    for position in plan.hidden:
+    for position in plan.hidden if datablocks.is_public(target) else ():
         if objects[position].visible_get():
             objects[position].hide_set(True)
     entry.used, entry.born = True, datablocks.clock()

@@ -59,8 +59,10 @@ def _on_timer() -> float | None:
 
 
 def end_frame_delays(scene: Scene) -> None:
-    if delays.frame_deadlines and not (_paused or context.is_unobserved or context.is_rendering()):
-        end_in_place(delays.due_by_frame(scene))
+    if not (_paused or context.is_unobserved or context.is_rendering()):
+        delays.end_members(scene)
+        if due := delays.due_by_frame(scene):
+            end_in_place(due)
 
 
 def _must_wait(entry: Entry) -> bool:
@@ -82,11 +84,16 @@ def end_in_place(due: list[Entry]) -> None:
         with context.unobserved():
             batch.hide(entries)
     if entries and not bpy.app.background:
-        if batch.ended != ended and not bpy.app.timers.is_registered(_push_undo):
-            bpy.app.timers.register(_push_undo)
+        if batch.ended != ended:
+            push_undo_soon()
         context.redraw()
 
 
+def push_undo_soon() -> None:
+    """Objects were moved outside an operator, which is safe only with an undo step of its own."""
+    if not bpy.app.background and not bpy.app.timers.is_registered(_push_undo):
+        bpy.app.timers.register(_push_undo)
+
+
 def _push_undo() -> None:
-    """A hook has spawned or recycled, which is safe only with an undo step of its own."""
-    bpy.ops.ed.undo_push(message="Recycle")
+    bpy.ops.ed.undo_push(message="Prefab Pool")

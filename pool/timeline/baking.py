@@ -12,8 +12,7 @@ from ..blender import context, scene_scan
 from ..copies import children, copying
 from ..errors import CannotRestoreError, Message, PoolError
 from ..lifecycle import batch, spawning, timers
-from ..prefab import rna
-from ..prefab.aspects import ANIMATION, animation
+from ..prefab import clips
 from ..prefab.aspects.modifiers import emitters, simulates
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.restore_plan import RestorePlan
@@ -78,7 +77,7 @@ def _lanes(lives: list[Life]) -> list[list[Life]]:
 def _check_prefab(pool: PoolState, *, has_text: bool) -> None:
     if (prefab := pool.record.prefab) is None:
         raise prefab_sync.missing_prefab(pool)
-    plan = RestorePlan(prefab_sync.plan_of(pool).snapshot, prefab, pool.settings, baked=True)
+    plan = prefab_sync.plan_with_clocks(pool)
     refusal = next(_refusals(plan, has_text=has_text), None)
     if refusal:
         message = 'The prefab "{}" of "{}" cannot be baked: {}'
@@ -99,32 +98,16 @@ def _refusals(plan: RestorePlan, *, has_text: bool) -> Iterator[str]:
             yield Message('"{}" emits particles. Generate its offline data as Effect.', obj.name)
         if any(c.data_path in HIDE_FLAGS for c in getattr(obj.animation_data, "drivers", ())):
             yield Message('the visibility of "{}" is driven. Use keyframes for it.', obj.name)
-    members = [*plan.objects, *(source.owner or source.block for source in plan.data)]
-    for member, state in zip(members, plan.states, strict=True):
-        value = next((value for aspect, value in state if aspect is ANIMATION), None)
-        if value and (value["action"] or not all(map(_is_plain, animation.playing(value)))):
-            yield Message(
-                'the NLA of "{}" is too intricate to restart. Bake it to one action.', member.name
-            )
-
-
-def _is_plain(track: rna.Tree) -> bool:
-    if len(track["strips"]) != 1:
-        return False
-    strip = track["strips"][0]
-    extras = "mute use_reverse use_animated_influence use_animated_time blend_in blend_out".split()
-    if strip["action"] is None or strip["repeat"] != 1 or any(strip[name] for name in extras):
-        return False
-    first, last = strip["action"].curve_frame_range
-    return bool(strip["action_frame_start"] <= first and last <= strip["action_frame_end"])
+    if member := clips.of(plan, None).intricate:
+        message = 'the NLA of "{}" is too intricate to restart. Bake it to one action.'
+        yield Message(message, member.name)
 
 
 def prewarm(uid: str, lanes: Lanes) -> None:
     """Make the instances that a plan lacks, so that a failing hook leaves the last bake whole."""
     freed = Counter(entry.pool for entry in entries_of(uid))
     for pool, needed in Counter(pool for pool, _lane in lanes).items():
-        if not pool.record.was_baked:
-            pool.record.was_baked, pool.plan = True, None
+        prefab_sync.plan_for_clips(pool, ())
         if freed:
             spawning.prewarm(pool, needed - freed[pool])
 
@@ -190,7 +173,7 @@ def unbake(uid: str | None) -> int:
 
 def _restore(entry: Entry) -> None:
     try:
-        copying.restore(entry, prefab_sync.plan_of(entry.pool), None, context.scene().frame_current)
+        copying.restore(entry, prefab_sync.plan_of(entry.pool), None)
     except CannotRestoreError:
         batch.destroy([entry])
 
