@@ -9,6 +9,7 @@ import atexit as _atexit
 import bpy as _bpy
 
 from .pool.audit import Finding, audit
+from .pool.crowds.crowd import Crowd
 from .pool.dataset.episodes import Episode, episode
 from .pool.errors import CannotRestoreError, PoolError, StaleInstanceError
 from .pool.lifecycle import handlers as _handlers
@@ -41,6 +42,7 @@ from .pool.timeline.takes import Take, all_takes
 __all__ = [
     "Aspect",
     "CannotRestoreError",
+    "Crowd",
     "Episode",
     "Finding",
     "Instance",

@@ -13,6 +13,7 @@ from . import validate
 from .blender import compat, datablocks, hierarchy
 from .blender.hierarchy import Prefab
 from .copies.copying import part_name
+from .crowds import models
 from .errors import CannotRestoreError, Message, PoolError
 from .lifecycle import batch, handlers, renewing
 from .lifecycle.batch import require_object_mode
@@ -92,9 +93,12 @@ def remove_all(chosen: list[Prefab]) -> None:
 
 
 def _renew(changed: list[Prefab]) -> None:
-    for pool in index.current().pools().values():
+    for pool in list(index.current().pools().values()):
         if pool.record.prefab in changed:
             prefab_sync.start_afresh(pool)
+            if pool.record.crowds() and batch.in_object_mode():
+                with batch.opened():
+                    models.follow(pool)
 
 
 def _require_writable(prefab: Prefab) -> None:

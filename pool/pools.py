@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import TypedDict, TypeVar, Unpack
 
 import bpy
-from bpy.types import Collection, Material, Object
+from bpy.types import Action, Collection, Material, Object
 
 from . import validate
 from .blender import context, transform
 from .blender.hierarchy import Prefab
 from .blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
+from .crowds.crowd import Crowd
 from .lifecycle import (
     delays,
     destroying,
@@ -28,9 +29,11 @@ from .lifecycle.instance import Instance, handle
 from .lifecycle.options import PLACEMENT, Options, PlacedSpawnOptions, SpawnOptions
 from .lifecycle.registry import PrefabOrPath, Source
 from .lifecycle.requests import Request
+from .prefab import clips
 from .settings import Settings, Stats
-from .storage import index
+from .storage import index, prefab_sync
 from .storage.entries import PoolState, Status, cleared
+from .storage.file_record import FileRecord
 
 Hook = TypeVar("Hook", bound=Callable[[Instance], object])
 Callback = Callable[[Request], object]
@@ -75,6 +78,28 @@ class Pool:
         """The live instances, the oldest first."""
         return list(map(handle, self._swept().having(Status.LIVE)))
 
+    @property
+    def clips(self) -> list[str]:
+        """The names that `action` takes."""
+        state = self._state
+        file = state.record.file
+        loose = [b for b in FileRecord(file).blocks if isinstance(b, Action)] if file else []
+        with opened():
+            return clips.names(prefab_sync.plan_with_clocks(state), loose)
+
+    @property
+    def crowds(self) -> list[Crowd]:
+        """Its crowds, sorted by name."""
+        records = [record for record in self._state.record.crowds() if record.take is None]
+        names = sorted(record.name for record in records if record.object)
+        return [Crowd(self.key, name, self._uid) for name in names]
+
+    def crowd(self, name: str = "Crowd") -> Crowd:
+        """The crowd of that name, made in the current scene if there is none."""
+        crowd = Crowd(self.key, validate.key(name, "The crowd name"), self._uid)
+        crowd._prepare()
+        return crowd
+
     def spawn(
         self,
         location: VectorLike | None = None,
@@ -89,6 +114,9 @@ class Pool:
         color: VectorLike | None = None,
         material: Material | None = None,
         pass_index: int | None = None,
+        action: Action | str | None = None,
+        phase: int | None = None,
+        loop: bool | None = None,
     ) -> Instance:
         """Take an instance out, or make one. What is left out comes from the offline data.
 
@@ -103,9 +131,14 @@ class Pool:
         :param color: RGB or RGBA, the object colour of every part for this life.
         :param material: For every slot of every part, for this life.
         :param pass_index: For every part, for this life.
+        :param action: An action, or the name of one of `clips`. This, `phase` or `loop` starts the
+            animation at the current frame.
+        :param phase: How many frames into it the life starts.
+        :param loop: Whether it repeats. Otherwise it holds its last frame.
         """
         given: SpawnOptions = {"parent": parent, "collection": collection, "lifetime": lifetime}
         given |= {"frames": frames, "color": color, "material": material, "pass_index": pass_index}
+        given |= {"action": action, "phase": phase, "loop": loop}
         place = transform.parse(location, rotation, scale, matrix)
         return _spawn(self._state, [place], Options.parse(given))[0]
 
@@ -335,4 +368,5 @@ def tick(seconds: float | None = None, *, budget: float = queue.BUDGET) -> None:
         recycling.recycle(due)
     else:
         timers.end_in_place(due)
+    delays.end_members(context.scene())
     queue.work(budget)

@@ -28,7 +28,7 @@ def undoable(label: str, deleted_children: list[str]) -> Iterator[None]:
     handlers.open_file()
     ended = batch.ended
     try:
-        trash.deleted_children = deleted_children
+        trash.deleted_children, batch.in_operator = deleted_children, True
         yield
         with batch.opened():
             pass
@@ -38,7 +38,7 @@ def undoable(label: str, deleted_children: list[str]) -> Iterator[None]:
             bpy.ops.ed.undo_push(message=label)
         raise
     finally:
-        trash.deleted_children = None
+        trash.deleted_children, batch.in_operator = None, False
 
 
 def make_pools(sources: Iterable[tuple[str, Source]], key: str = "") -> tuple[str, int]:

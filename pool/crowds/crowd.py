@@ -1,0 +1,305 @@
+"""The `Crowd` handle."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Action, Object
+from mathutils import Matrix
+from numpy.typing import ArrayLike, NDArray
+
+from .. import validate
+from ..blender import arrays, context, datablocks, hierarchy, transform
+from ..blender.arrays import Floats
+from ..copies import models as model_copies
+from ..errors import PoolError
+from ..lifecycle import batch, delays, handlers, instance, recycling, spawning, timers
+from ..lifecycle.instance import Instance
+from ..lifecycle.options import Options
+from ..prefab.clips import Mode, Playback
+from ..storage import index, points, prefab_sync
+from ..storage.crowd_record import CrowdRecord, Look
+from ..storage.entries import PoolState, Status, cleared
+from ..storage.points import Column, Ints, Points
+from . import arguments, coloring, drawing, members, models
+from .members import Ids
+
+observers: list[Callable[["Crowd", Ids], None]] = []
+"""Called for each spawn of members."""
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Members that are points of one mesh. Get one from `Pool.crowd`; it stays good across undo."""
+
+    key: str
+    """The key of its pool."""
+    name: str
+    """The name that `Pool.crowd` finds it by."""
+    _uid: str
+
+    @property
+    def object(self) -> Object | None:
+        """The mesh object that draws it. None after that was deleted, until the next spawn."""
+        record = self._record()
+        return record.object if record else None
+
+    @property
+    def ids(self) -> Ids:
+        """The ids of its members, the oldest first."""
+        rows = self._rows()
+        return members.ids_of(rows) if rows else np.zeros(0, np.int64)
+
+    def __len__(self) -> int:
+        record = self._record()
+        return record.count() if record else 0
+
+    def __bool__(self) -> bool:
+        return True
+
+    def alive(self, ids: ArrayLike) -> NDArray[np.bool_]:
+        """For each of `ids`, whether that member's life goes on."""
+        return members.are_alive(self._rows(), members.parse_ids(ids))
+
+    def matrices(self, ids: ArrayLike | None = None) -> Floats:
+        """The 4 by 4 matrix in the world of each of `ids`, by default of all members."""
+        rows, obj = self._rows(), self.object
+        numbers = members.find(rows, self.ids if ids is None else ids, once_each=False)
+        if not rows or not obj:
+            return np.zeros((0, 4, 4))
+        columns = (points.LOCATION, points.ROTATION, points.SCALE)
+        local = arrays.matrices(*(rows.read(column)[numbers] for column in columns))
+        space = hierarchy.world_matrix(obj)
+        return local if space == Matrix() else np.array(space) @ local
+
+    def spawn(
+        self,
+        locations: ArrayLike,
+        rotations: ArrayLike | None = None,
+        scales: ArrayLike | None = None,
+        *,
+        action: Action | str | Sequence[Action | str | None] | NDArray[np.str_] | None = None,
+        phase: ArrayLike | None = None,
+        loop: ArrayLike | None = None,
+        color: ArrayLike | None = None,
+        frames: ArrayLike | None = None,
+    ) -> Ids:
+        """Add a member for each location, and return their ids.
+
+        Each other argument is one value for all, or one for each, and means what it does for
+        `Pool.spawn`.
+
+        :param locations: A row of three numbers for each member, relative to `object`.
+        :param rotations: Three angles in radians, or a quaternion.
+        :param scales: One factor, or three.
+        :param action: An action, or the name of one of the pool's clips.
+        :param phase: How many frames into it each starts.
+        :param loop: Whether it repeats. Otherwise it holds its last frame.
+        :param color: RGB or RGBA.
+        :param frames: Frames after which each is recycled.
+        """
+        arguments.require_room(validate.length(locations) or 0)
+        places = arrays.vectors(locations, "locations", None)
+        count, now = len(places), context.scene().frame_current
+        columns = {points.LOCATION: places} | arguments.placements(count, None, rotations, scales)
+        keys, clip_of = arguments.actions(action, count)
+        phases, modes = arguments.timing(count, action, phase, loop)
+        colors = None if color is None else arrays.colors(color, "color", count)
+        lasts = (
+            None
+            if frames is None
+            else arrays.integers(frames, "frames", count, 0, validate.MAX_FRAME)
+        )
+        casting = models.Casting(keys, clip_of, now - phases, modes, [], np.zeros(count, np.intp))
+        return self._spawn(columns, casting, colors, None if lasts is None else now + lasts)
+
+    def move(
+        self,
+        ids: ArrayLike,
+        locations: ArrayLike | None = None,
+        rotations: ArrayLike | None = None,
+        scales: ArrayLike | None = None,
+    ) -> None:
+        """Place members anew, with arguments as for `spawn`. What is left out stays."""
+        with self._editing() as pool:
+            rows = self._rows()
+            numbers = members.find(rows, ids)
+            columns = arguments.placements(len(numbers), locations, rotations, scales)
+            default = (pool.plan or prefab_sync.plan_of(pool)).default_transform
+            if rows:
+                for column, values in arguments.with_deltas(columns, default).items():
+                    rows.put(column, numbers, values)
+
+    def recycle(self, ids: ArrayLike) -> None:
+        """End the lives of members. If one of `ids` is stale or repeated, none ends."""
+        with self._editing() as pool:
+            rows = self._rows()
+            numbers = members.find(rows, ids)
+            if rows and len(numbers):
+                rows.put(points.MODEL, numbers, points.FREE)
+                pool.note_spare_models()
+
+    def clear(self) -> None:
+        """Recycle every member, and free the memory of their rows."""
+        with self._editing() as pool:
+            if (record := self._record()) and record.mesh:
+                record.mesh.clear_geometry()
+                record.next_end = None
+                drawing.build(record)
+                pool.note_spare_models()
+
+    def promote(self, id: int) -> Instance:
+        """Turn a member into an instance with the same place, pose, colour and last frame."""
+        pool, rows, record = self._pool(), self._rows(), self._record()
+        numbers = members.find(rows, validate.integer(id, "id", high=2**63 - 1))
+        obj = self.object
+        assert rows and record and obj
+        row, now = int(numbers[0]), context.scene().frame_current
+
+        def value(column: Column) -> NDArray[np.generic]:
+            return np.asarray(rows.read(column)[row])
+
+        playback = record.models()[int(value(points.MODEL))].playback
+        if playback and playback.mode is Mode.PADDED:
+            playback = Playback(playback.clip, int(value(points.CLIP_START)), Mode.ONCE)
+        color, end = tuple(value(points.COLOR).tolist()), int(value(points.END))
+        is_colored = rows.has(points.COLOR) and color != obj.color[:]
+        delay = None if end == points.NEVER else delays.Delay(frames=max(end - now, 0))
+        clip = playback and playback._replace(start=playback.start - now)
+        home = next(filter(datablocks.is_public, obj.users_collection))
+        options = Options(
+            None,
+            home if datablocks.is_local(home) else None,
+            delay,
+            color if is_colored else None,
+            None,
+            None,
+            clip,
+        )
+        matrix = Matrix(self.matrices([id])[0].tolist())
+        with batch.opened():
+            place = transform.without_deltas(matrix, prefab_sync.plan_of(pool).default_transform)
+            (life,) = spawning.spawn(pool, [place], options)
+            self.recycle([id] if self.alive(id) else [])
+        return Instance(pool.key, pool.uid, life, index.loads)
+
+    def demote(self, target: Instance) -> int:
+        """Turn an instance of the same pool into a member, and return its new id.
+
+        Its place, clip, colour and last frame go along. Other changes to it end with its life.
+        """
+        pool, entry = self._pool(), instance.live_entry(target)
+        if entry.pool is not pool or entry.status is not Status.LIVE:
+            message = 'Only a live instance of "{}" can join this crowd. Give one of those.'
+            raise PoolError(message, self.key)
+        root, playback = entry.objects[0], entry.row.playback
+        with batch.opened():
+            plan = prefab_sync.plan_of(pool)
+            context.evaluate([context.scene()] if hierarchy.needs_evaluation(root) else [])
+            space = hierarchy.world_matrix(self.object) if self.object else Matrix()
+            parts = (space.inverted_safe() @ hierarchy.world_matrix(root)).decompose()
+            columns = arguments.placements(1, *([part[:]] for part in parts))
+            own = [obj.color[:] for obj in entry.present()]
+            is_colored = len(set(own)) == 1 and own[0] != coloring.part_colors(plan)[0]
+            key, start, mode = playback or (None, 0, models.ON_THE_TIMELINE)
+            zero = np.zeros(1, np.intp)
+            casting = models.Casting([key], zero, zero + start, zero + int(mode), [], zero)
+            deadline = delays.frame_deadlines.get((pool.uid, entry.life))
+            colors, ends = (
+                np.array(own[:1]) if is_colored else None,
+                deadline and zero + deadline[0],
+            )
+            ids = self._spawn(columns, casting, colors, ends, has_deltas=True)
+            recycling.end_lives([entry])
+        return int(ids[0])
+
+    def _pool(self) -> PoolState:
+        pool = handlers.open_file().by_uid(self._uid)
+        if pool is None:
+            raise cleared(self.key)
+        return pool
+
+    def _record(self) -> CrowdRecord | None:
+        crowds = self._pool().record.crowds()
+        return next((c for c in crowds if c.name == self.name and not c.take and c.object), None)
+
+    def _rows(self) -> Points | None:
+        record = self._record()
+        return record.points() if record else None
+
+    @contextmanager
+    def _editing(self) -> Iterator[PoolState]:
+        """A change of the rows, which a script's timer or frame handler may make."""
+        pool = self._pool()
+        moves = batch.moves
+        try:
+            with batch.opened():
+                batch.require_object_mode("change a crowd")
+                yield pool
+        finally:
+            if batch.moves != moves and not batch.in_operator:
+                timers.push_undo_soon()
+
+    def _prepare(self) -> CrowdRecord:
+        if record := self._record():
+            return record
+        with self._editing() as pool:
+            plan = prefab_sync.plan_of(pool)
+            models.require_shareable(pool, plan)
+            batch.moves += 1
+            pool.note_spare_models()
+            drawing.create(pool, self.name, context.scene().collection)
+        return self._prepare()
+
+    def _remove(self) -> None:
+        with self._editing() as pool:
+            if record := self._record():
+                model_copies.remove_crowd(pool, record, batch.pending.trash)
+
+    def _spawn(
+        self,
+        columns: dict[Column, Floats],
+        casting: models.Casting,
+        colors: Floats | None,
+        ends: Ints | None,
+        *,
+        has_deltas: bool = False,
+    ) -> Ids:
+        count, scene = len(casting.starts), context.scene()
+        with self._editing() as pool:
+            starts_clips = bool((casting.modes != models.ON_THE_TIMELINE).any())
+            plan = prefab_sync.plan_with_clocks(pool) if starts_clips else prefab_sync.plan_of(pool)
+            models.require_shareable(pool, plan)
+            if not count:
+                return np.zeros(0, np.int64)
+            if len(self._rows() or ()) + count > arguments.MAX_MEMBERS:
+                arguments.require_room(len(self) + count)
+            casting.looks = [Look(coloring.needed(plan, is_given=colors is not None))]
+            cast = models.cast(plan, casting)
+            models.missing(self._record(), cast)
+            if starts_clips:
+                plan = prefab_sync.plan_for_clips(pool, casting.clips)
+            record = self._prepare()
+            if pool.modelled is not plan or not models.are_whole(pool, record):
+                models.follow(pool)
+            if not has_deltas:
+                columns = arguments.defaults(plan.default_transform) | columns
+                columns = arguments.with_deltas(columns, plan.default_transform)
+            filled: dict[Column, ArrayLike] = {**columns, **models.provide(pool, record, cast)}
+            filled |= drawing.colored(record, coloring.part_colors(plan)[0], colors)
+            if ends is not None:
+                filled[points.END] = ends
+                earlier = points.NEVER if record.next_end is None else record.next_end
+                record.next_end = min(int(ends.min()), earlier)
+                record.scene = scene
+                delays.timed_crowds.add(pool.uid)
+            ids = members.add(record, count, filled)
+            if record.end_due(scene):
+                pool.note_spare_models()
+        for observer in observers:
+            observer(self, ids)
+        return ids
+
+    def __repr__(self) -> str:
+        return f'<Crowd "{self.name}" of "{self.key}">'
