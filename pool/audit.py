@@ -9,6 +9,7 @@ from bpy.types import Collection, Object
 
 from .blender import context, datablocks, scene_scan
 from .copies import caching
+from .crowds import models
 from .errors import DamagedError, Message, PoolError
 from .lifecycle import batch, destroying, handlers, registry, renewing
 from .prefab import encoding
@@ -72,6 +73,7 @@ def _problems() -> Iterator[_Problem]:
     placed, cached = scene_scan.placed_objects(), {obj for c in caches for obj in c.objects}
     for pool in pools:
         yield from _instance_problems(pool, placed, cached)
+        yield from _crowd_problems(pool)
         yield from _prefab_problems(pool)
     yield from _take_problems(pools)
     for text in {record.text for record in FileRecord.all()} - {p.record.file for p in pools}:
@@ -103,7 +105,7 @@ def _instance_problems(
     if lost := pool.having(Status.LOST):
         message = '{} instances of "{}" were deleted. Repair forgets them.'
         yield Finding(pool.key, Message(message, len(lost), pool.key)), batch.commit
-    for entry in pool.having(*set(Status) - {Status.BUSY, Status.LOST}):
+    for entry in pool.having(*set(Status) - {Status.BUSY, Status.LOST, Status.MODEL}):
         present = entry.present()
         name = Message('The instance "{}" of "{}"', present[0].name, pool.key)
         fix = partial(_replace, entry)
@@ -115,6 +117,17 @@ def _instance_problems(
             yield Finding(pool.key, Message("{} has lost a part. Bake its take again.", name)), None
         else:
             yield Finding(pool.key, Message("{} has lost a part. Repair replaces it.", name)), fix
+
+
+def _crowd_problems(pool: PoolState) -> Iterator[_Problem]:
+    for crowd in pool.record.crowds():
+        if crowd.object is None:
+            message = 'The crowd "{}" was deleted. Repair gives its models back to the pool.'
+            yield Finding(pool.key, Message(message, crowd.name)), partial(batch.commit, [pool])
+        elif not models.are_whole(pool, crowd):
+            message = 'Models of the crowd "{}" were deleted or renamed. Repair replaces them.'
+            fix = partial(models.follow, pool) if pool.record.prefab else None
+            yield Finding(pool.key, Message(message, crowd.name)), fix
 
 
 def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:

@@ -5,10 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from bpy.types import Collection, Object
+from numpy.typing import NDArray
 
 from .. import validate
 from ..blender import context, datablocks, rigid
+from ..crowds import crowd as crowds
+from ..crowds.crowd import Crowd
+from ..crowds.members import Ids
 from ..errors import PoolError
 from ..lifecycle import batch, handlers, recycling, spawning
 from ..lifecycle.instance import Instance, handle
@@ -22,7 +27,7 @@ class Episode:
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.random = random.Random(seed)
-        self._spawned: list[Instance] = []
+        self._spawned: list[Instance | tuple[Crowd, Ids]] = []
         self._counts: Counter[str] = Counter()
         self._named: list[tuple[Object, str]] = []
         self._scene = context.scene()
@@ -32,7 +37,7 @@ class Episode:
     @property
     def instances(self) -> list[Instance]:
         """What was spawned in the episode and is still live, in order."""
-        return [instance for instance in self._spawned if instance.alive]
+        return [item for item in self._spawned if isinstance(item, Instance) and item.alive]
 
     def settle(self, frames: int = 80) -> None:
         """Run the rigid-body simulation from its start, and stay on the frame where it ends."""
@@ -56,10 +61,22 @@ class Episode:
             scene.frame_set(frame)
 
     def manifest(self) -> list[labels.Label]:
-        """A label for each live instance, ready for JSON, as of the current frame."""
+        """A label for each live instance and member, ready for JSON, as of the current frame."""
         self._require_open()
-        numbered = enumerate(self._spawned, start=1)
-        return labels.describe({instance: n for n, instance in numbered if instance.alive})
+        instances: dict[Instance, int] = {}
+        groups, number = [], 1
+        for item in self._spawned:
+            if isinstance(item, Instance):
+                instances |= {item: number} if item.alive else {}
+            elif (alive := self._alive(*item)).any():
+                groups.append((item[0], item[1][alive], number + np.flatnonzero(alive)))
+            number += 1 if isinstance(item, Instance) else len(item[1])
+        return labels.describe(instances, groups)
+
+    @staticmethod
+    def _alive(crowd: Crowd, ids: Ids) -> NDArray[np.bool_]:
+        is_there = handlers.open_file().by_uid(crowd._uid)
+        return crowd.alive(ids) if is_there else np.zeros(len(ids), bool)
 
     def _require_open(self) -> None:
         if self._observe not in spawning.observers:
@@ -75,9 +92,16 @@ class Episode:
         if light_order.matters(context.scene(), entry.objects):
             light_order.put_last(context.scene(), entry.objects, collection)
 
+    def _observe_members(self, crowd: Crowd, ids: Ids) -> None:
+        self._spawned.append((crowd, ids))
+
     def _close(self) -> None:
         scene = self._scene
         spawning.observers.clear()
+        crowds.observers.clear()
+        for item in self._spawned:
+            if not isinstance(item, Instance) and (alive := self._alive(*item)).any():
+                item[0].recycle(item[1][alive])
         entries = [instance._entry() for instance in self.instances]
         leaving = (obj for entry in entries for obj in entry.present())
         if datablocks.exists(scene) and light_order.matters(scene, leaving):
@@ -110,6 +134,7 @@ def episode(seed: int = 0) -> Iterator[Episode]:
     with batch.opened():
         try:
             spawning.observers.append(current._observe)
+            crowds.observers.append(current._observe_members)
             yield current
         finally:
             current._close()

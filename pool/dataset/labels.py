@@ -9,11 +9,14 @@ import numpy as np
 from bpy.types import Depsgraph, Object, bpy_struct
 from numpy.typing import NDArray
 
+from ..crowds.crowd import Crowd
+from ..crowds.members import Ids, row_numbers
 from ..lifecycle.instance import Instance
 from ..prefab import rna, warm
 
 # Settings of modifiers, each with the one that a render uses in its place.
 _FOR_RENDERS = {"show_viewport": "show_render", "levels": "render_levels", "steps": "render_steps"}
+_NO_ID = 2**31 - 1
 
 
 class Label(TypedDict):
@@ -24,26 +27,39 @@ class Label(TypedDict):
     bounding_box: list[list[float]] | None
 
 
-def describe(numbers: Mapping[Instance, int]) -> list[Label]:
-    owners = {obj: instance for instance in numbers for obj in instance.objects}
-    with _as_rendered(owners) as graph:
-        extremes: dict[Instance, list[NDArray[np.floating]]] = {one: [] for one in numbers}
-        for obj, points in _rendered_points(owners, graph):
-            extremes[owners[obj]] += [points.min(axis=0), points.max(axis=0)]
-        return [
-            {
-                "key": instance.key,
-                "id": numbers[instance],
-                "name": instance.root.name,
-                "matrix_world": [
-                    list(row) for row in rna.rows(instance.root.evaluated_get(graph).matrix_world)
-                ],
-                "bounding_box": [np.min(found, 0).tolist(), np.max(found, 0).tolist()]
-                if found
-                else None,
-            }
-            for instance, found in extremes.items()
-        ]
+# Members of one crowd: their ids, and their numbers in the episode.
+Members = tuple[Crowd, Ids, NDArray[np.intp]]
+# An object of an instance, or the object of a crowd and the row of a member.
+Source = Object | tuple[Object, int]
+
+
+def describe(numbers: Mapping[Instance, int], groups: list[Members]) -> list[Label]:
+    sources: dict[Source, int] = {o: n for one, n in numbers.items() for o in one.objects}
+    drawn = [obj for obj in sources if isinstance(obj, Object)]
+    labels = {}
+    for crowd, ids, own in groups:
+        record = crowd._record()
+        assert record and record.object and record.collection
+        drawn += [record.object, *record.collection.all_objects]
+        rows, matrices = row_numbers(ids).tolist(), crowd.matrices(ids).tolist()
+        for row, number, matrix in zip(rows, own.tolist(), matrices, strict=True):
+            sources[record.object, row] = number
+            labels[number] = _label(crowd.key, number, f"{crowd.name} {number}", matrix)
+    with _as_rendered(drawn) as graph:
+        for instance, number in numbers.items():
+            matrix = [
+                list(row) for row in rna.rows(instance.root.evaluated_get(graph).matrix_world)
+            ]
+            labels[number] = _label(instance.key, number, instance.root.name, matrix)
+        for source, points in _rendered_points(sources, graph):
+            label = labels[sources[source]]
+            points = np.vstack([points, *(label["bounding_box"] or ())])
+            label["bounding_box"] = [points.min(0).tolist(), points.max(0).tolist()]
+    return [labels[number] for number in sorted(labels)]
+
+
+def _label(key: str, number: int, name: str, matrix: list[list[float]]) -> Label:
+    return {"key": key, "id": number, "name": name, "matrix_world": matrix, "bounding_box": None}
 
 
 @contextmanager
@@ -75,13 +91,21 @@ def _as_rendered(objects: Iterable[Object]) -> Iterator[Depsgraph]:
 
 
 def _rendered_points(
-    objects: Container[Object], graph: Any
-) -> Iterator[tuple[Object, NDArray[np.floating]]]:
+    sources: Container[Source], graph: Any
+) -> Iterator[tuple[Source, NDArray[np.floating]]]:
     """Each object with points, in the world, of what it renders or instances."""
     for item in graph.object_instances:
-        source = (item.parent if item.is_instance else item.object).original
+        source = owner = (item.parent if item.is_instance else item.object).original
         obj = item.object
-        if source not in objects or source.hide_render or not item.show_self:
+        if item.is_instance and source not in sources:
+            # The outermost of an instance's ids comes last, and for a member it is the row.
+            source = owner, [number for number in item.persistent_id if number != _NO_ID][-1]
+        if (
+            source not in sources
+            or owner.hide_render
+            or obj.original.hide_render
+            or not item.show_self
+        ):
             continue
         if obj.type == "MESH":
             points = np.empty((len(obj.data.vertices), 3), np.float32)

@@ -11,8 +11,8 @@ import prefab_pool as pp
 
 # Each may import those before it.
 ORDER = (
-    "errors validate settings blender prefab storage copies lifecycle crowds pools offline timeline dataset "
-    "audit editor"
+    "errors validate settings blender prefab storage copies lifecycle crowds pools offline "
+    "timeline dataset audit editor"
 ).split()
 ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
