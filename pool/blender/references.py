@@ -36,11 +36,12 @@ def _ways(struct_type: Any) -> tuple[list[str], list[str], list[str]]:
     )
 
 
-def clear(struct: Any, targets: Container[Object]) -> None:
-    """Clear the references to `targets` that are known here. An object's parent stays."""
+def clear(struct: Any, targets: Container[ID]) -> None:
+    """Clear the references to `targets` that are known here. An object's parent and data stay."""
     pointers, structs, lists = _ways(type(struct))  # type: ignore[arg-type]
     for name in pointers:
-        if getattr(struct, name) in targets and not (name == "parent" and type(struct) is Object):
+        is_structure = name in ("parent", "data") and type(struct) is Object
+        if not is_structure and getattr(struct, name) in targets:
             setattr(struct, name, None)
     for group in _property_groups(struct):
         if _clear_properties(group, targets):
@@ -67,11 +68,14 @@ def _property_groups(struct: Any) -> Iterator[Any]:
         yield group
 
 
-def _clear_properties(group: Any, targets: Container[Object]) -> bool:
+def _clear_properties(group: Any, targets: Container[ID]) -> bool:
     changed = False
     for key, value in group.items():
         if isinstance(value, Object) and value in targets:
             group[key], changed = None, True
+        elif isinstance(value, list) and any(isinstance(v, Object) and v in targets for v in value):
+            # Python cannot put None into such a list.
+            group[key], changed = [v for v in value if v is not None and v not in targets], True
         for inner in value if isinstance(value, list) else [value]:
             changed |= hasattr(inner, "to_dict") and _clear_properties(inner, targets)
     return changed

@@ -21,15 +21,15 @@ class SceneScan:
     The answers hold until someone else changes the file.
     """
 
-    def __init__(self, objects: Iterable[Object | None] = ()) -> None:
+    def __init__(self, objects: Iterable[ID | None] = ()) -> None:
         self._users: dict[ID, set[ID]] = {}
         self._wanted: list[ID] = []
         self.add(objects)
 
-    def add(self, objects: Iterable[Object | None]) -> None:
+    def add(self, objects: Iterable[ID | None]) -> None:
         self._wanted += [o for o in datablocks.existing(objects) if o not in self._users]
 
-    def users(self, obj: Object) -> set[ID]:
+    def users(self, obj: ID) -> set[ID]:
         if obj not in self._users:
             wanted, self._wanted = [obj, *self._wanted], []
             self._users |= datablocks.users(wanted, _USER_TYPES)

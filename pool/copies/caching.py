@@ -117,7 +117,7 @@ def silence(objects: Iterable[Object], scan: SceneScan) -> None:
 def hide_in_place(objects: Iterable[Object]) -> None:
     """Hide objects with writes that are safe in a timer: none links, creates or removes one."""
     for obj in objects:
-        if warm.has_drivers(obj):
+        if warm.has_drivers(obj) and not _acts_while_hidden(obj):
             warm.switch(obj, warm.HIDDEN)
             continue
         # Keys and drivers would show the object again. A restore brings the prefab's back.

@@ -51,14 +51,26 @@ def _serves_elsewhere(obj: Object, owner: Entry, parent: Object, scan: SceneScan
         len(scenes) != 1
         or not scenes <= scan.scenes(parent)
         or any(scan.is_read(item) for item in scan.collections(obj) if item not in worlds)
-        or any(
-            not isinstance(user, Collection)
-            and user != obj
-            and getattr(user, "parent", None) != obj
-            and owner.pool.owners.get(id(user)) is not owner
-            for user in scan.users(obj)
-        )
+        or _is_pointed_at(obj, owner, scan)
     )
+
+
+def _is_pointed_at(obj: Object, owner: Entry, scan: SceneScan) -> bool:
+    return any(
+        not isinstance(user, Collection)
+        and user != obj
+        and getattr(user, "parent", None) != obj
+        and owner.pool.owners.get(id(user)) is not owner
+        for user in scan.users(obj)
+    )
+
+
+def keep_leftover(obj: Object, owner: Entry) -> None:
+    """Give an extra child back to the user."""
+    owner.set_leftovers([block for block in owner.leftovers() if block != obj])
+    caching.unlink(obj, caching.cache_of(owner.pool))
+    if not obj.users_collection:
+        context.scene().collection.objects.link(obj)
 
 
 def _sort_out(
@@ -94,8 +106,17 @@ def _sort_out(
 
 def resolve(entries: list[Entry], scan: SceneScan) -> None:
     """Detach what hangs on idle instances, or move it to the cache as their leftovers."""
+    # The user may have put one to use since it was moved there.
+    taken = [
+        (obj, entry)
+        for entry in entries
+        for obj in entry.leftovers()
+        if isinstance(obj, Object) and _is_pointed_at(obj, entry, scan)
+    ]
     to_delete, to_detach = _sort_out(entries, scan)
-    detach(to_detach)
+    detach([*to_detach, *(obj for obj, _entry in taken if obj.parent)])
+    for obj, entry in taken:
+        keep_leftover(obj, entry)
     for entry, extras in to_delete.items():
         entry.set_leftovers([*entry.leftovers(), *extras])
         caching.withdraw(extras, scan.scenes(extras[0]))

@@ -1,5 +1,7 @@
 """References to an instance from outside it. They end with the life, as they do with a deletion."""
 
+from collections.abc import Iterable
+
 import bpy
 from bpy.types import ID, Collection, Object
 
@@ -7,6 +9,7 @@ from ..blender import datablocks, references
 from ..blender.scene_scan import SceneScan
 from ..storage import index
 from ..storage.entries import IDLE, Entry
+from . import children
 
 
 def _outside_users(entry: Entry, scan: SceneScan) -> list[tuple[ID, Object]]:
@@ -25,16 +28,44 @@ def _outside_users(entry: Entry, scan: SceneScan) -> list[tuple[ID, Object]]:
     return [(user, obj) for user, obj in found if user not in own]
 
 
+def own_data(entry: Entry) -> list[ID]:
+    """What it owns, but for what the user has put to use as well."""
+    pairs = zip(entry.data(), entry.data_users, strict=True)
+    own = [block for block, users in pairs if block and block.users <= users]
+    return own + [
+        inner
+        for block in own
+        for _name, inner in datablocks.inner_blocks(block)
+        if not inner.is_embedded_data
+    ]
+
+
+def _clear(users: Iterable[ID], targets: set[ID]) -> None:
+    # A scan leaves scenes out, as each uses all its objects.
+    for user in [*users, *bpy.data.scenes] if targets else ():
+        if user.library is None:
+            references.clear(user, targets)
+
+
+def let_go(deleted: list[Object]) -> None:
+    """Finish the user's deletion of parts, which the pool's pointers keep in the file."""
+    scan = SceneScan(deleted)
+    hanging = [child for obj in deleted for child in scan.children(obj) if child not in deleted]
+    children.detach(hanging)
+    _clear({user for obj in deleted for user in scan.users(obj)}, {*deleted})
+
+
 def clear_references(entries: list[Entry], scan: SceneScan) -> list[Entry]:
     """Clear what points at idle instances. Return those of which only a deletion can clear it."""
-    parts = {obj for entry in entries for obj in entry.present()}
-    parts.update(b for entry in entries for b in entry.leftovers() if isinstance(b, Object))
+    parts: set[ID] = {obj for entry in entries for obj in entry.present()}
     users = {entry: found for entry in entries if (found := _outside_users(entry, scan))}
     referring = {user for found in users.values() for user, _obj in found}
-    # A scan leaves scenes out, as each uses all its objects.
-    for user in [*referring, *bpy.data.scenes] if parts else ():
-        if user.library is None:
-            references.clear(user, parts)
+    # Drivers can read the light or text of an instance without counting as its users.
+    for entry in entries:
+        for block in (own := own_data(entry)):
+            parts.add(block)
+            referring |= scan.users(block).difference(own, entry.objects)
+    _clear(referring, parts)
     suspects = [e for e, found in users.items() if any(not _only_holds(*pair) for pair in found)]
     again = SceneScan(obj for entry in suspects for obj in entry.objects)
     return [e for e in suspects if not all(_only_holds(*pair) for pair in _outside_users(e, again))]

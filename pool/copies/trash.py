@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from bpy.types import ID, Object
 
-from ..blender import context, datablocks, hierarchy, rigid, scene_scan
+from ..blender import datablocks, hierarchy, rigid, scene_scan
 from ..blender.datablocks import MARK
 from ..prefab import warm
 from ..storage.entries import Entry
-from . import caching, children
+from . import children
 
 deleted_children: list[str] | None = None
 """While this is a list, it receives the name of each extra child that is deleted."""
@@ -53,9 +53,7 @@ class Trash:
         kept = extras - going
         children.detach([obj for obj in kept if obj.parent in {*going, *entry.present()}])
         for obj in kept:
-            caching.unlink(obj, caching.cache_of(entry.pool))
-            if not obj.users_collection:
-                context.scene().collection.objects.link(obj)
+            children.keep_leftover(obj, entry)
         if deleted_children is not None:
             deleted_children.extend(sorted(obj.name for obj in going))
         self.blocks += going

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import bpy
-from bpy.types import Scene
+from bpy.types import ID, Scene
 
 from ..blender import context, datablocks, rigid
 from ..blender.scene_scan import SceneScan
@@ -127,7 +127,7 @@ def resolve(idle: list[Entry], scan: SceneScan | None = None) -> None:
     if not entries:
         return
     scan = scan or SceneScan()
-    scan.add(obj for entry in entries for obj in entry.objects)
+    scan.add(member for entry in entries for member in _members(entry))
     places = {entry: _places(entry, scan) for entry in entries}
     for entry in entries:
         if places[entry][0] is None and entry.status is not Status.CACHED:
@@ -148,13 +148,18 @@ def resolve(idle: list[Entry], scan: SceneScan | None = None) -> None:
         ]
 
 
+def _members(entry: Entry) -> list[ID]:
+    return [*entry.objects, *outside.own_data(entry), *entry.leftovers()]
+
+
 def _places(entry: Entry, scan: SceneScan) -> caching.Places:
     return [(scan.collections(o) or None) if datablocks.exists(o) else None for o in entry.objects]
 
 
 def destroy(entries: list[Entry]) -> None:
-    if any(e.status in (Status.HELD, Status.HIDDEN) and e not in pending.places for e in entries):
-        resolve([])
+    unseen = [e for e in entries if e.status in IDLE and e not in pending.places]
+    if any(e.status in (Status.HELD, Status.HIDDEN) or e.has_leftovers for e in unseen):
+        resolve([entry for entry in unseen if entry.has_leftovers])
     destroying.destroy(entries, pending.trash)
 
 
@@ -210,7 +215,7 @@ def hide(entries: list[Entry]) -> None:
     held = [entry for entry in entries if entry.status is Status.HELD and not entry.dropped]
     destroying.notice_deleted(held)
     held = [entry for entry in held if entry.status is Status.HELD]
-    scan = SceneScan(obj for entry in held for obj in entry.objects)
+    scan = SceneScan(member for entry in held for member in _members(entry))
     children.hide(held, scan)
     outside.clear_references(held, scan)
     for entry in held:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from ..blender import datablocks, scene_scan
+from ..copies import outside
 from ..copies.trash import Trash
 from ..storage import index
 from ..storage.entries import IDLE, Entry, PoolState, Status
@@ -54,3 +55,18 @@ def notice_deleted(entries: Iterable[Entry]) -> None:
             placed = placed or scene_scan.placed_objects()
             if root not in placed:
                 entry.lose()
+
+
+def finish_deletions(pools: Iterable[PoolState]) -> None:
+    """Make the user's deletion of parts act as any other. It links, makes and deletes nothing."""
+    pools = list(pools)
+    sweep(*pools)
+    entries = (e for pool in pools for e in pool.having(Status.LIVE, Status.BAKED, Status.LOST))
+    unseen = [(e, o) for e in entries for o in e.present() if not o.visible_get()]
+    placed = scene_scan.placed_objects() if unseen else set()
+    deleted = [(e, o) for e, o in unseen if o not in placed and o not in e.let_go]
+    deleted = [(e, o) for e, o in deleted if e.status is not Status.LOST or e.is_released]
+    for entry, obj in deleted:
+        entry.let_go += (obj,)
+    if deleted:
+        outside.let_go([obj for _entry, obj in deleted])

@@ -86,9 +86,11 @@ def _before_frame(scene: Scene, *_args: object) -> None:
 
 
 def _after_evaluation(_scene: Scene, graph: Depsgraph) -> None:
-    """Keep the panel's counts true, so that drawing need not look at any object."""
-    if not (bpy.app.background or context.is_rendering()) and graph.id_type_updated("COLLECTION"):
-        destroying.sweep(*index.current().pools().values())
+    if graph.id_type_updated("COLLECTION") and not (
+        context.is_unobserved or context.is_rendering()
+    ):
+        with context.unobserved():
+            destroying.finish_deletions(index.current().pools().values())
 
 
 def _before_saving(*_args: object) -> None:

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from bpy.types import Collection, Object
 
 from ..blender import context, datablocks, rigid
-from ..copies import caching, copying
+from ..copies import caching, copying, outside
 from ..errors import CannotRestoreError
 from ..prefab.clips import Mode, Playback
 from ..storage import index, prefab_sync
@@ -57,8 +57,13 @@ def _replace(old: Entry, parent: Object | None, playback: Playback | None) -> En
         hooks.run(old, "on_destroy")
     finally:
         if not old.dropped:
+            own = outside.own_data(old)
             batch.pending.trash.add_instances([old])
             rigid.leave(old.present())
+            for before, after in pairs:
+                # Drivers may read its light or text.
+                if before.data in own and after.data and before.type == after.type:
+                    before.data.user_remap(after.data)  # type: ignore[arg-type]
             for before, after in pairs:
                 _hand_over(before, after, target)
     return new

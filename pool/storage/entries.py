@@ -71,6 +71,8 @@ class Entry:
     born: int = 0
     """The `datablocks.clock` at the start of its last life, or when the file was read."""
     has_playback: bool = False
+    let_go: tuple[Object, ...] = ()
+    """The deleted parts that nothing points at any more."""
     to_destroy: bool = False
     is_released: bool = False
     """Whether the parts that are still in a scene stay there, as the user's, when it goes."""

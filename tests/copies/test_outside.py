@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from helpers import add, add_rigid_body, counts, drive, geometry, new_collection, put_aside
+from helpers import add, add_rigid_body, counts, drive, geometry, new_collection, put_aside, select
 
 import prefab_pool as pp
 
@@ -148,3 +148,35 @@ def test_warm_instance_is_no_child_of_its_last_parent(ship):
     mount = add("Mount")
     pp.get_pool("ship", ship, warm=True).spawn(parent=mount).recycle()
     assert mount.children == ()
+
+
+@pytest.mark.parametrize("part", ["Hull", "Tip"])
+@pytest.mark.parametrize("refer", [constraint, boolean, scene_property])
+def test_part_deleted_with_x_lets_go_at_once(ship, refer, part):
+    shot = pp.spawn("ship", ship)
+    read = refer(shot.parts[part])
+    select(shot.parts[part])
+    bpy.ops.object.delete()
+    assert read() is None
+
+
+@pytest.mark.parametrize("then", ["recycle", "restore"])
+def test_driver_that_reads_the_light_of_an_instance(route, then):
+    pool = route.pool(lamp := add("Lamp", bpy.data.lights.new("Lamp", "POINT")))
+    shot = pool.spawn()
+    target = add("Meter").driver_add("pass_index").driver.variables.new().targets[0]
+    target.id_type, target.id = "LIGHT", shot.root.data
+    if then == "recycle":
+        route.again(pool, shot)
+        assert (target.id, pool.stats.created) == (None, 1)
+    else:
+        add("Shade", parent=lamp)
+        pp.restore(shot)
+        assert target.id == shot.root.data
+
+
+def test_list_of_objects_on_a_scene(ship):
+    shot = pp.spawn("ship", ship)
+    bpy.context.scene["cast"] = [ship, shot.root]
+    shot.recycle()
+    assert bpy.context.scene["cast"] == [ship]

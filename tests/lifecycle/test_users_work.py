@@ -262,3 +262,15 @@ def test_loading_a_file_leaves_what_the_user_linked_from_it(ship, link, tmp_path
     pp.clear_all()
     assert (bpy.context.scene.background_set, len(linked.objects)) == (linked, 3)
     assert census() == before
+
+
+@pytest.mark.parametrize("ending", ["spawn", "trim"])
+@pytest.mark.parametrize("use", [pointed_at, lambda obj: setattr(bpy.context.scene, "camera", obj)])
+def test_hidden_child_that_was_put_to_use_since_is_kept(ship, use, ending):
+    pool = pp.get_pool("ship", ship)
+    shot = pool.spawn()
+    camera = add("Eye", bpy.data.cameras.new("Eye"), shot.root)
+    shot.recycle()
+    use(camera)
+    getattr(pool, ending)()
+    assert (camera in visible(), camera.parent) == (True, None)
