@@ -49,12 +49,13 @@ def audit(repair: bool = False) -> list[Finding]:
             if fix is not None:
                 fix()
             findings.append(replace(finding, repaired=fix is not None))
-    handlers.open_file().pools()
+    handlers.open_file().sync()
     return findings
 
 
 def _problems() -> Iterator[_Problem]:
     known = handlers.open_file()
+    known.sync()
     pools = list(known.pools().values())
     for text, error in known.unreadable.items():
         fix = partial(datablocks.delete, [text]) if isinstance(error, DamagedError) else None

@@ -17,6 +17,8 @@ from ..storage import index
 from ..storage.entries import IDLE, Entry, PoolState, Status
 from . import destroying
 
+FREE_SCANS = 8
+
 _log = logging.getLogger(__name__)
 
 
@@ -32,6 +34,9 @@ class Batch:
     swept: set[PoolState] = field(default_factory=set)
     """The full pools in which deleted instances were looked for."""
     reused: int = 0
+    scans: int = 0
+    file_size: int = 0
+    """How many objects the file had at the last scan that was not free."""
     in_object_mode: bool = False
 
 
@@ -126,6 +131,9 @@ def resolve(idle: list[Entry], scan: SceneScan | None = None) -> None:
     entries = [e for e in dict.fromkeys([*_recycled(), *idle]) if e not in pending.places]
     if not entries:
         return
+    pending.scans += 1
+    if pending.scans >= FREE_SCANS:
+        pending.file_size = len(bpy.data.objects)
     scan = scan or SceneScan()
     scan.add(member for entry in entries for member in _members(entry))
     places = {entry: _places(entry, scan) for entry in entries}
@@ -178,7 +186,8 @@ def commit(park: Collection[PoolState] = ()) -> None:
                 models.release_spare(pool, pending.trash)
         moves += bool(pending.places or pending.trash.blocks)
         pending.trash.empty()
-    pending.places, pending.swept, pending.reused = {}, set(), 0
+    pending.places, pending.swept = {}, set()
+    pending.reused = pending.scans = pending.file_size = 0
     _store_counters()
 
 

@@ -1,6 +1,8 @@
 """The options of a spawn, and writing them to an instance."""
 
 from dataclasses import dataclass
+from itertools import repeat
+from operator import is_
 from typing import TypedDict
 
 from bpy.types import Action, Collection, Material, Object
@@ -63,6 +65,8 @@ class Options:
         if unknown := given.keys() - SpawnOptions.__optional_keys__ - {*others}:
             names = ", ".join(sorted(unknown))
             raise PoolError("A spawn takes no {}. See Pool.spawn for what it does.", names)
+        if all(map(is_, given.values(), repeat(None))):
+            return _NO_OPTIONS
         color, number = given.get("color"), given.get("pass_index")
         options = cls(
             given.get("parent"),
@@ -121,6 +125,9 @@ class Options:
                     data.materials.append(None)
                 for slot in obj.material_slots:
                     materials.override(slot, self.material)
+
+
+_NO_OPTIONS = Options(None, None, None, None, None, None, None)
 
 
 def parse_color(color: VectorLike) -> tuple[float, ...]:

@@ -124,12 +124,28 @@ def _plan(pool: PoolState) -> RestorePlan:
     return prefab_sync.plan_of(pool, scan)
 
 
+def _next_to_reuse(pool: PoolState) -> Entry | None:
+    """The cheapest idle instance, or None to make one.
+
+    One that was just recycled needs a scan of the file first. Where recycles and spawns take
+    turns, they wait until they are a fiftieth of the file, so that the scans stay linear.
+    """
+    entry, pending = pool.next_idle(), batch.pending
+    if entry is None or entry.status is not Status.HELD or not pending.file_size:
+        return entry
+    for waiting, held in enumerate(reversed(pool.entries[Status.HELD].values()), start=1):
+        if held in pending.places or 50 * waiting * len(held.objects) >= pending.file_size:
+            return held
+    others = (pool.entries[status] for status in IDLE[1:])
+    return next((next(reversed(found.values())) for found in others if found), None)
+
+
 def _resolve(entry: Entry, scan: SceneScan | None = None) -> None:
     places = batch.pending.places
     if entry not in places:
         # Each scan of a batch takes in more, so that few are needed however many it spawns.
         more = 0 if entry.status is Status.HELD else 1 + 8 * batch.pending.reused
-        idle = chain.from_iterable(reversed(entry.pool.entries[s].values()) for s in IDLE)
+        idle = chain.from_iterable(reversed(entry.pool.entries[s].values()) for s in IDLE[1:])
         batch.resolve(list(islice(idle, more)), scan)
 
 
@@ -142,7 +158,7 @@ def take_out(
     """A restored instance in the scene, and whether it is a reused one. It is left busy."""
     target = collection or context.scene().collection
     batch.moves += 1
-    while entry := pool.next_idle():
+    while entry := _next_to_reuse(pool):
         plan = _plan(pool)
         _resolve(entry)
         if entry.status is Status.LOST:

@@ -1,5 +1,6 @@
 """The pools of the open file. Read from its records, and again after undo, redo and load."""
 
+import bpy
 from bpy.types import Object, Text
 
 from .. import validate
@@ -20,14 +21,21 @@ class Index:
         self.owners: dict[int, Entry] = {}
         self.changed: dict[PoolState, None] = {}
         """The pools that the next commit must visit, as an ordered set."""
+        self._texts: set[Text | None] = set()
         self.unreadable: dict[Text, PoolError] = {}
-        self.pools()
+        self.sync()
 
     def __bool__(self) -> bool:
         return bool(self._by_key)
 
     def pools(self) -> dict[str, PoolState]:
-        """Every pool by its key. This looks through the file's texts."""
+        """Every pool by its key."""
+        if set(bpy.data.texts.values()) != self._texts:
+            self.sync()
+        return self._by_key
+
+    def sync(self) -> None:
+        self._texts = set(bpy.data.texts.values())
         stored = {record.text: record for record in PoolRecord.all()}
         for pool in list(self._by_key.values()):
             if not self.holds(pool) or not stored.pop(pool.record.text, None):
@@ -38,7 +46,6 @@ class Index:
                 self.add(record)
             except (DamagedError, NewerFormatError) as error:
                 self.unreadable[text] = error
-        return self._by_key
 
     def add(self, record: PoolRecord) -> PoolState:
         global _last_life
@@ -46,13 +53,14 @@ class Index:
         if record.key in self._by_key or record.uid in self._by_uid:
             raise record.damaged(Message('another pool has the key "{}"', record.key))
         pool = PoolState(record, self.owners, self.changed)
+        self._texts.add(record.text)
         self._by_key[pool.key] = self._by_uid[pool.uid] = pool
         _last_life = max([_last_life, *pool.lives, *(c.last_life for c in record.crowds())])
         return pool
 
     def remove(self, pool: PoolState) -> None:
         if not pool.is_removed:
-            pool.is_removed = True
+            pool.is_removed, self._texts = True, {None}
             del self._by_key[pool.key], self._by_uid[pool.uid]
             for entry in pool.having(*Status):
                 pool.disown(entry)
