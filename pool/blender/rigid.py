@@ -17,6 +17,8 @@ from . import context, datablocks
 # The scene whose world each body last left, both by `session_uid`. Like the engine's state, this
 # outlasts an undo and means nothing after a load.
 _last_scene: dict[int, int] = {}
+# On a scene. Its value means nothing, and the underscore hides it.
+_CHANGED = f"_{datablocks.PREFIX}_bodies"
 
 
 def _worlds() -> list[tuple[Scene, RigidBodyWorld, Collection]]:
@@ -130,3 +132,18 @@ def prepare_to_delete(objects: set[Object]) -> None:
 def reset(world: RigidBodyWorld) -> None:
     # Any write to the speed drops the cache.
     world.time_scale = world.time_scale
+    _mark_changed(world)
+
+
+def note_changed(objects: Iterable[Object]) -> None:
+    """Call this for bodies that are edited while they stay in their worlds."""
+    found = {item for own in memberships(objects).values() for item in own}
+    for _scene, world, collection in _worlds():
+        if collection in found:
+            _mark_changed(world)
+
+
+def _mark_changed(world: RigidBodyWorld) -> None:
+    # An undo that frees a body but finds its scene unchanged leaves it in the engine's world.
+    if world.id_data and datablocks.is_local(world.id_data):
+        world.id_data[_CHANGED] = datablocks.clock()

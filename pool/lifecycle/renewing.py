@@ -21,6 +21,7 @@ def restore_live(entry: Entry) -> Entry:
     tie |= {"parent_vertices": root.parent_vertices[:]}
     tie |= {"matrix_parent_inverse": root.matrix_parent_inverse.copy()}
     matrix, mode = root.matrix_basis.copy(), root.rotation_mode
+    rigid.note_changed(entry.present())
     # A clip goes on, as the life does. An effect starts again.
     playback = entry.row.playback
     if playback and playback.mode is Mode.SHIFTED and plan.restarts:

@@ -65,3 +65,28 @@ def test_others_keep_their_places_when_a_body_leaves(ending):
     bpy.context.view_layer.update()
     assert second.root.matrix_world.translation == before
     assert "Scratch" not in {*bpy.data.objects.keys(), *bpy.data.meshes.keys()}
+
+
+def test_undo_of_a_restore_in_another_scene():
+    run_python("""
+        from helpers import *
+        def play():
+            for frame in (1, 2, 3):
+                bpy.context.scene.frame_set(frame)
+        bpy.ops.wm.read_homefile(use_empty=True)
+        first, second = bpy.context.scene, bpy.data.scenes.new("Second")
+        pool = pp.get_pool("crate", add_rigid_body(add("Crate")))
+        bpy.context.window.scene = second
+        for shot in pool.spawn_many([(x * 3, 0, 0) for x in range(20)]):
+            shot.root.rigid_body.mass = 5
+        play()
+        bpy.context.window.scene = first
+        bpy.ops.ed.undo_push(); bpy.ops.ed.undo_push()
+        for shot in pool.instances:
+            pp.restore(shot)
+        bpy.ops.ed.undo_push(); bpy.ops.ed.undo()
+        bpy.context.window.scene = bpy.data.scenes["Second"]
+        play()
+        assert pool.instances[0].root.rigid_body.mass == 5
+        bpy.ops.wm.read_homefile(use_empty=True)
+    """)
