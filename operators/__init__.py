@@ -4,9 +4,9 @@ from typing import Any
 
 import bpy
 
-from . import cli, emitter, instances, new_pool, offline_data, properties, queue, upkeep
+from . import cli, emitter, instances, new_pool, offline_data, properties, queue, spawn, upkeep
 
-_modules = properties, offline_data, new_pool, instances, upkeep, emitter, queue
+_modules = properties, offline_data, new_pool, spawn, instances, upkeep, emitter, queue
 classes = [cls for module in _modules for cls in module.classes]
 _factory: Any = bpy.utils.register_classes_factory
 _register_classes, _unregister_classes = _factory(classes)

@@ -1,83 +1,12 @@
-"""Spawning, recycling and selecting."""
+"""Recycling and selecting."""
 
-from bpy.props import EnumProperty, FloatProperty, IntProperty
+from bpy.props import FloatProperty
 from bpy.types import Context
-from mathutils import Vector
 
 from .. import find_instance
-from ..pool import validate
-from ..pool.blender.context import views
-from ..pool.editor import actions, scatter
+from ..pool.editor import actions
 from ..pool.errors import Message, PoolError
 from .base import KeyedOperator, PoolOperator, nothing_selected, select_only, selected
-
-
-class PREFAB_POOL_OT_spawn(KeyedOperator):
-    bl_idname = "prefab_pool.spawn"
-    bl_label = "Spawn from Pool"
-    bl_description = "Take an instance out of the pool and place it at the 3D cursor"
-
-    count: IntProperty(
-        name="Count",
-        description="How many instances to spawn at each place",
-        default=1,
-        min=1,
-        soft_max=1000,
-    )
-    placement: EnumProperty(
-        name="Placement",
-        description="Where the instances go",
-        items=(
-            ("CURSOR", "3D Cursor", "At the 3D cursor"),
-            ("SELECTED", "Selected Objects", "At each selected object"),
-            ("SCATTER", "Scattered", "Scattered on a disc around the 3D cursor"),
-        ),
-    )
-    radius: FloatProperty(
-        name="Radius", description="Radius of the disc", default=5, min=0, subtype="DISTANCE"
-    )
-    seed: IntProperty(name="Seed", description="Another number gives another scatter", min=0)
-    lifetime: FloatProperty(
-        name="Lifetime",
-        description="Seconds until they are recycled. Zero to keep them",
-        soft_min=0,
-        subtype="TIME_ABSOLUTE",
-    )
-
-    def draw(self, _context: Context) -> None:
-        layout = self.layout
-        layout.use_property_split = True
-        disc = ("radius", "seed") if self.placement == "SCATTER" else ()
-        for name in ("key", "count", "placement", *disc, "lifetime"):
-            layout.prop(self, name)
-
-    def run(self, context: Context) -> str:
-        pool = self.pool(context)
-        spawned = pool.spawn_many(
-            self._locations(context),
-            collection=actions.spawn_collection(),
-            lifetime=self.lifetime or None,
-        )
-        live = [instance for instance in spawned if instance.alive]
-        context.view_layer.update()
-        for area in views():
-            for instance in live if area.spaces.active.local_view else ():
-                for obj in instance.objects:
-                    obj.local_view_set(area.spaces.active, True)
-        select_only(context, [instance.root for instance in live])
-        return Message('Spawned {} from "{}"', len(spawned), pool.key)
-
-    def _locations(self, context: Context) -> list[Vector]:
-        cursor = context.scene.cursor.location
-        places = [cursor]
-        if self.placement == "SELECTED":
-            places = [obj.matrix_world.translation for obj in selected(context)]
-            if not places:
-                raise PoolError("Select an object first")
-        validate.count(self.count * len(places), "count")
-        if self.placement == "SCATTER":
-            return scatter.on_disc(cursor, self.radius, self.count, self.seed)
-        return places * int(self.count)
 
 
 class PREFAB_POOL_OT_recycle(PoolOperator):
@@ -140,7 +69,6 @@ class PREFAB_POOL_OT_select_prefab(KeyedOperator):
 
 
 classes = (
-    PREFAB_POOL_OT_spawn,
     PREFAB_POOL_OT_recycle,
     PREFAB_POOL_OT_recycle_all,
     PREFAB_POOL_OT_select_instances,

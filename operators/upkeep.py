@@ -59,7 +59,7 @@ class PREFAB_POOL_OT_clear(KeyedOperator):
 
     def invoke(self, context: Context, event: Event) -> Result:
         pool = overview.pools().get(self.key or active_key(context))
-        return _confirm(self, context, event, pool.in_use if pool else 0)
+        return _confirm(self, context, event, pool.in_use + pool.stats.members if pool else 0)
 
     def run(self, context: Context) -> str:
         clear(self.pool(context).key)
@@ -74,7 +74,7 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
     poll_message = staticmethod(no_pools)
 
     def invoke(self, context: Context, event: Event) -> Result:
-        in_use = sum(pool.in_use for pool in overview.pools().values())
+        in_use = sum(pool.in_use + pool.stats.members for pool in overview.pools().values())
         return _confirm(self, context, event, in_use)
 
     def run(self, context: Context) -> str:

@@ -29,11 +29,9 @@ from .lifecycle.instance import Instance, handle
 from .lifecycle.options import PLACEMENT, Options, PlacedSpawnOptions, SpawnOptions
 from .lifecycle.registry import PrefabOrPath, Source
 from .lifecycle.requests import Request
-from .prefab import clips
 from .settings import Settings, Stats
 from .storage import index, prefab_sync
 from .storage.entries import PoolState, Status, cleared
-from .storage.file_record import FileRecord
 
 Hook = TypeVar("Hook", bound=Callable[[Instance], object])
 Callback = Callable[[Request], object]
@@ -82,10 +80,8 @@ class Pool:
     def clips(self) -> list[str]:
         """The names that `action` takes."""
         state = self._state
-        file = state.record.file
-        loose = [b for b in FileRecord(file).blocks if isinstance(b, Action)] if file else []
         with opened():
-            return clips.names(prefab_sync.plan_with_clocks(state), loose)
+            return prefab_sync.clip_names(state, prefab_sync.plan_with_clocks(state))
 
     @property
     def crowds(self) -> list[Crowd]:

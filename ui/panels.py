@@ -5,7 +5,7 @@ from bpy.types import Context, UILayout
 
 from ..operators import messages
 from ..operators.offline_data import KIND_ITEMS
-from ..operators.properties import PREFAB_POOL_PG_list, active_pool, panel_state
+from ..operators.properties import PREFAB_POOL_PG_list, active_key, active_pool, panel_state
 from ..pool.editor import overview
 from ..pool.editor.overview import PrefabStatus
 from ..pool.errors import Message
@@ -66,6 +66,22 @@ class PoolSubpanel(SidebarPanel):
         return bool(overview.pools())
 
 
+class PREFAB_POOL_PT_crowds(PoolSubpanel):
+    bl_label = "Crowds"
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        for name, count in overview.crowds(active_key(context)).items():
+            row = layout.row(align=True)
+            row.label(text=name, icon="COMMUNITY", translate=False)
+            row.label(text=f"{count:,}", translate=False)
+            promote = row.operator("prefab_pool.spawn", text="", icon="OBJECT_DATA")
+            promote.output, promote.crowd, promote.count = "PROMOTE", name, 1
+            row.operator("prefab_pool.remove_crowd", text="", icon="X").crowd = name
+        button = layout.operator("prefab_pool.spawn", text="Spawn Members", icon="ADD")
+        button.output, button.placement, button.count = "CROWD", "SCATTER", 100
+
+
 class PREFAB_POOL_PT_actions(PoolSubpanel):
     bl_label = "Actions"
     bl_translation_context = messages.CONTEXT
@@ -117,6 +133,9 @@ class PREFAB_POOL_PT_statistics(PoolSubpanel):
         figure(column, "Live", stats.live)
         figure(column, "Idle", stats.idle)
         figure(column, "Baked", stats.baked)
+        if stats.members:
+            figure(column, "Members", f"{stats.members:,}")
+            figure(column, "Models", stats.models)
         figure(column, "Created", stats.created)
         figure(column, "Reuse Rate", f"{stats.reuse_rate:.0%}")
         figure(column, "Peak", stats.peak)
@@ -176,6 +195,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
 
 classes = (
     PREFAB_POOL_PT_pools,
+    PREFAB_POOL_PT_crowds,
     PREFAB_POOL_PT_actions,
     PREFAB_POOL_PT_settings,
     PREFAB_POOL_PT_statistics,

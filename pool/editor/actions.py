@@ -5,15 +5,20 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain, count
 
 import bpy
+import numpy as np
 from bpy.types import Collection, Object
+from mathutils import Vector
 
-from .. import offline
+from .. import offline, validate
 from ..blender import context, datablocks, hierarchy
 from ..blender.hierarchy import Prefab
 from ..copies import trash
+from ..crowds import arguments
+from ..crowds.crowd import Crowd
 from ..errors import PoolError
 from ..lifecycle import batch, delays, handlers, instance, registry
 from ..lifecycle.registry import Source as Source
+from ..prefab import clips
 from ..prefab.encoding import OFFLINE
 from ..settings import Settings
 from ..storage import prefab_sync
@@ -112,3 +117,28 @@ def recycle(objects: Iterable[Object], seconds: float) -> int:
     instances = instances_of(objects)
     instance.recycle_all(instances, delays.Delay.parse(seconds, None, "delay"))
     return len(instances)
+
+
+def require_count(count: int, *, as_crowd: bool) -> None:
+    if as_crowd:
+        arguments.require_room(count)
+    else:
+        validate.count(count, "count")
+
+
+def nearest_members(crowd: Crowd, place: Vector, count: int) -> list[int]:
+    ids = crowd.ids
+    if not len(ids):
+        raise PoolError('The crowd "{}" has no members. Spawn some first.', crowd.name)
+    distances = np.linalg.norm(crowd.matrices(ids)[:, :3, 3] - place[:], axis=1)
+    return [int(member) for member in ids[np.argsort(distances, kind="stable")[:count]]]
+
+
+def remove_crowd(crowd: Crowd) -> None:
+    crowd._remove()
+
+
+def clip_length(key: str, action: str | None) -> int:
+    with batch.opened():
+        plan = prefab_sync.plan_with_clocks(handlers.open_file().require(key))
+        return clips.of(plan, action).length

@@ -10,7 +10,7 @@ from ..errors import PoolError
 from ..prefab import aspects
 from ..prefab.encoding import OFFLINE
 from ..settings import Settings, Stats
-from ..storage import index, prefab_files
+from ..storage import index, prefab_files, prefab_sync
 from ..storage.entries import Status
 
 KINDS = list(aspects.KINDS)
@@ -36,6 +36,18 @@ def pools() -> dict[str, PoolSummary]:
         figures = p.stats(), p.in_use, len(p.entries[Status.HIDDEN])
         found[key] = PoolSummary(key, p.record.text, bool(p.record.prefab), p.settings, *figures)
     return found
+
+
+def crowds(key: str) -> dict[str, int]:
+    """How many members each crowd of a pool has, by its name."""
+    records = index.current().require(key).record.crowds()
+    return dict(sorted((c.name, c.count()) for c in records if c.object and not c.take))
+
+
+def clips(key: str) -> list[str]:
+    """The names of a pool's clips, as of its last use."""
+    pool = index.current().pools().get(key)
+    return prefab_sync.clip_names(pool, pool.plan) if pool and pool.plan else []
 
 
 def unreadable() -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from bpy.types import Collection, Object
+from bpy.types import Action, Collection, Object
 
 from ..blender import datablocks, hierarchy
 from ..blender.hierarchy import Prefab
@@ -90,6 +90,11 @@ def plan_for_clips(pool: PoolState, keys: Iterable[ClipKey]) -> RestorePlan:
     if any(moves_root) and not trial.has_root_empty:
         record.root_empty, pool.plan = True, None
     return plan_of(pool)
+
+
+def clip_names(pool: PoolState, plan: RestorePlan) -> list[str]:
+    loaded = FileRecord(pool.record.file).blocks if pool.record.file else []
+    return clips.names(plan, [block for block in loaded if isinstance(block, Action)])
 
 
 def start_afresh(pool: PoolState) -> None:

@@ -232,3 +232,16 @@ def test_disabling_leaves_nothing_behind_and_keeps_delays(ship):
     pp.tick(0.5)
     assert not shot.alive
     pp.unregister()
+
+
+def test_spawn_makes_members_and_turns_the_nearest_into_objects(addon, prefabs):
+    pool = pp.get_pool("fox", prefabs / "Fox.glb")
+    addon.spawn(output="CROWD", count=300, placement="SCATTER", action="Walk", loop=True)
+    (crowd,) = pool.crowds
+    assert (len(crowd), pool.stats.models) == (300, 17)
+    bpy.context.scene.cursor.location = place = crowd.matrices()[7, :3, 3]
+    addon.spawn(output="PROMOTE", count=2)
+    assert (len(crowd), len(bpy.context.selected_objects)) == (298, 2)
+    assert pool.instances[0].root.location[:] == pytest.approx(place, abs=1e-5)
+    addon.remove_crowd()
+    assert (pool.crowds, pool.stats.models, pp.audit()) == ([], 0, [])

@@ -89,11 +89,11 @@ class User:
         self.area().tag_redraw()
         yield 0.2
 
-    def button(self, call):
+    def button(self, call, columns=(60, 170)):
         """Click the sidebar's button whose Python command starts with `call`."""
         region = self.region("UI")
         rows = range(region.y + region.height - 2 * ROW, region.y, -ROW + 2)
-        places = [(region.x + x, y) for y in rows for x in (60, 170)]
+        places = [(region.x + x, y) for y in rows for x in columns]
         wanted = f"bpy.ops.prefab_pool.{call}"
         for place in sorted(places, key=lambda p: not self.seen.get(p, "").startswith(wanted)):
             yield from self.move(*place)

@@ -299,6 +299,86 @@ def delay_resumes_after_reopening(user):
     assert counts() == (0, 1)
 
 
+def crowd_from_the_panel(user):
+    user.open_panels("crowds")
+    yield from with_a_pool(user)
+    yield from user.button("spawn(output='CROWD'")
+    (crowd,) = pp.get_pool("Cube").crowds
+    yield from user.button("spawn(output='PROMOTE'", columns=[213])
+    assert (len(crowd), counts()) == (99, (1, 0))
+    yield from user.picture("crowd")
+    yield from user.button("remove_crowd(", columns=[234])
+    assert len(crowd) == 0
+    for expected in (99, 100, 0):
+        yield from user.undo()
+        assert len(crowd) == expected
+
+
+def _driven_crowd(user, start, stop):
+    """A script's own function spawns, moves and recycles members, and then the user undoes."""
+    cube = bpy.data.objects["Cube"]
+    for frame in (1, 5):
+        cube.scale.x = frame
+        cube.keyframe_insert("scale", frame=frame)
+    yield from with_a_pool(user)
+    yield from user.button("spawn(")
+    calls = []
+
+    def step(*_args):
+        crowd = pp.get_pool("Cube").crowd()
+        ids = crowd.spawn([(0, 0, 0)] * 50, phase=0, loop=True, color=(1, 0, 0), frames=9)
+        crowd.move(ids, (len(calls), 0, 0))
+        crowd.recycle(ids[:10])
+        calls.append(len(crowd))
+        return 0.02
+
+    for _round in range(2):
+        calls.clear()
+        yield from start(step)
+        yield from user.until(lambda: len(calls) > 12)
+        yield from stop(step)
+        for redo in (False, True, False, True):
+            yield from user.undo(redo)
+            assert pp.audit() == []
+    for _ in range(12):
+        if pp.get_pool("Cube").crowds:
+            yield from user.undo()
+    assert (pp.get_pool("Cube").stats.models, counts()[0], pp.audit()) == (0, 1, [])
+
+
+def crowd_from_a_timer_then_undo(user):
+    timers = bpy.app.timers
+    yield from _driven_crowd(user, lambda f: [timers.register(f)], lambda f: [timers.unregister(f)])
+
+
+def crowd_from_a_frame_handler_then_undo(user):
+    def start(step):
+        bpy.app.handlers.frame_change_pre.append(step)
+        yield from user.hover()
+        yield from user.press("SPACE")
+
+    def stop(step):
+        yield from user.press("SPACE")
+        bpy.app.handlers.frame_change_pre.remove(step)
+
+    yield from _driven_crowd(user, start, stop)
+
+
+def delay_detaches_and_lets_go_then_undo(user):
+    yield from with_a_pool(user)
+    yield from user.button("spawn(")
+    shot, light = pp.get_pool("Cube").instances[0], bpy.data.objects["Light"]
+    light.parent = bpy.data.objects["Camera"].data.dof.focus_object = shot.root
+    bpy.ops.ed.undo_push()
+    bpy.context.window_manager.prefab_pool.delay = 0.5
+    yield from user.button("recycle(")
+    yield from user.until(lambda: counts() == (0, 1))
+    assert (light.parent, bpy.data.cameras["Camera"].dof.focus_object) == (None, None)
+    yield from user.undo()
+    root = pp.get_pool("Cube").instances[0].root
+    assert bpy.data.objects["Light"].parent == bpy.data.cameras["Camera"].dof.focus_object == root
+
+
 def chinese(user):
     bpy.context.preferences.view.language = "zh_HANS"
     user.open_panels(*SUBPANELS[:3])

@@ -64,7 +64,11 @@ def _shown(node):
         case ast.Call(ast.Name("_fixed"), given):
             return given[-2:]
         case ast.Tuple([ast.Constant(str(identifier)), name, tip]) if identifier.isupper():
-            return [name, tip] if " " in getattr(tip, "value", "") else []
+            return (
+                [name, tip]
+                if " " in str(getattr(tip, "value", "")) and type(tip) is ast.Constant
+                else []
+            )
         case ast.Tuple([_, _, ast.Constant(str(text)) as tip]) if text.endswith(" the axis"):
             return [tip]
         case ast.FunctionDef(name) if name in _RETURNING:
