@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .. import validate
 from ..errors import PoolError
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 
 
 def _numbers(value: object, name: str, kinds: str) -> NDArray[Any]:
@@ -100,7 +100,9 @@ def quaternions(value: object, name: str, count: int) -> Floats:
 
 def from_euler(angles: Floats) -> Floats:
     """XYZ angles as quaternions."""
-    (cx, cy, cz), (sx, sy, sz) = np.cos(angles.T / 2), np.sin(angles.T / 2)
+    # Blender keeps 32 bits, in which this is several times as fast.
+    halves = np.ascontiguousarray(angles.T, np.float32) / 2
+    (cx, cy, cz), (sx, sy, sz) = np.cos(halves), np.sin(halves)
     w, x = cx * cy * cz + sx * sy * sz, sx * cy * cz - cx * sy * sz
     return np.column_stack([w, x, cx * sy * cz + sx * cy * sz, cx * cy * sz - sx * sy * cz])
 

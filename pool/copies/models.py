@@ -16,7 +16,7 @@ def release_spare(pool: PoolState, trash: Trash) -> None:
         if crowd.object is None:
             remove_crowd(pool, crowd, trash)
             continue
-        used = crowd.points().models_in_use()
+        used = crowd.points().models_in_use(len(crowd.models()))
         models = enumerate(crowd.models())
         spare = [
             model for number, model in models if number not in used and model.entry is not None

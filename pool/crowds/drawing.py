@@ -92,6 +92,9 @@ def instances(
 ) -> NodeSocket:
     source = {"Collection": crowd.collection, "Separate Children": True}
     models = group.node("GeometryNodeCollectionInfo", "Models", source)
-    picking = {"Instance": models, "Pick Instance": True, "Instance Index": model}
+    picking: dict[str, nodes.Input] = {"Instance": models}
+    # Picking takes longer than all the rest.
+    if len(crowd.models()) > 1:
+        picking |= {"Pick Instance": True, "Instance Index": model}
     placing = {"Points": geometry, "Selection": shown, "Rotation": rotation, "Scale": scale}
     return group.node("GeometryNodeInstanceOnPoints", "A model on each member", placing | picking)

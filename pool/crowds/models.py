@@ -26,7 +26,7 @@ from ..storage import points, prefab_sync
 from ..storage.crowd_record import CrowdRecord, Look, ModelRecord
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.points import Column, Ints
-from . import coloring
+from . import coloring, drawing
 
 MAX_MODELS = 2000
 
@@ -148,7 +148,7 @@ def missing(crowd: CrowdRecord | None, needed: Cast) -> list[ModelKey]:
     present = _present(crowd)
     found = [key for key in needed.keys if key not in present]
     if found and crowd:
-        in_use = crowd.points().models_in_use()
+        in_use = crowd.points().models_in_use(len(crowd.models()))
         kept = [key for key, number in present.items() if number in in_use or key in needed.keys]
         require_few(len(found) + len(kept))
     return found
@@ -174,6 +174,8 @@ def provide(pool: PoolState, crowd: CrowdRecord, needed: Cast) -> dict[Column, I
             model.playback, model.look = playback, look
             _collection_of(crowd, model, number)
             _fill(pool, model)
+        if len(known) < 2 <= len(crowd.models()) and not crowd.take:
+            drawing.build(crowd)
     present = _present(crowd)
     shown = np.array([present[key] for key in needed.keys], np.int32)[needed.shown]
     columns: dict[Column, Ints] = {points.MODEL: shown[0]}

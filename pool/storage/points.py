@@ -96,9 +96,15 @@ class Points:
         self.write(MODEL, np.concatenate([models, np.full(count, FREE)]))
         self.write(ID, np.arange(len(self)))
 
-    def models_in_use(self) -> set[int]:
+    def models_in_use(self, count: int) -> set[int]:
+        """Which of that many models some member shows, at any time."""
         models = self.read(MODEL)
-        live = models >= 0
-        shown = [models[live]]
-        shown += [(models + self.read(c))[live] for c in (BEFORE, AFTER) if self.has(c)]
-        return set(np.flatnonzero(np.bincount(np.concatenate(shown).clip(0, 2**20))).tolist())
+        shown = [
+            models,
+            *((models + self.read(c))[models >= 0] for c in (BEFORE, AFTER) if self.has(c)),
+        ]
+        # Free rows land on the last flag.
+        flags = np.zeros(count + 1, bool)
+        for numbers in shown:
+            flags[numbers.clip(FREE, count)] = True
+        return set(np.flatnonzero(flags[:-1]).tolist())
