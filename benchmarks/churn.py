@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Collection, Object
 
 import prefab_pool as pp
@@ -30,6 +31,13 @@ def shelve(parts: Parts) -> Parts:
         for collection in part.users_collection:
             collection.objects.unlink(part)
     return parts
+
+
+def gather(parts: Parts) -> Collection:
+    collection = bpy.data.collections.new("Parts")
+    for part in parts:
+        collection.objects.link(part)
+    return collection
 
 
 def copy_hierarchy(parts: Parts, collection: Collection | None = None) -> Parts:
@@ -120,6 +128,20 @@ class Limit(Baseline):
             self.live.append(objects)
 
 
+class Empties(Baseline):
+    """Collection-instance empties that are made and deleted. They have no parts of their own."""
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        self.collection = gather(parts)
+
+    def add(self) -> Parts:
+        empty = bpy.data.objects.new("Instance", None)
+        empty.instance_type, empty.instance_collection = "COLLECTION", self.collection
+        bpy.context.scene.collection.objects.link(empty)
+        return [empty]
+
+
 class Plain(Method):
     block = nullcontext
     warm = False
@@ -150,7 +172,10 @@ class Interleaved(Batch):
             for number in range(arriving):
                 if number < leaving:
                     pp.recycle(self.live.popleft())
-                self.live.append(self.pool.spawn(location=self.place()))
+                self.live.append(self.pool.spawn(location=self.place(), **self.options()))
+
+    def options(self) -> dict[str, Any]:
+        return {}
 
 
 class Warm(Batch):
@@ -159,3 +184,64 @@ class Warm(Batch):
     def fill(self, count: int) -> None:
         self.pool.prewarm(count + count // 10)
         super().fill(count)
+
+
+class Points(Method):
+    """What a crowd and bare Geometry Nodes share: the same arrays for each step."""
+
+    def fill(self, count: int) -> None:
+        generator = np.random.default_rng(1)
+        self.arrays = generator.uniform(0.5, 50, (3, count, 3)).astype(np.float32)
+        self.live, self.first = range(count), 0
+        self.start(*self.arrays)
+
+    def step(self, leaving: int, arriving: int) -> None:
+        rows = slice(self.first, self.first + leaving)
+        self.first = (self.first + leaving) % len(self.live)
+        self.replace(rows, *self.arrays[:, self.first : self.first + leaving])
+
+
+class Crowd(Points):
+    def start(self, *arrays: np.ndarray) -> None:
+        self.crowd = pp.get_pool("benchmark", self.parts[0]).crowd()
+        self.ids = self.crowd.spawn(*arrays)
+
+    def replace(self, rows: slice, *arrays: np.ndarray) -> None:
+        with pp.batch():
+            self.crowd.recycle(self.ids[rows])
+            self.ids[rows] = self.crowd.spawn(*arrays)
+
+
+class BareNodes(Points):
+    """Instance on Points, with no ids, no checks and no clocks."""
+
+    NAMES = "position", "rotation", "scale"
+
+    def start(self, *arrays: np.ndarray) -> None:
+        self.columns = [array.copy() for array in arrays]
+        self.mesh = bpy.data.meshes.new("Points")
+        self.mesh.vertices.add(len(self.live))
+        tree = bpy.data.node_groups.new("Bare", "GeometryNodeTree")
+        for side in ("INPUT", "OUTPUT"):
+            tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+        new, link = tree.nodes.new, tree.links.new
+        source, instancer = new("GeometryNodeCollectionInfo"), new("GeometryNodeInstanceOnPoints")
+        source.inputs["Collection"].default_value = gather(self.parts)
+        link(new("NodeGroupInput").outputs[0], instancer.inputs["Points"])
+        link(source.outputs[0], instancer.inputs["Instance"])
+        link(instancer.outputs[0], new("NodeGroupOutput").inputs[0])
+        for name in self.NAMES[1:]:
+            self.mesh.attributes.new(name, "FLOAT_VECTOR", "POINT")
+            reader = new("GeometryNodeInputNamedAttribute")
+            reader.data_type, reader.inputs["Name"].default_value = "FLOAT_VECTOR", name
+            link(reader.outputs["Attribute"], instancer.inputs[name.title()])
+        obj = bpy.data.objects.new("Points", self.mesh)
+        obj.modifiers.new("Bare", "NODES").node_group = tree
+        bpy.context.scene.collection.objects.link(obj)
+        self.replace(slice(None), *arrays)
+
+    def replace(self, rows: slice, *arrays: np.ndarray) -> None:
+        for name, column, values in zip(self.NAMES, self.columns, arrays, strict=True):
+            column[rows] = values
+            self.mesh.attributes[name].data.foreach_set("vector", column.ravel())
+        self.mesh.update_tag()

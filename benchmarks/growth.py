@@ -36,7 +36,7 @@ def _call_times(idle: int) -> dict[str, float]:
             method.step(50, 50)
 
     found = {"batch": [], "plain calls": []}
-    for _repeat in range(15):
+    for _repeat in range(3):
         for name, work in (("batch", in_a_batch), ("plain calls", partial(method.step, 50, 50))):
             found[name].append(cpu_time(work))
             check_population(method)
@@ -98,6 +98,69 @@ def ten_times_the_size() -> Figures:
         yield f"{name}, bare, ms", bare
         yield f"{name}, pool, ms", ours
         yield f"{name}, times bare", ours / bare
+
+
+def _bodies(count: int) -> list[float]:
+    new_file()
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.ops.rigidbody.object_add()
+    pool, places = pp.get_pool("crate", bpy.context.object), np.arange(count * 3).reshape(-1, 3)
+    pool.spawn_many(places)
+
+    def replace() -> None:
+        with pp.batch():
+            pool.recycle_all()
+            pool.spawn_many(places)
+
+    return [cpu_time(replace) / count for _ in range(3)]
+
+
+def _turns(option: str, count: int) -> list[float]:
+    method = filled(churn.Interleaved, count)
+    targets = [bpy.data.collections.new("Group") for _ in range(3)]
+    for target in targets:
+        bpy.context.scene.collection.children.link(target)
+    if option == "parent":
+        targets = [bpy.data.objects.new("Mount", None) for _ in targets]
+    times = []
+    for target in targets:
+        method.options = lambda target=target: {option: target}
+        times.append(cpu_time(method.step, count // 2, count // 2) / count)
+    return times
+
+
+def _beside_pools(what: str, count: int) -> list[float]:
+    new_file()
+    prefabs = [bpy.data.objects.new("Prefab", None) for _ in range(count + 30)]
+    for number in range(count):
+        pp.get_pool(str(number), prefabs[number], prewarm=1)
+    if what == "making":
+        return [cpu_time(pp.get_pool, f"new {n}", prefabs[n]) for n in range(count, count + 30)]
+
+    def use() -> None:
+        with pp.batch():
+            for _ in range(50):
+                pp.spawn("0")
+            pp.get_pool("0").recycle_all()
+
+    if what == "plain call":
+        return [cpu_time(lambda: pp.spawn("0").recycle()) for _ in range(30)]
+    return [cpu_time(use) for _ in range(7)]
+
+
+def ten_times_the_work() -> Figures:
+    """The time for each instance or call, at a larger count against a smaller."""
+    for name, measure, counts in (
+        ("a batch of rigid bodies", _bodies, (200, 2000)),
+        ("taking turns with parent=", partial(_turns, "parent"), (200, 2000)),
+        ("taking turns with collection=", partial(_turns, "collection"), (200, 2000)),
+        ("making a pool", partial(_beside_pools, "making"), (10, 1000)),
+        ("a batch of 50 in one pool", partial(_beside_pools, "batch"), (10, 1000)),
+        ("a plain spawn and recycle", partial(_beside_pools, "plain call"), (10, 1000)),
+    ):
+        few, many = in_turns({count: partial(measure, count) for count in counts}, 1).values()
+        yield f"{name}, at {counts[0]}, ms", few
+        yield f"{name}, at {counts[1]:,}, times that", many / few
 
 
 def level_memory() -> Figures:

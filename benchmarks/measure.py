@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from churn import Method, Parts, five_parts
+import numpy as np
+from churn import Method, Parts, Points, five_parts
 
-Figures = Iterator[tuple[str, float]]
+# A value, or one for each round.
+Figures = Iterator[tuple[str, float | np.ndarray]]
 
 SAMPLES = Path(
     os.environ.get("SAMPLES", Path(__file__).resolve().parents[2] / "shared" / "prefabs")
@@ -41,6 +43,8 @@ def check_population(method: Method) -> None:
     types = {part.type for part in method.parts} - {"EMPTY"}
     graph = bpy.context.evaluated_depsgraph_get()
     found = sum(item.object.type in types for item in graph.object_instances)
+    # The object that carries the points is a mesh too.
+    found -= isinstance(method, Points)
     size = sum(part.type in types for part in method.parts)
     assert found == len(method.live) * size, f"{type(method).__name__} shows the wrong population"
 
@@ -69,23 +73,23 @@ def step_times(
     times = []
     for arriving in arrivals:
         times.append(cpu_time(step, arriving))
+        if len(method.live) <= 10_000:
+            check_population(method)
+    if len(method.live) <= 100_000:
         check_population(method)
     return times[2:]
 
 
 def in_turns(
     contestants: dict[Any, Callable[[], list[float]]], rounds: int = 3
-) -> dict[Any, float]:
-    """The median of the times that each function returns. Turns even out a noisy machine."""
-    times = {name: [] for name in contestants}
-    for _round in range(rounds):
-        for name, contestant in contestants.items():
-            times[name] += contestant()
-    return {name: statistics.median(found) for name, found in times.items()}
+) -> dict[Any, np.ndarray]:
+    """For each function, the median of its times in each round. Turns even out a noisy machine."""
+    found = [[statistics.median(run()) for run in contestants.values()] for _ in range(rounds)]
+    return dict(zip(contestants, np.transpose(found), strict=True))
 
 
-def compared(medians: dict[str, float], reference: str = "baseline") -> Figures:
-    for name, value in medians.items():
+def compared(times: dict[str, np.ndarray], reference: str = "baseline") -> Figures:
+    for name, value in times.items():
         yield f"{name}, ms", value
         if name != reference:
-            yield f"{name}, times as fast as {reference}", medians[reference] / value
+            yield f"{name}, times as fast as {reference}", times[reference] / value

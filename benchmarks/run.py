@@ -7,7 +7,9 @@ from pathlib import Path
 
 import bake
 import bpy
+import crowds
 import growth
+import numpy as np
 import scenes
 import steps
 
@@ -18,6 +20,10 @@ SECTIONS = {
     "operators": steps.operators,
     "render": steps.rendering,
     "rigs": steps.rigs,
+    "crowd": crowds.against_bare_nodes,
+    "million": crowds.a_million,
+    "herd": crowds.running_foxes,
+    "linear": growth.ten_times_the_work,
     "idle": growth.idle_instances,
     "large": growth.ten_times_the_size,
     "level": growth.level_memory,
@@ -38,12 +44,15 @@ def main() -> None:
     path.parent.mkdir(exist_ok=True)
     results = json.loads(path.read_text()) if path.exists() else {}
     for name in chosen:
-        results[name] = dict(SECTIONS[name]())
+        # The median over the rounds, the lowest and the highest.
+        figures = SECTIONS[name]()
+        results[name] = {k: np.percentile(v, (50, 0, 100)).tolist() for k, v in figures}
         path.write_text(json.dumps(results, indent=1))
         # Standard output is full of what Blender prints.
         print(f"\n{SECTIONS[name].__doc__} Blender {version}.", file=sys.stderr)
-        for label, value in results[name].items():
-            print(f"  {label:<52}{value:>10,.2f}", file=sys.stderr)
+        for label, (value, low, high) in results[name].items():
+            spread = f"  ({low:,.2f} to {high:,.2f})" * (low != high)
+            print(f"  {label:<58}{value:>10,.2f}{spread}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 import churn
+import numpy as np
 from churn import Parts
 from measure import SAMPLES, Figures, compared, filled, in_turns, step_times
 
@@ -21,6 +22,9 @@ METHODS = {
     "limit": churn.Limit,
     "operators": churn.Operators,
     "warm": churn.Warm,
+    "empties": churn.Empties,
+    "crowd": churn.Crowd,
+    "bare nodes": churn.BareNodes,
 }
 
 
@@ -31,7 +35,7 @@ def race(
     arrivals: list[int],
     prefab: Callable[[], Parts] = churn.five_parts,
     after: Callable[[], Any] | None = None,
-) -> dict[str, float]:
+) -> dict[str, np.ndarray]:
     def times(name: str) -> list[float]:
         return step_times(filled(METHODS[name], live, prefab), leaving, arrivals, after)
 
@@ -41,15 +45,19 @@ def race(
 def replacing() -> Figures:
     """1,000 live instances of five parts, 100 replaced in each step."""
     names = ["remove each", "baseline", "plain calls", "batch", "batch, taking turns", "limit"]
-    medians = race(names, 1000, 100, [100] * 9)
+    medians = race([*names, "empties", "crowd", "bare nodes"], 1000, 100, [100] * 5)
     yield from compared(medians)
+    yield (
+        "plain calls, times as fast as remove each",
+        medians["remove each"] / medians["plain calls"],
+    )
     yield "batch, times the limit", medians["batch"] / medians["limit"]
 
 
 def changing_population() -> Figures:
     """About 1,000 live instances; 100 leave and 80 to 120 arrive in each step."""
     pick = random.Random(1)
-    arrivals = [pick.randint(80, 120) for _ in range(13)]
+    arrivals = [pick.randint(80, 120) for _ in range(8)]
     yield from compared(race(["baseline", "batch", "warm"], 1000, 100, arrivals))
 
 

@@ -1,4 +1,4 @@
-"""Make the pictures of the manual: panel, turret and chart."""
+"""Make the pictures of the manual: panel, herd, turret and chart."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from build_extension import ROOT, build
 from PIL import Image
 
@@ -20,7 +21,10 @@ BARS = {
     "Pool, plain calls": ("steps", "plain calls"),
     "Pool, warm, changing population": ("changing", "warm"),
     "Pool, in a batch": ("steps", "batch"),
-    "Only moving the roots (the limit)": ("steps", "limit"),
+    "Collection-instance empties": ("steps", "empties"),
+    "Only moving the roots of real objects": ("steps", "limit"),
+    "Pool, as a crowd": ("steps", "crowd"),
+    "Bare Geometry Nodes": ("steps", "bare nodes"),
 }
 COLORS = {"4.5": "#8fb4d9", "5.2": "#1f5f9e"}
 
@@ -37,6 +41,16 @@ def panel(folder: Path) -> None:
     blender.play(ROOT / "tools" / "panel_scene.py", "rockets", folder)
     with Image.open(folder / "panel.png") as screen:
         screen.crop(json.loads((folder / "crop.json").read_text())).save(IMAGES / "panel.png")
+
+
+def herd(folder: Path) -> None:
+    import stage
+    from helpers import PREFABS
+    from herd import build
+
+    build(PREFABS / "Fox.glb")
+    stage.render(folder / "herd.png")
+    Image.open(folder / "herd.png").convert("RGB").save(IMAGES / "herd.jpg", quality=88)
 
 
 def turret(folder: Path) -> None:
@@ -61,27 +75,31 @@ def turret(folder: Path) -> None:
 def chart(_folder: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 3.8), layout="constrained")
+    figure = Figure(figsize=(8, 5), layout="constrained")
     axes = figure.subplots()
     for offset, (version, color) in zip((-0.2, 0.2), COLORS.items(), strict=True):
         path = ROOT / "output" / f"benchmark-{version}.json"
         if not path.exists():
             sys.exit(f"The chart needs {path}. Run the benchmarks first.")
         results = json.loads(path.read_text())
-        ratios = [results[part][f"{way}, times as fast as baseline"] for part, way in BARS.values()]
+        found = [results[part][f"{way}, times as fast as baseline"] for part, way in BARS.values()]
+        ratios, lows, highs = np.transpose(found)
         places = [row + offset for row in range(len(BARS))]
-        bars = axes.barh(places, ratios, 0.4, color=color, label=f"Blender {version}")
-        axes.bar_label(bars, fmt="%.1f", padding=3)
+        spread = [ratios - lows, highs - ratios]
+        bars = axes.barh(places, ratios, 0.4, xerr=spread, color=color, label=f"Blender {version}")
+        axes.bar_label(bars, [f"{r:,.{int(r < 100)}f}" for r in ratios], padding=3)
+    axes.set_xscale("log")
+    axes.margins(x=0.1)
     axes.set_yticks(range(len(BARS)), list(BARS))
     axes.invert_yaxis()
-    axes.set_xlabel("Times as fast as copy() with batch_remove")
+    axes.set_xlabel("Times as fast as copy() with batch_remove, and the range over rounds")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
     figure.savefig(IMAGES / "speed.png", dpi=100)
 
 
 def main() -> None:
-    makers = {make.__name__: make for make in (panel, turret, chart)}
+    makers = {make.__name__: make for make in (panel, herd, turret, chart)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", nargs="*", help="default: all")
     chosen = parser.parse_args().pictures or list(makers)

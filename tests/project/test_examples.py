@@ -40,6 +40,14 @@ def test_demo(tmp_path):
     assert counts(pp.get_pool("rocket")) == (35, 5)
 
 
+def test_herd(prefabs, tmp_path):
+    small = "--count", "400", "--percent", "5"
+    output = run(sys.executable, EXAMPLES / "herd.py", prefabs / "Fox.glb", tmp_path, *small).stdout
+    assert "400 foxes on 28 models" in output
+    red, _green, blue = pixels(tmp_path / "herd.png")[..., :3].T.astype(int)
+    assert (red - blue > 60).mean() > 0.1
+
+
 def test_turret(tmp_path):
     run(sys.executable, EXAMPLES / "turret.py", tmp_path)
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "turret.blend"))
