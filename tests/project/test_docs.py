@@ -6,6 +6,7 @@ import re
 import sys
 
 import bpy
+import numpy as np
 import pytest
 from helpers import ROOT, add, run
 
@@ -43,7 +44,7 @@ def test_examples_of_a_page_run_in_order(name, tmp_path, monkeypatch):
 
 @pytest.fixture
 def readme_script(tmp_path):
-    (script,) = examples("README.md")
+    _herd, script = examples("README.md")
     assert len(list(filter(None, script.splitlines()))) <= 10
     (tmp_path / "fill.py").write_text(script)
     return tmp_path / "fill.py"
@@ -60,6 +61,13 @@ def test_readme_script_with_the_zip(readme_script, archive, tmp_path):
 def test_readme_script_in_the_executable(readme_script, blender):
     output = blender("-b", "--python-exit-code", 1, "--python", readme_script).stdout
     assert "created=100, reused=900" in output
+
+
+def test_readme_herd(prefabs, monkeypatch):
+    monkeypatch.chdir(prefabs)
+    names = {"pp": pp, "places": np.zeros((300, 3)), "phases": np.arange(300)}
+    exec(examples("README.md")[0], names)
+    assert (len(names["herd"]), names["hero"].alive) == (199, True)
 
 
 def test_ci_runs_the_test_command_of_the_readme():
@@ -79,7 +87,7 @@ def test_links_lead_somewhere(name):
 
 
 def test_reference_names_all_that_is_public(addon):
-    members = [name for cls in (pp.Pool, pp.Instance, pp.Take) for name in vars(cls)]
+    members = [name for cls in (pp.Pool, pp.Instance, pp.Crowd, pp.Take) for name in vars(cls)]
     arguments = [name for f in (pp.Pool.spawn, pp.Take.spawn, pp.get_pool) for name in names_of(f)]
     public = {name for name in (*pp.__all__, *members, *arguments, *dir(addon)) if name[0] != "_"}
     assert public - set(re.findall(r"\w+", PAGES["api.md"][1])) == {"self", "work_queue"}
