@@ -149,7 +149,10 @@ def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
 def _take_problems(pools: list[PoolState]) -> Iterator[_Problem]:
     uids = {record.uid_if_any for record in TakeRecord.all()}
     for pool in pools:
-        for uid in {entry.row.take for entry in pool.having(Status.BAKED)} - uids:
+        for uid in (
+            {entry.row.take for entry in pool.having(Status.BAKED)}
+            | {c.take for c in pool.record.crowds() if c.take}
+        ) - uids:
             message = 'The take that "{}" is baked for is gone. Repair frees the bake.'
             yield Finding(pool.key, Message(message, pool.key)), partial(baking.unbake, uid)
 

@@ -31,7 +31,7 @@ def restore_live(entry: Entry) -> Entry:
             raise CannotRestoreError("a part was deleted")
         copying.restore(entry, plan, parent, playback)
     except CannotRestoreError:
-        entry = _replace(entry, parent, playback)
+        entry = replace(entry, parent, playback)
     for name, value in tie.items() if parent else ():
         setattr(entry.objects[0], name, value)
     if entry.objects[0] is not root or root.rotation_mode != mode:
@@ -39,21 +39,21 @@ def restore_live(entry: Entry) -> Entry:
     return entry
 
 
-def _replace(old: Entry, parent: Object | None, playback: Playback | None) -> Entry:
-    """Give the life to a new instance, with all that the user has tied to the old one."""
-    pool, life, worlds = old.pool, old.life, rigid.collections()
+def replace(old: Entry, parent: Object | None = None, playback: Playback | None = None) -> Entry:
+    """Give a new instance the place of `old`, with all that the user has tied to that."""
+    pool, status, life, worlds = old.pool, old.status, old.life, rigid.collections()
     home = [c for c in old.objects[0].users_collection if datablocks.is_public(c)]
     target = next((item for item in home if item not in worlds), home[0])
     new, _reused = spawning.take_out(pool, parent, target, playback)
     if delay := old.row.delay:
         new.row.add_delay().group.update(delay.group.to_dict())
-    pairs, born = _counterparts(old, new), old.born
+    pairs, new.born = _counterparts(old, new), old.born
     old.move(Status.BUSY, index.new_life())
-    new.move(Status.LIVE, life)
-    new.born = born
-    # Its place in the order of age.
-    live = pool.entries[Status.LIVE]
-    pool.entries[Status.LIVE] = OrderedDict(sorted(live.items(), key=lambda item: item[1].life))
+    new.move(status, life)
+    if life:
+        # Its place in the order of age.
+        live = pool.entries[Status.LIVE]
+        pool.entries[Status.LIVE] = OrderedDict(sorted(live.items(), key=lambda item: item[1].life))
     try:
         hooks.run(old, "on_destroy")
     finally:
@@ -65,7 +65,6 @@ def _replace(old: Entry, parent: Object | None, playback: Playback | None) -> En
                 # Drivers may read its light or text.
                 if before.data in own and after.data and before.type == after.type:
                     before.data.user_remap(after.data)  # type: ignore[arg-type]
-            for before, after in pairs:
                 _hand_over(before, after, target)
     return new
 

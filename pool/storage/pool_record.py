@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from dataclasses import asdict, fields
+from enum import IntEnum
 
 from bpy.types import ID, Collection, Object, Scene, Text
 
@@ -18,6 +19,18 @@ from .crowd_record import CrowdRecord, playback_field
 from .records import Field, Nested, Record
 
 COUNTERS = ("created", "spawned", "reused", "peak")
+
+
+class Need(IntEnum):
+    """For how long a pool's instances need something. The numbers are stored."""
+
+    NEVER = 0
+    WHILE_BAKED = 1
+    ALWAYS = 2
+
+
+def _read_need(value: object) -> Need:
+    return Need(validate.integer(int(value) if isinstance(value, bool) else value, "", high=2))
 
 
 def _read_settings(value: object) -> Settings:
@@ -53,10 +66,10 @@ class PoolRecord(Record):
     cache = records.optional(Collection)
     source = records.optional(int)
     """The checksum of the offline data that the snapshot follows."""
-    own_clock = Field(bool, key="was_baked")
-    """Whether lives have started clips or been baked, for which instances own their keyed data."""
-    root_empty = Field(bool)
-    """Whether a clip has moved the root, so that an empty must take the placement."""
+    own_clock = Field(_read_need, 0, int, key="was_baked")
+    """Whether instances own their keyed data, so that lives can start it anew."""
+    root_empty = Field(_read_need, 0, int)
+    """Whether a clip moves the root, so that an empty must take the placement."""
     members = records.blocks(ID)
     """The prefab's objects and data of which each instance has a copy."""
     inner = records.integer(0)
@@ -150,6 +163,8 @@ class Row(Nested):
     playback = playback_field()
     """What its life plays, if that is not simply the prefab's animation."""
     take = records.optional(str)
+    lives = Field(records.integers, [])
+    """Those of the take that it plays."""
     checksums = Field(records.integers, [])
     """Of the actions that the bake of the take wrote."""
     _delay = Field(lambda value: None if value is None else records.group(value), key="delay")

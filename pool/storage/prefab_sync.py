@@ -16,6 +16,7 @@ from ..prefab.restore_plan import Observation, RestorePlan
 from ..prefab.snapshot import Snapshot
 from .entries import Entry, PoolState, cleared
 from .file_record import FileRecord
+from .pool_record import Need
 
 
 def check_prefab(prefab: object, owners: Mapping[int, Entry]) -> Prefab:
@@ -77,19 +78,33 @@ def plan_with_clocks(pool: PoolState) -> RestorePlan:
     plan, record = plan_of(pool), pool.record
     if record.own_clock or plan.restarts:
         return plan
-    flags = {"own_clock": True, "root_empty": record.root_empty}
+    flags = {"own_clock": True, "root_empty": bool(record.root_empty)}
     return RestorePlan(plan.snapshot, plan.prefab, pool.settings, **flags)
 
 
-def plan_for_clips(pool: PoolState, keys: Iterable[ClipKey]) -> RestorePlan:
+def plan_for_clips(
+    pool: PoolState, keys: Iterable[ClipKey], need: Need = Need.ALWAYS
+) -> RestorePlan:
     """A plan whose instances can play these clips. An unknown one raises, and changes nothing."""
     trial, record = plan_with_clocks(pool), pool.record
-    moves_root = [clips.of(trial, key).moves_root for key in keys]
+    moves_root = any([clips.of(trial, key).moves_root for key in keys])  # noqa: C419
+    if moves_root and not trial.has_root_empty:
+        pool.plan = None
+    if record.root_empty < need and (pool.plan is None or record.root_empty):
+        record.root_empty = need
+    if record.own_clock < need:
+        record.own_clock = need
     if trial is not pool.plan:
-        record.own_clock, pool.plan = True, None
-    if any(moves_root) and not trial.has_root_empty:
-        record.root_empty, pool.plan = True, None
+        pool.plan = None
     return plan_of(pool)
+
+
+def forget_bakes(pool: PoolState) -> None:
+    """Stop giving instances what only bakes needed."""
+    for name in ("own_clock", "root_empty"):
+        if getattr(pool.record, name) is Need.WHILE_BAKED:
+            delattr(pool.record, name)
+            pool.plan = None
 
 
 def clip_names(pool: PoolState, plan: RestorePlan) -> list[str]:
@@ -110,7 +125,11 @@ def _build(pool: PoolState) -> RestorePlan:
         raise missing_prefab(pool)
     merged, observation = _observe(pool, prefab) if prefab else (record.snapshot(), None)
     plan = RestorePlan(
-        merged, prefab, pool.settings, own_clock=record.own_clock, root_empty=record.root_empty
+        merged,
+        prefab,
+        pool.settings,
+        own_clock=bool(record.own_clock),
+        root_empty=bool(record.root_empty),
     )
     members = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
     inner = sum(1 for source in plan.data if source.owner)

@@ -169,6 +169,11 @@ def row(table: Group, number: int) -> Group:
     return table[page][key]
 
 
+def find_row(table: Group, number: int) -> Group | None:
+    page, key = _address(number)
+    return table[page].get(key) if hasattr(table.get(page), "keys") else None
+
+
 def add_row(table: Group, number: int, stored: object) -> None:
     page, key = _address(number)
     if page not in table:

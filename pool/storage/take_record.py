@@ -1,30 +1,49 @@
 """The stored form of a take."""
 
+import json
 import uuid
+from typing import Any
 
-from bpy.types import Object
+import numpy as np
+from bpy.types import Action, Collection, Object
+from mathutils import Euler
 
 from .. import validate
 from ..blender.datablocks import PREFIX
-from ..errors import DamagedError
-from . import records
-from .records import Field, Record
+from ..errors import DamagedError, Message
+from ..prefab import encoding
+from ..prefab.clips import Mode
+from . import lives, records
+from .lives import LIFE_COLUMNS, SAMPLE_COLUMNS, Lives, Style
+from .records import Field, Group, Record
+
+# Single spawns gather in a chunk until it has this many samples.
+_CHUNK_SIZE = 256
 
 
 class TakeRecord(Record):
     ROLE = f"{PREFIX}_take"
-    FORMAT = 1
+    FORMAT = 2
 
     uid = Field(validate.key)
     count = records.integer()
-    lives = Field(records.group)
     emitter = records.optional(Object)
     settings = records.optional(str)
     """The emitter's settings at the last bake, as JSON."""
+    collection = records.optional(Collection)
+    """Where its bake is."""
+    baked_count = records.integer(0)
+    """How many of the lives its last bake had."""
+    is_imported = Field(bool, False)
+    """Whether it holds one table and nothing else, so that importing again loses nothing."""
+    _chunks = Field(records.group, {}, key="chunks")
+    _chunk_count = records.integer(0, key="chunk_count")
+    _json_lives = Field(records.group, {}, key="lives")
+    """Format 1 has each life as JSON."""
 
     @classmethod
     def new(cls, name: str) -> "TakeRecord":
-        return cls.create(name, key=name, uid=uuid.uuid4().hex, count=0, lives={})
+        return cls.create(name, key=name, uid=uuid.uuid4().hex, count=0)
 
     @classmethod
     def by_name(cls) -> dict[str, "TakeRecord"]:
@@ -38,6 +57,109 @@ class TakeRecord(Record):
 
     def damaged(self, cause: str) -> DamagedError:
         name = self.group.get("key")
-        return DamagedError(
-            'The take "{}" is damaged: {}. Clear it, and record it again.', name, cause
-        )
+        message = 'The take "{}" is damaged: {}. Clear it, and record it again.'
+        return DamagedError(message, name, cause)
+
+    def lives(self) -> Lives:
+        if self.format == 1:
+            pieces = [self._from_json(str(row)) for _number, row in self.rows(self._json_lives)]
+        else:
+            pieces = list(map(self._chunk, range(self._chunk_count)))
+        if not pieces or sum(map(len, pieces)) != self.count:
+            raise self._wrong("count")
+        return lives.joined(pieces)
+
+    def replace(self, new: Lives) -> None:
+        self._chunks, self._chunk_count, self.count, self.format = {}, 0, 0, self.FORMAT
+        del self._json_lives
+        self.append(new)
+
+    def append(self, new: Lives) -> None:
+        if self.format == 1:
+            return self.replace(lives.joined([self.lives(), new] if self.count else [new]))
+        if not self._chunks:
+            self._chunks = {}
+        number, count = self._chunk_count, self.count + len(new)
+        if number and len(new.location) < _CHUNK_SIZE > self._stored(number - 1).get("samples", 0):
+            number -= 1
+            new = lives.joined([self._chunk(number), new])
+        records.add_row(self._chunks, number, _encode(new))
+        self._chunk_count, self.count = number + 1, count
+        return None
+
+    def _wrong(self, key: str) -> DamagedError:
+        return self.damaged(Message('"{}" is missing or wrong', key))
+
+    def _stored(self, number: int) -> Group:
+        chunk = records.find_row(self._chunks, number)
+        if (
+            chunk is None
+            or not hasattr(chunk, "to_dict")
+            or not {"count", "styles"} <= set(chunk.keys())
+        ):
+            raise self._wrong("chunks")
+        return chunk
+
+    def _chunk(self, number: int) -> Lives:
+        chunk, columns = self._stored(number), {}
+        count, samples = chunk["count"], chunk.get("samples")
+        if type(count) is not int or not 0 < count <= self.count:
+            raise self._wrong("count")
+        for name, (_dtype, width, _default) in (LIFE_COLUMNS | SAMPLE_COLUMNS).items():
+            if name in chunk:
+                rows = count if name in LIFE_COLUMNS else samples
+                if not hasattr(chunk[name], "typecode") or len(chunk[name]) / width != rows:
+                    raise self._wrong(name)
+                columns[name] = (
+                    np.array(chunk[name]).reshape(-1, width) if width > 1 else np.array(chunk[name])
+                )
+        frames, sampled = columns.get("frames", np.ones(count)), columns.get("sampled", 0)
+        if frames.min() < 1 or count + (frames * sampled).sum() != samples:
+            raise self._wrong("frames")
+        found = Lives.of(count, self._styles(chunk["styles"]), **columns)
+        for name, limit in (("style", len(found.styles)), ("mode", Mode.PADDED), ("sampled", 2)):
+            if not ((getattr(found, name) >= 0) & (getattr(found, name) < limit)).all():
+                raise self._wrong(name)
+        return found
+
+    def _styles(self, stored: object) -> list[Style]:
+        groups = encoding.stamp(stored)
+        styles = [
+            Style(style.get("pool"), style.get("clip"), style.get("text"))  # type: ignore[arg-type]
+            for style in (groups.values() if isinstance(groups, dict) else ())
+            if isinstance(style, dict)
+        ]
+        for pool, clip, text in styles:
+            kinds = (pool, str), (clip, str | Action | None), (text, str | None)
+            if not all(isinstance(value, kind) for value, kind in kinds):
+                raise self._wrong("styles")
+        return styles
+
+    def _from_json(self, text: str) -> Lives:
+        try:
+            life = json.loads(text)
+            columns = zip(*map(_sample_of_format_1, life["places"]), strict=True)
+            given = {name: life[name] for name in ("frame", "frames", "velocity", "gravity")}
+            given |= dict(zip(SAMPLE_COLUMNS, columns, strict=True))
+            style = Style(str(life["pool"]), None, life["text"])
+            return Lives.of(1, [style], sampled=len(life["places"]) > 1, **given)
+        except (LookupError, TypeError, ValueError) as error:
+            raise self._wrong("lives") from error
+
+
+def _sample_of_format_1(place: list[Any]) -> tuple[object, ...]:
+    location, rotation, order, scale = place
+    if order:
+        rotation = [*rotation, np.nan] if order == "XYZ" else Euler(rotation, order).to_quaternion()
+    return location or [np.nan] * 3, (rotation or [np.nan] * 4)[:], scale or [np.nan] * 3
+
+
+def _encode(new: Lives) -> dict[str, object]:
+    """Flat arrays, without the columns that hold only their default."""
+    styles = encoding.numbered(style._asdict() for style in new.styles)
+    stored: dict[str, object] = {"count": len(new), "samples": len(new.location), "styles": styles}
+    for name, (dtype, _width, default) in (LIFE_COLUMNS | SAMPLE_COLUMNS).items():
+        values = getattr(new, name)
+        if not (np.isnan(values) if np.isnan(default) else values == default).all():
+            stored[name] = np.ascontiguousarray(values, dtype).ravel()
+    return stored

@@ -1,200 +1,139 @@
-"""Giving the lives of a take to instances, and taking them back."""
+"""Baking a take in either way, and freeing its bake."""
 
-import heapq
-from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 import bpy
-from bpy.types import Object
+from bpy.types import Collection, Scene
 
-from ..blender import context, scene_scan
-from ..copies import children, copying
-from ..errors import CannotRestoreError, Message, PoolError
-from ..lifecycle import batch, spawning, timers
+from ..blender import context, datablocks
+from ..copies import caching
+from ..errors import Message
+from ..lifecycle import batch
 from ..prefab import clips
-from ..prefab.aspects.modifiers import emitters, simulates
-from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, prefab_sync
-from ..storage.entries import Entry, PoolState, Status
-from . import keying
-from .lives import Life
-
-Progress = Callable[[float], object]
-Lanes = list[tuple[PoolState, list[Life]]]
-
-
-def scene_fps() -> float:
-    render = context.scene().render
-    return float(render.fps / render.fps_base)
+from ..storage.entries import PoolState, Status
+from ..storage.lives import Lives
+from ..storage.pool_record import Need
+from ..storage.take_record import TakeRecord
+from . import crowd_bake, exporting, object_bake, recording
+from .object_bake import Progress as Progress
 
 
-def entries_of(uid: str | None) -> list[Entry]:
-    pools = index.current().pools().values()
-    return [entry for pool in pools for entry in pool.having(Status.BAKED) if entry.row.take == uid]
+def is_baked(uid: str) -> bool:
+    return bool(object_bake.entries_of(uid)) or any(c.object for _, c in crowd_bake.crowds_of(uid))
 
 
-def assign(uid: str, lives: list[Life]) -> Lanes:
-    """The lives of each instance. Whatever can refuse a bake does so here, before any change."""
-    groups: dict[tuple[str, str | None], list[Life]] = {}
-    for life in lives:
-        groups.setdefault((life.pool, life.text), []).append(life)
-    known = index.current()
-    lanes = [(known.require(key), lane) for (key, _), g in groups.items() for lane in _lanes(g)]
-    freed = [entry.pool for entry in entries_of(uid)]
-    for pool in dict.fromkeys(pool for pool, _lane in lanes):
-        own = [lane for owner, lane in lanes if owner is pool]
-        _check_prefab(pool, has_text=any(lane[0].text is not None for lane in own))
-        size, busy = pool.settings.max_size, pool.in_use - freed.count(pool)
-        if size is not None and len(own) + busy > size:
-            raise PoolError(
-                'The bake needs {} instances of "{}" at once, beside {} in use, '
-                "but its max_size is {}. Raise max_size, or shorten the lives.",
-                len(own),
-                pool.key,
-                busy,
-                size,
-            )
-    return lanes
+def scene_of(record: TakeRecord | None) -> Scene:
+    """Where its last bake is, or else the current scene."""
+    collection = record.collection if record else None
+    return context.scene_with(collection) if collection else context.scene()
 
 
-def _lanes(lives: list[Life]) -> list[list[Life]]:
-    lanes: list[list[Life]] = []
-    free: list[tuple[int, int]] = []
-    for life in sorted(lives, key=lambda life: life.frame):
-        if free and free[0][0] <= life.frame:
-            number = heapq.heappop(free)[1]
-        else:
-            number = len(lanes)
-            lanes.append([])
-        lanes[number].append(life)
-        # One idle frame before reuse, or the vector pass would show the jump.
-        heapq.heappush(free, (life.frame + life.frames + 1, number))
-    return lanes
+def cautions(scene: Scene) -> Iterator[str]:
+    """The settings of a scene under which a bake does not play as it was recorded."""
+    render = scene.render
+    if render.frame_map_old != render.frame_map_new:
+        yield "Time Stretching is on, so lives play on stretched frames and not on those recorded."
+    is_off_centre = render.motion_blur_position != "CENTER" and render.motion_blur_shutter >= 0.5
+    if render.use_motion_blur and (is_off_centre or render.motion_blur_shutter >= 1):
+        yield (
+            "The shutter reaches half a frame from its frame, so the first or last frame of a life "
+            "blurs wrongly. Center the shutter, or shorten it."
+        )
 
 
-def _check_prefab(pool: PoolState, *, has_text: bool) -> None:
-    if (prefab := pool.record.prefab) is None:
-        raise prefab_sync.missing_prefab(pool)
-    plan = prefab_sync.plan_with_clocks(pool)
-    refusal = next(_refusals(plan, has_text=has_text), None)
-    if refusal:
-        message = 'The prefab "{}" of "{}" cannot be baked: {}'
-        raise PoolError(message, prefab.name, pool.key, refusal)
+def bake(
+    name: str,
+    record: TakeRecord | None,
+    lives: Lives,
+    store: Callable[[], TakeRecord],
+    progress: Progress,
+    *,
+    crowd: bool,
+) -> int:
+    """Bake in place of the last bake, and return the instances used.
 
-
-def _refusals(plan: RestorePlan, *, has_text: bool) -> Iterator[str]:
-    parts = [obj for obj in plan.objects if obj]
-    kind = plan.snapshot.kind
-    if has_text and (kind == "NORMAL" or not any(obj.type == "FONT" for obj in parts)):
-        yield "it has no text of its own. Give it a text object, and generate it as UI."
-    for obj in parts:
-        if obj.rigid_body or obj.rigid_body_constraint or any(map(simulates, obj.modifiers)):
-            yield Message(
-                '"{}" is simulated, and keys cannot restart that. Bake it to keyframes.', obj.name
-            )
-        if emitters(obj) and kind != "EFFECT":
-            yield Message('"{}" emits particles. Generate its offline data as Effect.', obj.name)
-        if any(c.data_path in HIDE_FLAGS for c in getattr(obj.animation_data, "drivers", ())):
-            yield Message('the visibility of "{}" is driven. Use keyframes for it.', obj.name)
-    if member := clips.of(plan, None).intricate:
-        message = 'the NLA of "{}" is too intricate to restart. Bake it to one action.'
-        yield Message(message, member.name)
-
-
-def prewarm(uid: str, lanes: Lanes) -> None:
-    """Make the instances that a plan lacks, so that a failing hook leaves the last bake whole."""
-    freed = Counter(entry.pool for entry in entries_of(uid))
-    for pool, needed in Counter(pool for pool, _lane in lanes).items():
-        prefab_sync.plan_for_clips(pool, ())
-        if freed:
-            spawning.prewarm(pool, needed - freed[pool])
-
-
-def bake(uid: str, lanes: Lanes, progress: Progress | None = None) -> None:
-    unbake(uid)
-    systems = []
+    `store` gives the take's record, and is called only once nothing can refuse the bake.
+    """
+    uid, scene, plans = record.uid if record else "", scene_of(record), _plans(lives)
+    crowds = crowd_bake.plan_crowds(lives, plans) if crowd else []
+    lanes = [] if crowd else object_bake.plan_lanes(uid, lives, plans)
     try:
-        for done, (pool, lives) in enumerate(lanes):
-            systems += _bake_instance(uid, pool, lives)
-            if progress:
-                progress((done + 1) / len(lanes))
-        if systems:
-            _cache_particles(systems, [life for _pool, lane in lanes for life in lane])
+        for pool in plans:
+            keys = {style.clip for style in lives.styles if style.pool == pool.key}
+            prefab_sync.plan_for_clips(pool, keys, Need.WHILE_BAKED)
+        object_bake.prewarm(uid, lanes)
     except BaseException:
-        unbake(uid)
+        _forget_bakes()
         raise
-
-
-def _bake_instance(uid: str, pool: PoolState, lives: list[Life]) -> list[tuple[Object, str]]:
-    entry, _reused = spawning.take_out(pool)
-    entry.row.take = uid
-    entry.move(Status.BAKED)
-    assert entry.binding is not None
-    if lives[0].text is not None:
-        next(o.data for o in entry.objects if isinstance(o.data, bpy.types.TextCurve)).body = lives[
-            0
-        ].text
-    keyer = keying.Keyer(entry.binding, lives, scene_fps())
+    record = store()
     try:
-        keyer.write()
-    finally:
-        entry.set_leftovers([*keyer.leftovers, *keyer.actions.values()])
-        entry.row.checksums = [keying.checksum(a, obj) for obj, a in keyer.actions.items()]
-    return keyer.systems
+        uid, collection = record.uid, _collection(name, record, scene)
+        exporting.release(uid)
+        crowd_bake.free(
+            [(p, c) for p, c in crowd_bake.crowds_of(uid) if not crowd or p not in plans]
+        )
+        if crowd:
+            object_bake.free(object_bake.entries_of(uid))
+            for done, planned in enumerate(crowds):
+                crowd_bake.bake(uid, name, planned, collection, recording.fps_of(scene))
+                progress((done + 1) / len(crowds))
+        else:
+            object_bake.bake(uid, lives, lanes, scene, collection, progress)
+    except BaseException:
+        unbake(uid, record)
+        raise
+    _forget_bakes()
+    return len(lanes) + sum(len(planned.cast.keys) for planned in crowds)
 
 
-def _cache_particles(systems: list[tuple[Object, str]], lives: list[Life]) -> None:
-    """Simulate once and keep the result, so that frames can be rendered in any order."""
-    with timers.visiting_frames(context.scene()):
-        for frame in sorted({life.frame + age for life in lives for age in range(life.frames + 1)}):
-            context.scene().frame_set(frame)
-        for obj, name in systems:
-            cache = obj.particle_systems[name].point_cache
-            with bpy.context.temp_override(active_object=obj, point_cache=cache):
-                bpy.ops.ptcache.bake_from_cache()
+def _plans(lives: Lives) -> dict[PoolState, RestorePlan]:
+    """The plan that each pool will bake with."""
+    plans = {}
+    for key, clip, text in lives.styles:
+        pool = index.current().require(key)
+        if pool not in plans:
+            if pool.record.prefab is None:
+                raise prefab_sync.missing_prefab(pool)
+            plans[pool] = prefab_sync.plan_with_clocks(pool)
+        plan = plans[pool]
+        has_text = plan.snapshot.kind != "NORMAL" and any(
+            o and o.type == "FONT" for o in plan.objects
+        )
+        if text is not None and not has_text:
+            message = "it has no text of its own. Give it a text object, and generate it as UI."
+            raise object_bake.cannot_bake(pool, Message(message))
+        if member := clips.of(plan, clip).intricate:
+            message = 'the NLA of "{}" is too intricate to restart. Bake it to one action.'
+            raise object_bake.cannot_bake(pool, Message(message, member.name))
+    return plans
 
 
-def unbake(uid: str | None) -> int:
-    entries = entries_of(uid)
-    # What the user has hung on a baked instance is part of their shot, not leftovers of a life.
-    parts = {obj for entry in entries for obj in entry.present()}
-    hanging = scene_scan.children_of(parts)
-    children.detach([obj for obj in hanging if obj not in parts])
-    for entry in entries:
-        _strip(entry)
-        batch.hold(entry)
-        # Not needed for reuse, but an idle instance should not carry a shot's strips and text.
-        with suppress(PoolError):
-            _restore(entry)
-    return len(entries)
+def _collection(name: str, record: TakeRecord, scene: Scene) -> Collection:
+    collection = record.collection = record.collection or bpy.data.collections.new(name)
+    if collection not in scene.collection.children_recursive:
+        scene.collection.children.link(collection)
+    return collection
 
 
-def _restore(entry: Entry) -> None:
-    try:
-        copying.restore(entry, prefab_sync.plan_of(entry.pool), None)
-    except CannotRestoreError:
-        batch.destroy([entry])
+def unbake(uid: str | None, record: TakeRecord | None = None) -> None:
+    exporting.release(uid)
+    object_bake.free(object_bake.entries_of(uid))
+    crowd_bake.free(crowd_bake.crowds_of(uid))
+    _forget_bakes()
+    if record and (collection := record.collection):
+        # Only what the user has put there should keep the collection, and no warm instance.
+        scene = context.scene_with(collection)
+        batch.commit()
+        for obj in list(collection.objects):
+            if (entry := index.current().owner(obj)) and entry.status is Status.WARM:
+                caching.relink(obj, [collection], scene.collection)
+        if not collection.objects and not collection.children:
+            datablocks.delete([collection])
 
 
-def _strip(entry: Entry) -> None:
-    """Remove what the bake made. Animation that the user has added or edited stays in the file."""
-    leftovers = entry.leftovers()
-    sums = set(entry.row.checksums)
-    del entry.row.checksums, entry.row.take
-    for obj in entry.present():
-        for modifier in [m for m in obj.modifiers if m.name.startswith(keying.TRACK_PREFIX)]:
-            obj.modifiers.remove(modifier)
-        data = obj.animation_data
-        if data is None:
-            continue
-        action = data.action
-        if action and (action not in leftovers or keying.checksum(action, obj) not in sums):
-            action.use_fake_user = True
-        for strip in (strip for track in data.nla_tracks for strip in track.strips):
-            if strip.action and strip.action.users == 1:
-                strip.action.use_fake_user = True
-        data.action = None
-    batch.pending.trash.if_unused += leftovers
-    entry.set_leftovers([])
+def _forget_bakes() -> None:
+    for pool in index.current().pools().values():
+        if not pool.entries[Status.BAKED] and not any(c.take for c in pool.record.crowds()):
+            prefab_sync.forget_bakes(pool)

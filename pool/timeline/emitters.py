@@ -5,18 +5,18 @@ import math
 import random
 from dataclasses import asdict, dataclass, fields
 
+import numpy as np
 from bpy.types import Object
 from mathutils import Matrix, Quaternion, Vector
 
 from .. import validate
 from ..blender import context, transform
-from ..blender.transform import Placement
 from ..errors import PoolError
 from ..lifecycle import batch, handlers, timers
-from ..storage import index, prefab_sync
+from ..storage import index, lives, prefab_sync
+from ..storage.lives import Lives
 from ..storage.take_record import TakeRecord
-from . import baking, lives
-from .lives import Life
+from . import baking, motion, recording
 from .takes import Take, all_takes
 
 AXES = {"X": (1, 0, 0), "Y": (0, 1, 0), "Z": (0, 0, 1)}
@@ -57,15 +57,17 @@ def is_outdated(take: Take, emitter: Emitter) -> bool:
     return any(baked[name] != value for name, value in asdict(emitter).items())
 
 
-def bake(obj: Object, emitter: Emitter, progress: baking.Progress | None = None) -> Take:
+def bake(
+    obj: Object, emitter: Emitter, progress: baking.Progress | None = None, *, crowd: bool = False
+) -> Take:
     if not emitter.pool:
         raise PoolError('The emitter "{}" has no pool. Choose one in its Emitter panel.', obj.name)
     take = take_of(obj) or Take(_free_name(obj.name))
     handlers.open_file()
     with batch.opened():
         batch.require_object_mode("bake")
-        take._bake(_lives(obj, emitter), progress, replace=True)
-    record = take._append([])
+        take._bake(_lives(obj, emitter), progress, crowd=crowd, replace=True)
+    record = TakeRecord.by_name()[take.name]
     record.emitter, record.settings = obj, json.dumps(asdict(emitter), sort_keys=True)
     return take
 
@@ -102,17 +104,15 @@ def _frames(obj: Object, emitter: Emitter, fps: float) -> list[int]:
     return frames
 
 
-def _lives(obj: Object, emitter: Emitter) -> list[Life]:
-    scene = context.scene()
-    known = index.current()
-    default = transform.to_matrix(
-        prefab_sync.plan_of(known.require(emitter.pool)).default_transform
-    ).to_quaternion()
+def _lives(obj: Object, emitter: Emitter) -> Lives:
+    scene, known = context.scene(), index.current()
+    plan = prefab_sync.plan_of(known.require(emitter.pool))
+    default = transform.to_matrix(plan.default_transform).to_quaternion()
     if emitter.end_pool:
         known.require(emitter.end_pool)
-    fps = baking.scene_fps()
+    fps = recording.fps_of(scene)
     frames = _frames(obj, emitter, fps)
-    lives.check_frames(frames[0], emitter.life)
+    validate.integer(emitter.life, "The life in frames", 1, validate.MAX_PER_CALL)
 
     muzzles: dict[int, Matrix] = {}
     with timers.visiting_frames(scene):
@@ -120,22 +120,28 @@ def _lives(obj: Object, emitter: Emitter) -> list[Life]:
             scene.frame_set(frame)
             muzzles[frame] = obj.matrix_world.copy()
 
-    generator = random.Random(emitter.seed)
-    axis = Vector(AXES[emitter.axis])
-    gravity = scene.gravity * emitter.gravity
-    made = []
-    for frame in frames:
-        origin, aim, _scale = muzzles[frame].decompose()
-        aim = aim @ _scatter(axis, emitter.spread, generator)
-        place = Placement(origin[:], aim @ default)
-        velocity = aim @ axis * emitter.speed
-        life = lives.checked(emitter.pool, frame, emitter.life, [place], velocity, gravity)
-        made.append(life)
-        if emitter.end_pool:
-            end = Placement((origin + Vector(life.travel(life.frames / fps).tolist()))[:])
-            last = frame + life.frames
-            made.append(lives.checked(emitter.end_pool, last, emitter.end_life, [end]))
-    return made
+    generator, axis, count = random.Random(emitter.seed), Vector(AXES[emitter.axis]), len(frames)
+    origins = np.array([muzzles[frame].translation for frame in frames])
+    aims = [muzzles[f].decompose()[1] @ _scatter(axis, emitter.spread, generator) for f in frames]
+    placement = {"location": origins, "rotation": [aim @ default for aim in aims]}
+    plain = dict.fromkeys("velocity gravity text action phase loop color pass_index".split())
+    flight = {
+        "velocity": [aim @ axis * emitter.speed for aim in aims],
+        "gravity": np.multiply(recording.gravity_of(scene), emitter.gravity),
+    }
+    samples = recording.samples_for_each(count, placement)
+    shots = recording.record(
+        scene, emitter.pool, count, frames, emitter.life, samples, plain | flight
+    )
+    if not emitter.end_pool:
+        return shots
+    ends = origins + motion.travel(shots.velocity, shots.gravity, shots.frames / fps)
+    last = shots.frame + shots.frames
+    hits = recording.record(
+        scene, emitter.end_pool, count, last, emitter.end_life, {"location": ends}, plain
+    )
+    # Each shot is followed by its end, so that more shots leave the numbers of the first alone.
+    return lives.joined([shots, hits]).chosen(np.arange(2 * count).reshape(2, count).T.ravel())
 
 
 def _scatter(axis: Vector, spread: float, generator: random.Random) -> Quaternion:

@@ -10,38 +10,46 @@ from bpy.types import ID, Action, FCurve, Object
 from numpy.typing import ArrayLike
 
 from ..blender import compat
-from ..blender.transform import CHANNELS
-from ..prefab import rna, warm
-from ..prefab.aspects import ANIMATION, animation
+from ..prefab import clips, rna, warm
+from ..prefab.aspects import animation
 from ..prefab.aspects.modifiers import emitters
 from ..prefab.aspects.objects import HIDE_FLAGS
+from ..prefab.clips import Mode
 from ..prefab.restore_plan import Binding
-from .lives import Floats, Life
+from ..storage.lives import NO_INDEX, Lives
+from ..storage.points import Floats
+from . import motion, strips
+from .strips import TRACK_PREFIX, Timing
 
-TRACK_PREFIX = "Baked "
 _CONSTANT, _LINEAR = 0, 1
 
 
 class Keyer:
     """Keys one restored instance. `actions` and `leftovers` are what it has made."""
 
-    def __init__(self, binding: Binding, lives: list[Life], fps: float) -> None:
+    def __init__(self, binding: Binding, lives: Lives, fps: float) -> None:
+        """The lives are of one style, and in the order of time."""
         self.actions: dict[Object, Action] = {}
         self.leftovers: list[ID] = []
         self.systems: list[tuple[Object, str]] = []
         self._binding, self._plan, self._lives, self._fps = binding, binding.plan, lives, fps
-        self._start = self._plan.first_frame or 0.0
+        self._clip = clips.of(self._plan, lives.styles[lives.style[0]].clip)
+        columns = zip(
+            *(c.tolist() for c in (lives.frame, lives.frames, lives.phase, lives.mode)), strict=True
+        )
+        self._timings = [Timing(*numbers, Mode(mode)) for *numbers, mode in columns]  # type: ignore[call-arg]
 
     def write(self) -> None:
         members = self._binding.members
         for position, member in enumerate(members):
             state = {aspect.name: value for aspect, value in self._plan.states[position]}
-            tracks = animation.playing(state.get(ANIMATION.name))
+            value, begin = self._clip.values.get(position, (None, 0))
             if position < len(self._plan.objects):
-                self._key_visibility(member, state, tracks)
+                self._key_visibility(member, state, animation.playing(value), begin)
+                self._key_look(member)
                 self._add_bursts(member, state.get("particles", ()))
-            if tracks:
-                self._add_strips(member, tracks)
+            if value:
+                strips.add(member, animation.playing(value), begin, self._clip, self._timings)
         self._key_motion(members[0])
 
     def _curve(
@@ -69,20 +77,58 @@ class Keyer:
         frames, values = zip((keys[0][0] - 1, otherwise), *keys, strict=True)
         self._curve(obj, path, 0, frames, values, _CONSTANT)
 
-    def _key_motion(self, root: Any) -> None:
-        motions = [life.motion(self._plan.default_transform, self._fps) for life in self._lives]
-        frames = np.concatenate([times for times, _ in motions])
-        modes = [
-            mode for times, _ in motions for mode in (*[_LINEAR] * (len(times) - 1), _CONSTANT)
-        ]
-        for name in CHANNELS:
-            values = np.vstack([channels[name] for _, channels in motions])
-            setattr(root, name, values[0])
-            if np.ptp(values, axis=0).any():
-                for index, column in enumerate(values.T):
-                    self._curve(root, name, index, frames, column, modes)
+    def _key_look(self, obj: Object) -> None:
+        lives, starts = self._lives, self._lives.frame - 0.5
+        colors = np.where(np.isnan(lives.color), obj.color[:], lives.color)
+        numbers = np.where(lives.pass_index == NO_INDEX, obj.pass_index, lives.pass_index)
+        obj.color, obj.pass_index = colors[0].tolist(), int(numbers[0])
+        for path, values in (("color", colors), ("pass_index", numbers[:, None])):
+            for index, column in enumerate(values.T) if np.ptp(values, axis=0).any() else ():
+                self._curve(obj, path, index, starts, column, _CONSTANT)
 
-    def _key_visibility(self, obj: Object, state: rna.Tree, tracks: list[rna.Tree]) -> None:
+    def _key_motion(self, root: Any) -> None:
+        lives, default = self._lives, self._plan.default_transform
+        if root.rotation_mode == "AXIS_ANGLE":
+            root.rotation_mode = "QUATERNION"
+            root.delta_rotation_quaternion = 1, 0, 0, 0
+        # A key at each end, and on each frame unless the life is a straight line.
+        inner = np.where((lives.sampled > 0) | lives.gravity.any(axis=1), lives.frames, 0)
+        owner = np.repeat(np.arange(len(lives)), inner + 2)
+        firsts = motion.firsts_of(inner + 2)
+        lasts, position = firsts + inner + 1, np.arange(len(owner)) - firsts[owner]
+        ages = position.astype(float) - 1
+        ages[firsts], ages[lasts] = -0.5, lives.frames - 0.5
+        frames, modes = ages + lives.frame[owner], np.full(len(owner), _LINEAR)
+        modes[lasts] = _CONSTANT
+
+        starts, sampled = motion.firsts_of(lives.sample_counts), lives.sampled > 0
+        rows = (starts[owner] + np.maximum(position - 1, 0) * lives.sampled[owner]).astype(int)
+        turn = "rotation_quaternion" if root.rotation_mode == "QUATERNION" else "rotation_euler"
+        samples = motion.samples(lives, default, root.rotation_mode)
+        for path, found in zip(("location", turn, "scale"), samples, strict=True):
+            values = found[rows]
+            values[firsts[sampled]] = motion.before_start(
+                found, starts[sampled], lives.frames[sampled]
+            )
+            if path == "location":
+                values += motion.travel(
+                    lives.velocity[owner], lives.gravity[owner], ages / self._fps
+                )
+            setattr(root, path, values[0])
+            if path == "scale":
+                # No size between lives, for the formats that have no visibility.
+                gaps = np.array([0, *(lasts + 1)])
+                frames = np.insert(frames, gaps, [frames[0] - 0.25, *(frames[lasts] + 0.25)])
+                values, modes = (
+                    np.insert(values, gaps, 0, axis=0),
+                    np.insert(modes, gaps, _CONSTANT),
+                )
+            for index, column in enumerate(values.T) if np.ptp(values, axis=0).any() else ():
+                self._curve(root, path, index, frames, column, modes)
+
+    def _key_visibility(
+        self, obj: Object, state: rna.Tree, tracks: list[rna.Tree], begin: float
+    ) -> None:
         if self._plan.warm:
             flags = state[warm.Switch.name]
             for path in HIDE_FLAGS:
@@ -98,41 +144,18 @@ class Keyer:
                 if curve.data_path == path and not curve.mute
             ]
             keys: list[tuple[float, bool]] = []
-            for life in self._lives:
-                keys += self._own_flags(life, *own[-1]) if own else [(life.span[0], hidden)]
+            for life in self._timings:
+                keys += self._own_flags(life, begin, *own[-1]) if own else [(life.span[0], hidden)]
                 keys.append((life.span[1], True))
             self._steps(obj, path, keys, True)
 
     def _own_flags(
-        self, life: Life, strip: rna.Tree, curve: FCurve
+        self, life: Timing, begin: float, strip: rna.Tree, curve: FCurve
     ) -> Iterator[tuple[float, bool]]:
         """The prefab's keyed visibility, which the baked keys would otherwise cover."""
         for age in range(life.frames):
-            yield life.frame + age - 0.5, curve.evaluate(self._action_frame(strip, age)) >= 1
-
-    def _action_frame(self, strip: rna.Tree, age: float) -> float:
-        into = self._start + age - strip["frame_start_raw"]
-        return float(strip["action_frame_start"] + into / strip["scale"])
-
-    def _add_strips(self, member: ID, tracks: list[rna.Tree]) -> None:
-        data = member.animation_data_create()
-        for track in data.nla_tracks:
-            track.mute, track.is_solo = True, False
-        for tree in tracks:
-            (model,) = tree["strips"]
-            track = data.nla_tracks.new(prev=data.nla_tracks[-1])
-            track.name = TRACK_PREFIX + tree["name"]
-            # Each is made after the last one and then shortened, because strips cannot overlap.
-            for life in self._lives:
-                strip = track.strips.new("Life", life.frame, model["action"])
-                compat.assign_action(strip, model["action"], model.get("action_slot_handle", 0))
-                strip.blend_type, strip.scale = model["blend_type"], model["scale"]
-                strip.extrapolation = "NOTHING"
-                strip.action_frame_start = self._action_frame(model, -0.5)
-                strip.action_frame_end = self._action_frame(model, life.frames - 0.5)
-                # Once more, as each end is kept on its side of the other.
-                strip.action_frame_start = self._action_frame(model, -0.5)
-                strip.frame_start_raw, strip.frame_end_raw = life.span
+            frame = clips.action_frame(strip, begin + life.clip_age(self._clip, age))
+            yield life.frame + age - 0.5, curve.evaluate(frame) >= 1
 
     def _add_bursts(self, obj: Any, settings_trees: Sequence[rna.Tree]) -> None:
         """A system for each life, because the start frame of one cannot be keyed."""
@@ -144,11 +167,11 @@ class Keyer:
             if system in bursts and getattr(modifier, "particle_system", None) == system
         ]
         for name, system, tree in originals:
-            for life in self._lives:
+            for life in self._timings:
                 modifier = obj.modifiers.new(TRACK_PREFIX + name, "PARTICLE_SYSTEM")
                 settings = system["settings"].copy()
                 self.leftovers += [modifier.particle_system.settings, settings]
-                shift = life.frame - self._start
+                shift = life.frame - life.phase - (self._plan.first_frame or 0)
                 for end in ("frame_end", "frame_start", "frame_end"):
                     setattr(settings, end, tree[end] + shift)
                 twin = modifier.particle_system

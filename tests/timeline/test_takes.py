@@ -128,8 +128,11 @@ def test_child_of_a_baked_instance_outlives_the_next_bake(pool):
     take.bake()
     trail = add("Trail", parent=next(obj for obj in visible() if obj.parent is None))
     take.bake()
+    assert (trail in visible(), trail.parent) == (True, take.objects(0)[0])
+    bpy.context.scene.frame_set(9)
+    take.unbake()
     assert trail in visible()
-    assert (trail.parent, trail.location.x) == (None, 4)
+    assert (trail.parent, trail.location.x, trail.scale.x) == (None, 4, 1)
 
 
 def test_failing_on_create_leaves_the_last_bake_whole(pool):

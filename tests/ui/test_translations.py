@@ -17,6 +17,7 @@ _ASSIGNED = {
     "role",
     "what",
     "fix",
+    "cause",
 }
 _KEYWORDS = {"text", "name", "description", "message", "confirm_text"}
 _CALLS = {
@@ -29,7 +30,7 @@ _CALLS = {
     "damaged",
     "check_format",
 }
-_RETURNING = {"run", "poll_message", "no_pools", "nothing_selected", "_refusals"}
+_RETURNING = {"run", "poll_message", "no_pools", "nothing_selected", "_refusals", "cautions"}
 # What only scripts can reach stays in English, like Blender's own Python errors.
 _FOR_SCRIPTS = {"cli.py", "zh_hans.py", "episodes.py", "requests.py", "transform.py", "instance.py"}
 
@@ -61,6 +62,10 @@ def _shown(node):
             return given[:1]
         case ast.Call(ast.Name("refusal") | ast.Attribute(_, "refusal"), given):
             return given[2:3]
+        case ast.Call(ast.Name("_error"), [_, _, cause, *_]) | ast.Call(
+            ast.Attribute(_, "error"), [_, cause, *_]
+        ):
+            return [cause]
         case ast.Call(ast.Name("_fixed"), given):
             return given[-2:]
         case ast.Tuple([ast.Constant(str(identifier)), name, tip]) if identifier.isupper():
