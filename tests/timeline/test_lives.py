@@ -1,0 +1,195 @@
+"""The options of a life, and what a bake keeps stable."""
+
+import math
+
+import bpy
+import numpy as np
+import pytest
+from helpers import ROOT, add, census, geometry, linear, put_aside, reopen, visible
+
+import prefab_pool as pp
+
+
+@pytest.fixture
+def pool(ship):
+    put_aside(ship)
+    return pp.get_pool("ship", ship)
+
+
+@pytest.fixture
+def hopper():
+    root = add("Hopper", None)
+    body = add("Body", parent=root)
+    linear(body, "location", (1, (0, 0, 0)), (9, (0, 0, 8)))
+    put_aside(root)
+    return pp.get_pool("hopper", root)
+
+
+def at(frame, subframe=0):
+    bpy.context.scene.frame_set(frame, subframe=subframe)
+
+
+@pytest.mark.parametrize("loop", [True, False])
+@pytest.mark.parametrize("phase", [0, 3, 11])
+def test_life_plays_its_clip_as_an_instance_does(hopper, phase, loop):
+    at(5)
+    instance = hopper.spawn(phase=phase, loop=loop)
+    take = pp.Take("hops")
+    life = take.spawn(hopper, 5, 20, phase=phase, loop=loop)
+    take.bake()
+    for frame in range(5, 25):
+        at(frame)
+        assert geometry(take.objects(life)) == pytest.approx(geometry(instance.objects), abs=1e-4)
+
+
+def test_lives_on_one_instance_have_their_own_color_and_index(pool):
+    take = pp.Take("volley")
+    lives = [
+        take.spawn(pool, 1, 2, color=(1, 0, 0), pass_index=7),
+        take.spawn(pool, 5, 2),
+        take.spawn(pool, 9, 2, color=(0, 0, 1)),
+    ]
+    assert (lives, take.bake()) == ([0, 1, 2], 1)
+    found = []
+    for frame in (1, 5, 9):
+        at(frame)
+        found += {(obj.color[:], obj.pass_index) for obj in take.objects(0)}
+    assert found == [((1, 0, 0, 1), 7), ((1, 1, 1, 1), 0), ((0, 0, 1, 1), 0)]
+
+
+def test_many_lives_equal_single_ones(pool, tmp_path):
+    starts, speeds = np.arange(9.0).reshape(3, 3), np.eye(3) * 24
+    one, many = pp.Take("one"), pp.Take("many")
+    for frame, start, speed in zip((1, 2, 3), starts, speeds, strict=True):
+        one.spawn(pool, frame, 6, location=start, velocity=speed, gravity=True)
+    lives = many.spawn_many(pool, [1, 2, 3], 6, location=starts, velocity=speeds, gravity=True)
+    assert lives.tolist() == [0, 1, 2]
+    reopen(tmp_path)
+    one.bake()
+    many.bake()
+    at(4)
+    for life in lives:
+        assert many.objects(life)[0].matrix_world == one.objects(life)[0].matrix_world
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"location": [(0, 0, math.nan)] * 2},
+        {"location": [(0, 0, 0)] * 3},
+        {"action": "Swim"},
+        {"pass_index": -1},
+        {"color": "red"},
+        {"frames": 0},
+    ],
+    ids=str,
+)
+def test_bad_lives_record_nothing(pool, options):
+    before = census()
+    with pytest.raises(pp.PoolError):
+        pp.Take("volley").spawn_many(pool, [1, 2], **{"frames": 4} | options)
+    assert (pp.all_takes(), census()) == ([], before)
+
+
+def test_heading_turns_the_short_way(pool):
+    take = pp.Take("turn")
+    take.spawn(pool, 1, 2, rotation=np.radians([(0, 0, 170), (0, 0, -170)]))
+    take.bake()
+    at(1, 0.5)
+    assert take.objects(0)[0].matrix_world.col[0][:3] == pytest.approx((-1, 0, 0), abs=1e-5)
+
+
+def test_life_stays_on_its_object_when_baked_again(pool, tmp_path):
+    take = pp.Take("volley")
+    for frame in (10, 12, 20):
+        take.spawn(pool, frame, 5)
+    take.bake()
+    names = [take.objects(life)[0].name for life in range(3)]
+    add("Eye", None).constraints.new("TRACK_TO").target = take.objects(1)[0]
+    reopen(tmp_path)
+    take.spawn("ship", 1, 30)
+    take.bake()
+    assert [take.objects(life)[0].name for life in range(3)] == names
+    assert bpy.data.objects["Eye"].constraints[0].target == take.objects(1)[0]
+
+
+@pytest.mark.parametrize("crowd", [False, True])
+def test_bake_has_its_own_collection_and_leaves_nothing(pool, crowd):
+    pool.prewarm(2)
+    before, scene = census(), bpy.context.scene
+    take = pp.Take("volley")
+    take.spawn(pool, 300, 5, location=[(n, 0, 0) for n in range(5)])
+    shares = []
+    take.bake(crowd=crowd, progress=shares.append)
+    assert [c.name for c in take.objects(0)[0].users_collection] == ["volley"]
+    assert shares[-1] == 1
+    take.clear()
+    assert (census(), scene.animation_data, pool.stats.idle) == (before, None, 2)
+
+
+def test_either_bake_replaces_the_other(pool):
+    take = pp.Take("volley")
+    take.spawn(pool, 1, 5)
+    for crowd in (False, True, False):
+        take.bake(crowd=crowd)
+        assert (pool.stats.baked, pool.stats.models) == (int(not crowd), int(crowd))
+        assert visible() == set(take.objects(0))
+        assert pp.audit() == []
+
+
+def test_gravity_heeds_the_switch(pool):
+    bpy.context.scene.use_gravity = False
+    take = pp.Take("volley")
+    take.spawn(pool, 1, 30, location=(0, 0, 2), gravity=True)
+    take.bake()
+    at(25)
+    assert take.objects(0)[0].location.z == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "word"),
+    [
+        ({"frame_map_new": 200}, "Time Stretching"),
+        ({"use_motion_blur": True, "motion_blur_position": "START"}, "shutter"),
+    ],
+)
+def test_settings_that_spoil_a_bake_are_named(pool, settings, word):
+    for name, value in settings.items():
+        setattr(bpy.context.scene.render, name, value)
+    take = pp.Take("volley")
+    take.spawn(pool, 1, 5)
+    with pytest.warns(UserWarning, match=word):
+        take.bake()
+
+
+def test_huge_bake_is_refused_and_fits_a_crowd(pool):
+    take = pp.Take("rain")
+    take.spawn_many(pool, np.arange(50_000), 100, gravity=True)
+    before = census()
+    with pytest.raises(pp.PoolError, match="as a crowd"):
+        take.bake()
+    assert census() == before
+    assert take.bake(crowd=True) == 1
+
+
+def test_take_of_format_1_takes_more_lives():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "data" / "format-1.blend"))
+    take = pp.Take("volley")
+    assert take.spawn("flash", 1, 3) == 1
+    take.bake()
+    at(13)
+    assert take.objects(0)[0].location.x == pytest.approx(3 / 24)
+
+
+def test_format_2_opens_whole():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "data" / "format-2.blend"))
+    pool = pp.get_pool("hopper")
+    assert pp.audit() == []
+    assert pool.crowd().matrices()[:, 0, 3].tolist() == [1, 2]
+    for name, crowd in (("objects", False), ("crowd", True)):
+        take = pp.Take(name)
+        for _ in range(2):
+            at(12)
+            middle = geometry(take.objects(0))[-8:].mean(axis=0)
+            assert middle == pytest.approx((2, 0, 5), abs=1e-4)
+            take.bake(crowd=crowd)
