@@ -1,6 +1,6 @@
 """What the operators have in common."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -20,6 +20,7 @@ class PoolOperator(Operator):
     """Runs `run` in Object Mode as one undo step, and turns a `PoolError` into a report."""
 
     bl_options = {"REGISTER", "UNDO"}
+    warnings: Sequence[str] = ()
 
     @staticmethod
     def poll_message(context: Context) -> str | None:
@@ -47,6 +48,8 @@ class PoolOperator(Operator):
             return {"CANCELLED"}
         else:
             self.tell("INFO", message)
+            for warning in self.warnings:
+                self.tell("WARNING", warning)
         finally:
             # Last, because the status bar shows only the last report.
             if deleted:

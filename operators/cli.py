@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
@@ -14,7 +15,7 @@ import bpy
 from .. import PoolError, Take, all_takes, audit, find_instance
 from ..pool import offline, pools
 from ..pool.editor import actions, overview
-from ..pool.timeline import emitters
+from ..pool.timeline import emitters, takes
 from .properties import emitter_of
 
 # What a command found or did: a row for --json, and the same as a line of text.
@@ -91,13 +92,39 @@ def _bake(args: argparse.Namespace) -> Rows:
     rows = []
     for name in names:
         if name in sources:
-            take = emitters.bake(sources[name], emitter_of(sources[name]))
+            take = emitters.bake(
+                sources[name], emitter_of(sources[name]), _progress(name), crowd=args.crowd
+            )
         elif (take := Take(name)) in all_takes():
-            take.bake()
+            takes.rebake(take, _progress(name), crowd=args.crowd)
         else:
             raise PoolError(f'The file has no emitter or take "{name}". Check the name.')
-        rows.append(({"take": take.name, "lives": take.lives}, f"{take.name}: {take.lives} lives"))
+        rows.append(_baked(take))
     return rows
+
+
+def _import(args: argparse.Namespace) -> Rows:
+    path, progress = os.path.abspath(os.path.expanduser(args.table)), _progress(args.table)
+    return [_baked(takes.import_table(path, args.take, args.pool, progress, crowd=args.crowd))]
+
+
+def _baked(take: Take) -> tuple[dict[str, object], str]:
+    for caution in takes.cautions(take):
+        print(f"Warning: {caution}", file=sys.stderr)
+    return {"take": take.name, "lives": take.lives}, f"{take.name}: {take.lives} lives"
+
+
+def _progress(name: str) -> Callable[[float], None]:
+    """Prints a line every two seconds, so none for a short bake."""
+    last = time.monotonic()
+
+    def show(share: float) -> None:
+        nonlocal last
+        if time.monotonic() > last + 2:
+            last = time.monotonic()
+            print(f"{name}: {share:.0%}", file=sys.stderr)
+
+    return show
 
 
 def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
@@ -136,6 +163,12 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
     add("--all", action="store_true", help="every pool")
     add = command("bake", _bake, "bake emitters and takes to keyframes")
     add("names", nargs="*", help="emitter objects or takes (default: all)")
+    add("--crowd", action="store_true", help="as a crowd for each pool, in place of objects")
+    add = command("import", _import, "bake a CSV table of trajectories as a take")
+    add("table", help="with the columns frame, id, x and y")
+    add("--pool", help="for the rows that name none")
+    add("--take", default="", help="its name (default: that of the table)")
+    add("--crowd", action="store_true", help="as a crowd for each pool, in place of objects")
     return parser
 
 

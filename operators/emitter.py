@@ -1,20 +1,33 @@
-"""Baking emitters."""
+"""Baking emitters and takes, and importing tables."""
 
-from bpy.props import StringProperty
-from bpy.types import Context
+from bpy.props import BoolProperty, StringProperty
+from bpy.types import Context, Event
 
 from .. import Take, all_takes
 from ..pool.errors import Message, PoolError
-from ..pool.timeline import emitters
-from .base import PoolOperator, progress
-from .properties import emitter_of
+from ..pool.timeline import emitters, takes
+from .base import KeyedOperator, PoolOperator, Result, progress
+from .properties import active_key, emitter_of
 
 
-class PREFAB_POOL_OT_bake(PoolOperator):
+class BakeOperator(PoolOperator):
+    bl_options = {"UNDO"}
+
+    crowd: BoolProperty(
+        name="As Crowd",
+        description="Bake to one crowd for each pool, which stays light at any number of lives",
+        options={"SKIP_SAVE"},
+    )
+
+    def baked(self, take: Take) -> str:
+        self.warnings = takes.cautions(take)
+        return Message("Baked {} spawn(s)", take.lives)
+
+
+class PREFAB_POOL_OT_bake(BakeOperator):
     bl_idname = "prefab_pool.bake"
     bl_label = "Bake Emitter"
     bl_description = "Write this emitter's spawns as keyframes, which play without the add-on"
-    bl_options = {"UNDO"}
 
     @staticmethod
     def poll_message(context: Context) -> str | None:
@@ -26,8 +39,56 @@ class PREFAB_POOL_OT_bake(PoolOperator):
     def run(self, context: Context) -> str:
         obj = context.view_layer.objects.active
         with progress(context, 1) as advance:
-            take = emitters.bake(obj, emitter_of(obj), advance)
-        return Message("Baked {} spawn(s)", take.lives)
+            return self.baked(emitters.bake(obj, emitter_of(obj), advance, crowd=self.crowd))
+
+
+class PREFAB_POOL_OT_bake_take(BakeOperator):
+    bl_idname = "prefab_pool.bake_take"
+    bl_label = "Bake Take"
+    bl_description = "Bake the lives of this take, in place of its last bake"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    take: StringProperty(name="Take", description="Name of the take", options={"SKIP_SAVE"})
+
+    def run(self, context: Context) -> str:
+        take = Take(self.take)
+        with progress(context, 1) as advance:
+            takes.rebake(take, advance, crowd=self.crowd)
+        return self.baked(take)
+
+
+class PREFAB_POOL_OT_import_trajectories(BakeOperator, KeyedOperator):
+    bl_idname = "prefab_pool.import_trajectories"
+    bl_label = "Import Trajectories"
+    bl_description = "Play a CSV table with the columns frame, id, x and y as a baked take"
+
+    filepath: StringProperty(
+        name="File Path", description="The file to load", subtype="FILE_PATH", options={"SKIP_SAVE"}
+    )
+    filter_glob: StringProperty(
+        name="Filter",
+        description="The types of file that are shown",
+        default="*.csv;*.tsv;*.txt",
+        options={"HIDDEN"},
+    )
+    take: StringProperty(
+        name="Take",
+        description="Name of the take. Empty for that of the file",
+        options={"SKIP_SAVE"},
+    )
+
+    def invoke(self, context: Context, _event: Event) -> Result:
+        if self.filepath:
+            return self.execute(context)
+        self.key = self.key or active_key(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run(self, context: Context) -> str:
+        key = self.pool(context).key
+        with progress(context, 1) as advance:
+            take = takes.import_table(self.filepath, self.take, key, advance, crowd=self.crowd)
+        return self.baked(take)
 
 
 class PREFAB_POOL_OT_free_bake(PoolOperator):
@@ -55,4 +116,9 @@ class PREFAB_POOL_OT_free_bake(PoolOperator):
         return Message('Freed the bake of "{}"', take.name)
 
 
-classes = (PREFAB_POOL_OT_bake, PREFAB_POOL_OT_free_bake)
+classes = (
+    PREFAB_POOL_OT_bake,
+    PREFAB_POOL_OT_bake_take,
+    PREFAB_POOL_OT_import_trajectories,
+    PREFAB_POOL_OT_free_bake,
+)

@@ -1,4 +1,4 @@
-"""The Emitter sub-panel."""
+"""The Emitter and Takes sub-panels."""
 
 from bpy.types import Context, UILayout
 
@@ -16,10 +16,10 @@ class PREFAB_POOL_PT_emitter(PoolSubpanel):
     def draw(self, context: Context) -> None:
         layout = self.layout
         obj = context.view_layer.objects.active
-        take = obj and emitters.take_of(obj)
         if obj is None:
             layout.label(text="No active object")
         else:
+            take = emitters.take_of(obj)
             self._draw_settings(layout.column(), obj.prefab_pool_emitter)
             try:
                 if take and take.baked and emitters.is_outdated(take, emitter_of(obj)):
@@ -33,14 +33,6 @@ class PREFAB_POOL_PT_emitter(PoolSubpanel):
             row = layout.row(align=True)
             row.operator("prefab_pool.bake", text="Bake")
             row.operator("prefab_pool.free_bake", text="Free Bake")
-        # Also those of scripts, and of emitters that were deleted.
-        others = [item for item in all_takes() if item != take]
-        if others:
-            layout.label(text="Other takes:")
-        for other in others:
-            row = layout.row()
-            row.label(text=other.name, translate=False)
-            row.operator("prefab_pool.free_bake", text="", icon="X").take = other.name
 
     def _draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         layout.use_property_split = True
@@ -60,4 +52,20 @@ class PREFAB_POOL_PT_emitter(PoolSubpanel):
                 column.prop(settings, name)
 
 
-classes = (PREFAB_POOL_PT_emitter,)
+class PREFAB_POOL_PT_takes(PoolSubpanel):
+    bl_label = "Takes"
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        layout.operator("prefab_pool.import_trajectories", icon="IMPORT")
+        for take in all_takes():
+            column = layout.column(align=True)
+            column.label(text=take.name, translate=False)
+            row = column.row(align=True)
+            row.operator("prefab_pool.bake_take", text="Bake").take = take.name
+            button = row.operator("prefab_pool.bake_take", text="As Crowd")
+            button.take, button.crowd = take.name, True
+            row.operator("prefab_pool.free_bake", text="", icon="X").take = take.name
+
+
+classes = (PREFAB_POOL_PT_emitter, PREFAB_POOL_PT_takes)

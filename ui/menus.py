@@ -44,7 +44,7 @@ class PREFAB_POOL_MT_pools(Menu):
         for group in (
             ("spawn", "recycle", "recycle_all"),
             ("select_instances", "select_prefab"),
-            ("bake", "free_bake"),
+            ("bake", "free_bake", "import_trajectories"),
             ("prewarm", "trim", "park", "check"),
             ("clear", "clear_all"),
         ):

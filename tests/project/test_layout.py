@@ -16,7 +16,8 @@ ORDER = (
 ).split()
 ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
-    "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.timeline.emitters"
+    "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.timeline.emitters "
+    "pool.timeline.takes"
 ).split()
 
 SOURCES = {
