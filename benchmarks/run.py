@@ -12,6 +12,7 @@ import growth
 import numpy as np
 import scenes
 import steps
+import takes
 
 ROOT = Path(__file__).resolve().parent.parent
 SECTIONS = {
@@ -30,6 +31,9 @@ SECTIONS = {
     "scenes": scenes.building,
     "episodes": scenes.level_memory,
     "bake": bake.against_one_object_per_life,
+    "volley": takes.crowd_against_objects,
+    "table": takes.a_million_rows,
+    "particles": takes.against_particles,
 }
 
 
