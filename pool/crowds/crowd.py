@@ -25,8 +25,8 @@ from ..storage.points import Column, Ints, Points
 from . import arguments, coloring, drawing, members, models
 from .members import Ids
 
-observers: list[Callable[["Crowd", Ids], None]] = []
-"""Called for each spawn of members."""
+observers: list[Callable[["Crowd", Ids, int | None], None]] = []
+"""Called for each spawn of members, with the life that it continues if it is a demotion."""
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ class Crowd:
         matrix = Matrix(self.matrices([id])[0].tolist())
         with batch.opened():
             place = transform.without_deltas(matrix, prefab_sync.plan_of(pool).default_transform)
-            (life,) = spawning.spawn(pool, [place], options)
+            (life,) = spawning.spawn(pool, [place], options, members.life_of(id))
             self.recycle([id] if self.alive(id) else [])
         return Instance(pool.key, pool.uid, life, index.loads)
 
@@ -210,7 +210,7 @@ class Crowd:
                 np.array(own[:1]) if is_colored else None,
                 deadline and zero + deadline[0],
             )
-            ids = self._spawn(columns, casting, colors, ends, has_deltas=True)
+            ids = self._spawn(columns, casting, colors, ends, has_deltas=True, continues=entry.life)
             recycling.end_lives([entry])
         return int(ids[0])
 
@@ -265,6 +265,7 @@ class Crowd:
         ends: Ints | None,
         *,
         has_deltas: bool = False,
+        continues: int | None = None,
     ) -> Ids:
         count, scene = len(casting.starts), context.scene()
         with self._editing() as pool:
@@ -298,7 +299,7 @@ class Crowd:
             if record.end_due(scene):
                 pool.note_spare_models()
         for observer in observers:
-            observer(self, ids)
+            observer(self, ids, continues)
         return ids
 
     def __repr__(self) -> str:

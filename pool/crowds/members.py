@@ -40,6 +40,11 @@ def row_numbers(ids: Ids) -> Ids:
     return ids & (1 << _ROW_BITS) - 1
 
 
+def life_of(member: int) -> int:
+    """The number of the spawn that made a member."""
+    return int(member) >> _ROW_BITS
+
+
 def are_alive(rows: Points | None, ids: Ids) -> NDArray[np.bool_]:
     if not rows:
         return np.zeros(ids.shape, bool)

@@ -13,7 +13,7 @@ from .. import validate
 from ..blender import context, datablocks, rigid
 from ..crowds import crowd as crowds
 from ..crowds.crowd import Crowd
-from ..crowds.members import Ids
+from ..crowds.members import Ids, life_of
 from ..errors import PoolError
 from ..lifecycle import batch, handlers, recycling, spawning
 from ..lifecycle.instance import Instance, handle
@@ -28,6 +28,7 @@ class Episode:
         self.seed = seed
         self.random = random.Random(seed)
         self._spawned: list[Instance | tuple[Crowd, Ids]] = []
+        self._lives: set[int] = set()
         self._counts: Counter[str] = Counter()
         self._named: list[tuple[Object, str]] = []
         self._scene = context.scene()
@@ -82,7 +83,16 @@ class Episode:
         if self._observe not in spawning.observers:
             raise PoolError("The episode has ended. Call this inside its with block.")
 
-    def _observe(self, entry: Entry, collection: Collection) -> None:
+    def _adopt(self, life: int, continues: int | None) -> bool:
+        """Take a new life as the episode's, unless it is an older one in another form."""
+        is_own = continues is None or continues in self._lives
+        if is_own:
+            self._lives.add(life)
+        return is_own
+
+    def _observe(self, entry: Entry, collection: Collection, continues: int | None) -> None:
+        if not self._adopt(entry.life, continues):
+            return
         key = entry.pool.key
         self._spawned.append(handle(entry))
         self._counts[key] += 1
@@ -92,8 +102,9 @@ class Episode:
         if light_order.matters(context.scene(), entry.objects):
             light_order.put_last(context.scene(), entry.objects, collection)
 
-    def _observe_members(self, crowd: Crowd, ids: Ids) -> None:
-        self._spawned.append((crowd, ids))
+    def _observe_members(self, crowd: Crowd, ids: Ids, continues: int | None) -> None:
+        if self._adopt(life_of(ids[0]), continues):
+            self._spawned.append((crowd, ids))
 
     def _close(self) -> None:
         scene = self._scene

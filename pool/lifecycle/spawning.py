@@ -18,12 +18,17 @@ from ..storage.entries import IDLE, Entry, PoolState, Status
 from . import batch, destroying, hooks, recycling, timers
 from .options import Options
 
-observers: list[Callable[[Entry, Collection], None]] = []
-"""Called for each new life with its collection, before the hooks."""
+observers: list[Callable[[Entry, Collection, int | None], None]] = []
+"""Called for each new life with its collection and the life that it continues, before the hooks."""
 
 
-def spawn(pool: PoolState, placements: list[Placement], options: Options) -> list[int]:
-    """Spawn at each placement, and return the lives. If one fails, those before it are recycled."""
+def spawn(
+    pool: PoolState, placements: list[Placement], options: Options, continues: int | None = None
+) -> list[int]:
+    """Spawn at each placement, and return the lives. If one fails, those before it are recycled.
+
+    :param continues: The life of the member that is promoted.
+    """
     lives: list[int] = []
     with batch.opened():
         batch.require_object_mode("spawn")
@@ -33,7 +38,7 @@ def spawn(pool: PoolState, placements: list[Placement], options: Options) -> lis
         playback = options.playback(pool)
         try:
             for placement in placements:
-                lives.append(_spawn_one(pool, placement, options, playback))
+                lives.append(_spawn_one(pool, placement, options, playback, continues))
         except Exception:
             recycling.end_lives([pool.lives[life] for life in lives if life in pool.lives])
             raise
@@ -84,7 +89,11 @@ def _make_room(pool: PoolState, parent: Object | None) -> None:
 
 
 def _spawn_one(
-    pool: PoolState, placement: Placement, options: Options, playback: Playback | None
+    pool: PoolState,
+    placement: Placement,
+    options: Options,
+    playback: Playback | None,
+    continues: int | None,
 ) -> int:
     _plan(pool)
     _make_room(pool, options.parent)
@@ -101,7 +110,7 @@ def _spawn_one(
     if options.delay:
         timers.schedule(entry, options.delay)
     for observer in observers:
-        observer(entry, target)
+        observer(entry, target, continues)
     try:
         hooks.run(entry, "on_spawn")
     except BaseException:

@@ -173,6 +173,20 @@ def test_episode_labels_and_recycles_its_members(pool):
     assert list(herd.ids) == [outsider]
 
 
+def test_episode_spares_older_lives_in_their_new_form(pool):
+    herd = pool.crowd()
+    old, shot = herd.spawn(ROW[:2]), pool.spawn(ROW[2])
+    with pp.episode() as episode:
+        hero, member = herd.promote(old[0]), herd.demote(shot)
+        back = herd.demote(herd.promote(old[1]))
+        own = herd.promote(herd.spawn(ROW[3:])[0])
+        herd.demote(pool.spawn())
+        assert (episode.instances, len(episode.manifest())) == ([own], 2)
+    assert (pool.instances, list(herd.ids)) == ([hero], [member, back])
+    assert (hero.root.location[:], pp.audit()) == (ROW[0], [])
+    assert_same(herd.matrices()[:, :3, 3], np.array([ROW[2], ROW[1]]))
+
+
 def test_models_follow_a_new_snapshot(pool):
     herd = pool.crowd()
     herd.spawn(ROW[:2], phase=[0, 4], loop=True)
