@@ -161,8 +161,9 @@ class Crowd:
             return np.asarray(rows.read(column)[row])
 
         playback = record.models()[int(value(points.MODEL))].playback
-        if playback and playback.mode is Mode.PADDED:
-            playback = Playback(playback.clip, int(value(points.CLIP_START)), Mode.ONCE)
+        if playback and playback.mode in (Mode.LOOP, Mode.PADDED):
+            mode = Mode.LOOP if playback.mode is Mode.LOOP else Mode.ONCE
+            playback = Playback(playback.clip, int(value(points.CLIP_START)), mode)
         color, end = tuple(value(points.COLOR).tolist()), int(value(points.END))
         is_colored = rows.has(points.COLOR) and color != obj.color[:]
         delay = None if end == points.NEVER else delays.Delay(frames=max(end - now, 0))
@@ -282,12 +283,15 @@ class Crowd:
             if starts_clips:
                 plan = prefab_sync.plan_for_clips(pool, casting.clips)
             record = self._prepare()
-            if pool.modelled is not plan or not models.are_whole(pool, record):
+            is_current = pool.modelled is plan and models.are_in_step(plan, record)
+            if not is_current or not models.are_whole(pool, record):
                 models.follow(pool)
             if not has_deltas:
                 columns = arguments.defaults(plan.default_transform) | columns
                 columns = arguments.with_deltas(columns, plan.default_transform)
             filled: dict[Column, ArrayLike] = {**columns, **models.provide(pool, record, cast)}
+            if any(playback for playback, _look in cast.keys):
+                filled[points.CLIP_START] = casting.starts
             filled |= drawing.colored(record, coloring.part_colors(plan)[0], colors)
             if ends is not None:
                 filled[points.END] = ends

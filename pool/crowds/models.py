@@ -4,6 +4,7 @@ Members whose clips begin a whole number of turns apart share a model, so the nu
 follows the length of the clips and not the size of the crowd.
 """
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count
@@ -29,6 +30,8 @@ from ..storage.points import Column, Ints
 from . import coloring, drawing
 
 MAX_MODELS = 2000
+
+_log = logging.getLogger(__name__)
 
 ModelKey = tuple[Playback | None, Look]
 
@@ -172,6 +175,7 @@ def provide(pool: PoolState, crowd: CrowdRecord, needed: Cast) -> dict[Column, I
         for (playback, look), number in zip(lacking, numbers, strict=False):
             model = known[number] if number < len(known) else crowd.add_model()
             model.playback, model.look = playback, look
+            model.period = _period(prefab_sync.plan_of(pool), playback)
             _collection_of(crowd, model, number)
             _fill(pool, model)
         if len(known) < 2 <= len(crowd.models()) and not crowd.take:
@@ -237,6 +241,58 @@ def _whole_entry(pool: PoolState, model: ModelRecord) -> Entry | None:
     return entry if entry and collection and set(collection.objects) >= {*entry.objects} else None
 
 
+def _period(plan: RestorePlan, playback: Playback | None) -> int | None:
+    """How many frames apart the members may start that share a model. None if it does not turn."""
+    if playback is None or playback.mode not in (Mode.LOOP, Mode.PADDED):
+        return None
+    if playback.clip is None and plan.first_frame is None:
+        return None
+    try:
+        return clips.of(plan, playback.clip).period(playback.mode)
+    except PoolError:
+        # The prefab has lost the clip.
+        return None
+
+
+def are_in_step(plan: RestorePlan, crowd: CrowdRecord) -> bool:
+    """Whether the clips are as long as when the members got their models."""
+    models = () if crowd.take else crowd.models()
+    return all(_period(plan, model.playback) in (None, model.period) for model in models)
+
+
+def _recast(pool: PoolState, crowd: CrowdRecord) -> None:
+    """Pick the models of members again, from the frames at which their clips began."""
+    plan, rows = prefab_sync.plan_of(pool), crowd.points()
+    turning = {
+        number: (model, playback, period)
+        for number, model in enumerate(crowd.models())
+        if (playback := model.playback) and (period := _period(plan, playback))
+    }
+    shown = rows.read(points.MODEL)
+    chosen = np.flatnonzero(np.isin(shown, list(turning)))
+    if len(chosen):
+        which = np.searchsorted(list(turning), shown[chosen])
+        models, playbacks, _periods = zip(*turning.values(), strict=True)
+        keys, looks = [p.clip for p in playbacks], [model.look for model in models]
+        modes = np.array([Mode.LOOP if p.mode is Mode.LOOP else Mode.ONCE for p in playbacks])
+        # Equal clips and looks get one number, that of the first.
+        clip_of, look_of = np.array([list(map(keys.index, keys)), list(map(looks.index, looks))])
+        starts = rows.read(points.CLIP_START)[chosen]
+        wanted = Casting(keys, clip_of[which], starts, modes[which], looks, look_of[which])
+        try:
+            needed = cast(plan, wanted)
+            missing(crowd, needed)
+        except PoolError:
+            _log.warning('The crowd "%s" has too many models to follow its clips', crowd.name)
+        else:
+            columns = provide(pool, crowd, needed) | {points.CLIP_START: starts}
+            for column, values in columns.items():
+                rows.put(column, chosen, values)
+            pool.note_spare_models()
+    for model, _playback, period in turning.values():
+        model.period = period
+
+
 def follow(pool: PoolState) -> None:
     """Restore the models of a pool's crowds to its plan, and replace those that are broken."""
     for crowd in pool.record.crowds():
@@ -244,6 +300,8 @@ def follow(pool: PoolState) -> None:
             _collection_of(crowd, model, number)
             if model.entry is not None:
                 _follow(pool, model)
+        if crowd.object and not are_in_step(prefab_sync.plan_of(pool), crowd):
+            _recast(pool, crowd)
     pool.modelled = prefab_sync.plan_of(pool)
 
 

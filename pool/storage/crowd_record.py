@@ -48,6 +48,8 @@ class ModelRecord(Nested):
     entry = records.optional(int)
     """The number of its instance. None while the place is free."""
     playback = playback_field()
+    period = records.optional(int)
+    """The frames of one turn of its clip, as of when members were given this model."""
     _coloring = Field(lambda v: Coloring(validate.integer(v, "", high=2)), 0, int, "coloring")
     _pass_index = records.optional(int, key="pass_index")
     _text = records.optional(str, key="text")

@@ -40,8 +40,9 @@ MODEL = Column("pool_model", "INT", FREE)
 LIFE = Column("pool_life", "INT")
 # The first frame on which it is gone.
 END = Column("pool_end", "INT", NEVER)
-# For a clip that plays once: its frames, and how far from MODEL the ones are that hold its ends.
+# The frame at which its clip begins.
 CLIP_START = Column("pool_clip_start", "INT")
+# For a clip that plays once: its last frame, and how far from MODEL those are that hold its ends.
 CLIP_END = Column("pool_clip_end", "INT")
 BEFORE = Column("pool_model_before", "INT")
 AFTER = Column("pool_model_after", "INT")

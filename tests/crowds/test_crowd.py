@@ -18,6 +18,7 @@ from helpers import (
 from mathutils import Euler, Matrix
 
 import prefab_pool as pp
+from prefab_pool.pool.crowds import models
 
 ROW = [(3 * x, 7, 0) for x in range(4)]
 
@@ -198,6 +199,44 @@ def test_models_follow_a_new_snapshot(pool):
     ]
     assert_same(drawn(herd), real(shots), 1e-3)
     assert pp.audit() == []
+
+
+@pytest.mark.parametrize("loop", [True, False, [True, False, True, False]])
+@pytest.mark.parametrize("how", ["spawn", "snapshot", "reopen", "other action"])
+def test_members_follow_a_clip_that_gets_longer(pool, loop, how, tmp_path):
+    keyed, action, phases = bpy.data.objects["Fin"], None, [0, 3, 11, 40]
+    if how == "other action":
+        keyed = add("Other")
+        linear(keyed, "scale", (1, (1, 1, 1)), (9, (2, 2, 2)))
+        action = keyed.animation_data.action
+    herd = pool.crowd()
+    bpy.context.scene.frame_set(30)
+    ids = herd.spawn(ROW, action=action, phase=phases, loop=loop)
+    linear(keyed, "scale" if action else "location", (22, (5, 5, 5)))
+    if how == "reopen":
+        reopen(tmp_path)
+    if how == "snapshot":
+        pp.generate_offline_data(pool.prefab)
+    else:
+        herd.recycle(herd.spawn(ROW[:1], phase=1, loop=True))
+    shots = [
+        pool.spawn(place, action=action, phase=phase, loop=bool(looping))
+        for place, phase, looping in zip(ROW, phases, np.broadcast_to(loop, 4), strict=True)
+    ]
+    for frame in (30, 2, 33, 45, 70):
+        bpy.context.scene.frame_set(frame)
+        assert_same(drawn(herd), real(shots), 2e-3)
+    assert_same(real([herd.promote(member) for member in ids]), real(shots), 2e-3)
+    assert (pool.stats.models, pp.audit()) == (0, [])
+
+
+def test_clip_that_outgrows_the_models_ends_no_member(pool, monkeypatch):
+    herd = pool.crowd()
+    herd.spawn(np.zeros((20, 3)), phase=np.arange(20), loop=True)
+    monkeypatch.setattr(models, "MAX_MODELS", 10)
+    linear(bpy.data.objects["Fin"], "location", (22, (5, 5, 5)))
+    pp.generate_offline_data(pool.prefab)
+    assert (len(drawn(herd)), pool.stats.models, pp.audit()) == (20 * 24, 8, [])
 
 
 def test_clearing_the_pool_leaves_the_file_as_it_was(ship):
