@@ -92,6 +92,8 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
 
     def run(self, context: Context) -> str:
         pool = self.pool(context)
+        if self.output != "OBJECTS" and self._is_lifetime_given():
+            raise PoolError("Lifetime does not apply to a crowd. Leave it out, or spawn objects.")
         if self.output == "PROMOTE":
             return self._promote(context, pool)
         locations = self._locations(context)
@@ -111,6 +113,12 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
                 spawned += pool.spawn_many(own, action=action, phase=phase, loop=loop, **options)
         _show(context, spawned)
         return Message('Spawned {} from "{}"', len(spawned), pool.key)
+
+    def _is_lifetime_given(self) -> bool:
+        # Blender remembers the last one, and the redo panel keeps one that it no longer shows.
+        is_redone = self.options.is_repeat or self.options.is_repeat_last
+        is_set = self.properties.is_property_set("lifetime", ghost=False)
+        return bool(self.lifetime) and is_set and not is_redone
 
     def _promote(self, context: Context, pool: Pool) -> str:
         crowd = next((crowd for crowd in pool.crowds if crowd.name == self.crowd), None)

@@ -370,6 +370,7 @@ STRINGS = {
     'Added {} member(s) to "{}"': "已向“{1}”添加 {0} 个成员",
     "Turned {} member(s) into objects": "已将 {} 个成员变为物体",
     'The crowd "{}" has no members. Spawn some first.': "群集“{}”没有成员。请先生成一些。",
+    "Lifetime does not apply to a crowd. Leave it out, or spawn objects.": "生命周期不适用于群集。请将其省略，或生成物体。",
     "Remove Crowd": "移除群集",
     "Delete a crowd with all its members": "删除群集及其所有成员",
     "Spawn Members": "生成成员",

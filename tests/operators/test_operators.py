@@ -234,6 +234,15 @@ def test_disabling_leaves_nothing_behind_and_keeps_delays(ship):
     pp.unregister()
 
 
+@pytest.mark.parametrize("output", ["CROWD", "PROMOTE"])
+def test_lifetime_is_refused_for_a_crowd(addon, ship, output):
+    pool = pp.get_pool("ship", ship)
+    addon.spawn(output="CROWD", count=2, lifetime=0)
+    with pytest.raises(RuntimeError, match="Lifetime does not apply"):
+        addon.spawn(output=output, lifetime=1)
+    assert (pool.stats.members, pool.stats.live) == (2, 0)
+
+
 def test_spawn_makes_members_and_turns_the_nearest_into_objects(addon, prefabs):
     pool = pp.get_pool("fox", prefabs / "Fox.glb")
     addon.spawn(output="CROWD", count=300, placement="SCATTER", action="Walk", loop=True)
