@@ -100,10 +100,11 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         action, phases = self._clip(pool, len(locations))
         loop = self.loop or None
         if self.output == "CROWD":
-            crowd = pool.crowd(self.crowd)
-            space = np.array(crowd.object.matrix_world.inverted_safe())
-            local = locations @ space[:3, :3].T + space[:3, 3]
-            crowd.spawn(local, action=action, phase=phases, loop=loop)
+            crowd = actions.crowd_to_fill(pool.key, self.crowd)
+            if crowd.object:
+                space = np.array(crowd.object.matrix_world.inverted_safe())
+                locations = locations @ space[:3, :3].T + space[:3, 3]
+            crowd.spawn(locations, action=action, phase=phases, loop=loop)
             return Message('Added {} member(s) to "{}"', len(locations), crowd.name)
         options = {"collection": actions.spawn_collection(), "lifetime": self.lifetime or None}
         spawned = []

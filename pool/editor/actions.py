@@ -126,6 +126,11 @@ def require_count(count: int, *, as_crowd: bool) -> None:
         validate.count(count, "count")
 
 
+def crowd_to_fill(key: str, name: str) -> Crowd:
+    """A crowd whose object, if it has none, is made only by a spawn that is accepted."""
+    return Crowd(key, validate.key(name, "The crowd name"), handlers.open_file().require(key).uid)
+
+
 def nearest_members(crowd: Crowd, place: Vector, count: int) -> list[int]:
     ids = crowd.ids
     if not len(ids):

@@ -96,6 +96,7 @@ def test_generate_restore_and_remove_work_on_the_whole_selection(addon, ship):
         ("spawn", {"key": "nope"}, "no pool"),
         ("spawn", {"count": 10**6}, "limit"),
         ("spawn", {"lifetime": -1}, "zero or more"),
+        ("spawn", {"output": "CROWD", "action": "zz"}, 'cannot play "zz"'),
         ("new_pool_from_file", {"filepath": "missing.glb"}, "no file"),
         ("recycle", {}, "Select an object first"),
         ("bake", {}, "Select an object first"),
