@@ -52,7 +52,9 @@ SAMPLES = [
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_sample_file(prefabs, name, tmp_path):
-    set_up_render(persistent=True)
+    # With persistent data, Cycles now and then misdraws meshes that Geometry Nodes made anew and
+    # instanced. It does so without any pool, in a few renders of a hundred.
+    set_up_render(persistent=name != "gn_nested_instances.blend")
     pool = pp.get_pool("sample", prefabs / name)
     with pool.lease((0, 0, 0), scale=1) as shot:
         scale = 3 / np.ptp(geometry(shot.objects), axis=0).max()
