@@ -112,7 +112,9 @@ class Crowd:
             else arrays.integers(frames, "frames", count, 0, validate.MAX_FRAME)
         )
         casting = models.Casting(keys, clip_of, now - phases, modes, [], np.zeros(count, np.intp))
-        return self._spawn(columns, casting, colors, None if lasts is None else now + lasts)
+        # Like an instance, a member always sees the frame of its spawn.
+        ends = None if lasts is None else now + np.maximum(lasts, 1)
+        return self._spawn(columns, casting, colors, ends)
 
     def move(
         self,

@@ -142,6 +142,14 @@ def test_frames_end_a_member_for_good(pool, tmp_path):
         assert list(herd.ids) == [ids[2], forever]
 
 
+def test_no_frames_end_a_member_and_an_instance_together(pool):
+    herd, scene = pool.crowd(), bpy.context.scene
+    (member,), shot = herd.spawn(ROW[:1], frames=0), pool.spawn(frames=0)
+    assert (herd.alive(member), shot.alive) == (True, True)
+    scene.frame_set(scene.frame_current + 1)
+    assert (herd.alive(member), shot.alive) == (False, False)
+
+
 def test_promote_and_demote_keep_pose_colour_and_last_frame(pool):
     scene, herd = bpy.context.scene, pool.crowd()
     herd.object.location = (0, 50, 0)
