@@ -39,6 +39,13 @@ def test_changes_go_only_where_they_are_told(file, command, tmp_path):
     assert command(output, "stats")[1] == "The file has no pools.\n"
 
 
+def test_table_is_imported_as_a_crowd(file, command, tmp_path):
+    (table := tmp_path / "traffic.csv").write_text("frame,id,x,y\n1,1,0,0\n9,1,8,0\n4,2,1,1\n")
+    words = "import", table, "--pool", "ship", "--crowd", "--in-place"
+    assert command(file, *words)[:2] == (0, "traffic: 2 lives\n")
+    assert json.loads(command(file, "stats", "--json")[1])[0]["models"] == 1
+
+
 def test_audit_fails_until_it_is_repaired(file, command):
     bpy.data.objects.remove(bpy.data.objects["Tip.001"])
     bpy.ops.wm.save_mainfile()

@@ -48,6 +48,16 @@ def test_herd(prefabs, tmp_path):
     assert (red - blue > 60).mean() > 0.1
 
 
+@pytest.mark.parametrize("way", [(), ("--crowd",)])
+def test_replay(prefabs, tmp_path, way):
+    small = "--count", "12", "--percent", "10"
+    run(sys.executable, EXAMPLES / "replay.py", prefabs / "Fox.glb", tmp_path, *small, *way)
+    red, _green, blue = pixels(tmp_path / "replay.png")[..., :3].T.astype(int)
+    assert (red - blue > 60).mean() > 0.01
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "replay.blend"))
+    assert (pp.Take("foxes").lives, pp.audit()) == (12, [])
+
+
 def test_turret(tmp_path):
     run(sys.executable, EXAMPLES / "turret.py", tmp_path)
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "turret.blend"))
