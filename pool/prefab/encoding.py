@@ -38,7 +38,11 @@ def pointers(group: object, kind: type[Block]) -> list[Block | None] | None:
 
 
 def numbered(items: Iterable[object]) -> dict[str, object]:
-    return {str(index): item for index, item in enumerate(items)}
+    # Storing a reference to a data-block that has been removed crashes Blender.
+    return {
+        str(index): None if isinstance(item, ID) and not datablocks.exists(item) else item
+        for index, item in enumerate(items)
+    }
 
 
 def stamp(group: object) -> object:

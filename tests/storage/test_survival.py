@@ -116,6 +116,22 @@ def test_deleted_instance_is_not_counted_or_saved(ship, tmp_path):
     assert pool.spawn().alive
 
 
+def test_save_with_one_part_removed_and_another_deleted(tmp_path):
+    code = """
+        from pathlib import Path
+        from helpers import *
+        bpy.ops.wm.read_homefile(use_empty=True)
+        parts = pp.spawn("ship", make_ship()).objects
+        bpy.data.objects.remove(parts[2])
+        select(parts[1]); bpy.ops.object.delete()
+        reopen(Path(sys.argv[1]))
+        assert len(bpy.data.objects) == 4
+        pp.get_pool("ship").recycle_all()
+        assert len(pp.spawn("ship").objects) == 3 and pp.audit() == []
+    """
+    run_python(code, tmp_path)
+
+
 def test_idle_instances_outlive_a_removed_prefab(ship, tmp_path):
     pool = pp.get_pool("ship", ship, prewarm=1)
     shot = pool.spawn()
