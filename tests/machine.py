@@ -136,6 +136,10 @@ class Session:
             part.rigid_body.mass = 5
         else:
             part.parent = None
+        if part.rigid_body:
+            # Blender's own crash: an undo that frees an edited body but finds its scene unchanged
+            # leaves it in the physics engine. No add-on is needed for it, so change the scene too.
+            bpy.context.scene["Disturbed"] = len(self.log)
 
     @rule(5)
     def parent(self, here, life):
