@@ -11,6 +11,10 @@ from bpy.types import Object, Scene
 
 from ..blender.datablocks import PREFIX
 
+# Later than any life. Exporters take bind poses and fixed visibility from the current frame, so on
+# this one every instance has its size and is enabled in viewports.
+REST_FRAME = 1_000_000
+
 
 def _key(uid: str | None) -> str:
     return f"_{PREFIX}_take_{uid}"

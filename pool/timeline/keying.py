@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import ID, Action, FCurve, Object
 from numpy.typing import ArrayLike
 
-from ..blender import compat
+from ..blender import compat, context
 from ..prefab import clips, rna, warm
 from ..prefab.aspects import animation
 from ..prefab.aspects.modifiers import emitters
@@ -19,6 +19,7 @@ from ..prefab.restore_plan import Binding
 from ..storage.lives import NO_INDEX, Lives
 from ..storage.points import Floats
 from . import motion, strips
+from .exporting import REST_FRAME
 from .strips import TRACK_PREFIX, Timing
 
 _CONSTANT, _LINEAR = 0, 1
@@ -119,10 +120,9 @@ class Keyer:
                 # No size between lives, for the formats that have no visibility.
                 gaps = np.array([0, *(lasts + 1)])
                 frames = np.insert(frames, gaps, [frames[0] - 0.25, *(frames[lasts] + 0.25)])
-                values, modes = (
-                    np.insert(values, gaps, 0, axis=0),
-                    np.insert(modes, gaps, _CONSTANT),
-                )
+                frames = np.append(frames, REST_FRAME)
+                values = np.vstack([np.insert(values, gaps, 0, axis=0), default["scale"]])
+                modes = np.append(np.insert(modes, gaps, _CONSTANT), _CONSTANT)
             for index, column in enumerate(values.T) if np.ptp(values, axis=0).any() else ():
                 self._curve(root, path, index, frames, column, modes)
 
@@ -147,6 +147,8 @@ class Keyer:
             for life in self._timings:
                 keys += self._own_flags(life, begin, *own[-1]) if own else [(life.span[0], hidden)]
                 keys.append((life.span[1], True))
+            if path == "hide_viewport":
+                keys.append((REST_FRAME, hidden))
             self._steps(obj, path, keys, True)
 
     def _own_flags(
@@ -185,6 +187,18 @@ class Keyer:
                     self._steps(obj, modifier.path_from_id(flag), keys, False)
                 obj.modifiers.move(len(obj.modifiers) - 1, obj.modifiers.find(name))
             obj.modifiers[name].show_viewport = obj.modifiers[name].show_render = False
+
+
+def give_size(root: Object) -> None:
+    """Between lives, give a root the scale of its nearest life, for a child to be left with."""
+    data, now = root.animation_data, context.scene().frame_current
+    if any(root.scale[:]) or not data or not data.action:
+        return
+    for curve in compat.fcurves(data.action, compat.slot_handle(data)):
+        keys = [point.co for point in curve.keyframe_points if point.co.y]
+        if curve.data_path == "scale" and keys:
+            nearest = min(keys, key=lambda key: abs(key.x - now))
+            root.scale[curve.array_index] = nearest.y
 
 
 def checksum(action: Action, owner: ID) -> int:
