@@ -407,9 +407,12 @@ STRINGS = {
     "it has {} values under {} names. Check its separators.": "该行有 {} 个值，但只有 {} 个列名。请检查分隔符。",
     "{}. Check its quotes.": "{}。请检查引号。",
     'the {} of id {} changes from "{}" to "{}". Give it a new id from there on.': "{} 在 id {} 中从“{}”变为“{}”。请从该处起使用新的 id。",
-    'The take "{}" did not come from a table. Choose another name, or clear it.': "镜次“{}”并非来自表格。请换一个名称，或先清除它。",
     'Nothing plays life {} of the take "{}". Bake it again.': "没有物体播放生命 {}（镜次“{}”）。请重新烘焙。",
     "Neither frame nor location has a row for each life. Give either so.": "frame 和 location 都没有为每个生命给出一行。请这样给出其中之一。",
     "it names no pool. Add a column pool, or choose one for the table.": "该行未指定池。请添加 pool 列，或为表格选择一个池。",
     "Takes": "镜次",
+    'The take plays in the scene "{}". Free its bake to move it.': "此镜次在场景“{}”中播放。请先释放烘焙再移动它。",
+    'The take "{}" has lives that were not imported. Choose another name.': "镜次“{}”含有并非导入的生命。请换一个名称。",
+    "Give the path of a CSV file.": "请给出 CSV 文件的路径。",
+    "heading is in radians. Give it in degrees.": "heading 的单位是弧度。请改用角度。",
 }

@@ -34,8 +34,8 @@ class TakeRecord(Record):
     """Where its bake is."""
     baked_count = records.integer(0)
     """How many of the lives its last bake had."""
-    is_imported = Field(bool, False)
-    """Whether it holds one table and nothing else, so that importing again loses nothing."""
+    ids = records.optional(str)
+    """If it holds one imported table and nothing else, the id of each life, as JSON."""
     _chunks = Field(records.group, {}, key="chunks")
     _chunk_count = records.integer(0, key="chunk_count")
     _json_lives = Field(records.group, {}, key="lives")

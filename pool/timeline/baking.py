@@ -1,6 +1,6 @@
 """Baking a take in either way, and freeing its bake."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import bpy
 from bpy.types import Collection, Scene
@@ -33,6 +33,8 @@ def scene_of(record: TakeRecord | None) -> Scene:
 def cautions(scene: Scene) -> Iterator[str]:
     """The settings of a scene under which a bake does not play as it was recorded."""
     render = scene.render
+    if scene != context.scene():
+        yield Message('The take plays in the scene "{}". Free its bake to move it.', scene.name)
     if render.frame_map_old != render.frame_map_new:
         yield "Time Stretching is on, so lives play on stretched frames and not on those recorded."
     is_off_centre = render.motion_blur_position != "CENTER" and render.motion_blur_shutter >= 0.5
@@ -51,14 +53,16 @@ def bake(
     progress: Progress,
     *,
     crowd: bool,
+    renumbered: Mapping[int, int] | None = None,
 ) -> int:
     """Bake in place of the last bake, and return the instances used.
 
     `store` gives the take's record, and is called only once nothing can refuse the bake.
+    `renumbered` leads from the lives of the last bake to `lives`, if their numbers have changed.
     """
     uid, scene, plans = record.uid if record else "", scene_of(record), _plans(lives)
     crowds = crowd_bake.plan_crowds(lives, plans) if crowd else []
-    lanes = [] if crowd else object_bake.plan_lanes(uid, lives, plans)
+    lanes = [] if crowd else object_bake.plan_lanes(uid, lives, plans, renumbered)
     try:
         for pool in plans:
             keys = {style.clip for style in lives.styles if style.pool == pool.key}

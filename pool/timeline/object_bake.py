@@ -1,7 +1,7 @@
 """Baking the lives of a take to instances, and taking those back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 import bpy
@@ -32,7 +32,12 @@ def entries_of(uid: str | None) -> list[Entry]:
     return [entry for pool in pools for entry in pool.having(Status.BAKED) if entry.row.take == uid]
 
 
-def plan_lanes(uid: str, lives: Lives, plans: dict[PoolState, RestorePlan]) -> list[Lane]:
+def plan_lanes(
+    uid: str,
+    lives: Lives,
+    plans: dict[PoolState, RestorePlan],
+    renumbered: Mapping[int, int] | None,
+) -> list[Lane]:
     """The lives of each instance. Whatever can refuse this bake does so here, before any change."""
     for pool, plan in plans.items():
         if refusal := next(_refusals(plan), None):
@@ -41,7 +46,10 @@ def plan_lanes(uid: str, lives: Lives, plans: dict[PoolState, RestorePlan]) -> l
     _require_small(lives, np.array([parts[style.pool] for style in lives.styles])[lives.style])
     destroying.notice_deleted(entries_of(uid))
     baked = entries_of(uid)
-    found = lanes.assign(lives, {life: entry for entry in baked for life in entry.row.lives})
+    earlier = {life: entry for entry in baked for life in entry.row.lives}
+    if renumbered is not None:
+        earlier = {new: earlier[old] for old, new in renumbered.items() if old in earlier}
+    found = lanes.assign(lives, earlier)
     _require_few_objects(sum(parts[lane.style.pool] for lane in found))
     needed, freed = Counter(lane.style.pool for lane in found), Counter(e.pool for e in baked)
     for pool in plans:
@@ -172,10 +180,9 @@ def free(entries: list[Entry]) -> None:
     destroying.notice_deleted(entries)
     entries = [entry for entry in entries if entry.status is Status.BAKED]
     for entry in entries:
+        if datablocks.exists(entry.objects[0]):
+            keying.give_size(entry.objects[0])
         _strip(entry)
-        # Between lives it has no size, which a child must not be left with.
-        if not any(entry.objects[0].scale[:]):
-            entry.objects[0].scale = 1, 1, 1
     # What the user has hung on a baked instance is part of their shot, not leftovers of a life.
     parts = {obj for entry in entries for obj in entry.present()}
     children.detach([obj for obj in scene_scan.children_of(parts) if obj not in parts])

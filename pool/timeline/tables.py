@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -21,6 +22,9 @@ COLUMNS = (*NUMBERS, "id", "pool", "action")
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 100
+_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
+# As spreadsheets and NumPy write whole numbers: 7.0, 7,00 and 7.000e+00.
+_WHOLE = re.compile(r"0|-?[1-9][0-9]*|-?[0-9]+[.,][0-9]+(e[+][0-9][0-9])?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -81,8 +85,10 @@ def _header(path: Path, file: TextIO) -> tuple[int, str, list[str]]:
     ):
         for separator in _SEPARATORS:
             (row,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
-            names = [name.strip().lstrip("# ").lower() for name in row]
+            names = [_UNIT.sub("", name.strip().lstrip("# ").lower()) for name in row]
             missing = [name for name in REQUIRED if name not in names]
+            if not missing and re.search(r"heading\W*rad", line, re.IGNORECASE):
+                raise _error(path, number, "heading is in radians. Give it in degrees.")
             if not missing:
                 return number, separator, names
             nearest = min(nearest, (number, missing), key=lambda pair: len(pair[1]))
@@ -138,8 +144,9 @@ def _ids(table: Table, frames: Floats) -> tuple[list[int | str], Ints]:
     numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
     if "" in numbers:
         raise table.error(cells.index(""), "it has no id. Give one.")
-    are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]*", cell) for cell in numbers)
-    ids: list[int | str] = [int(cell) if are_whole else cell for cell in numbers]
+    values = [Decimal(cell.replace(",", ".")) for cell in numbers if _WHOLE.fullmatch(cell)]
+    whole = [int(value) for value in values if value == int(value)]
+    ids: list[int | str] = [*whole] if len(set(whole)) == len(numbers) else [*numbers]
     found = np.fromiter(map(numbers.__getitem__, cells), np.intp, len(cells))
     firsts = np.full(len(ids), np.inf)
     np.minimum.at(firsts, found, frames)

@@ -1,7 +1,9 @@
 """Takes: spawns on the timeline, stored in the file."""
 
+import json
+import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -189,7 +191,13 @@ class Take:
         return record.lives()
 
     def _bake(
-        self, lives: Lives, progress: baking.Progress | None, *, crowd: bool, replace: bool = False
+        self,
+        lives: Lives,
+        progress: baking.Progress | None,
+        *,
+        crowd: bool,
+        replace: bool = False,
+        renumbered: Mapping[int, int] | None = None,
     ) -> int:
         """With `replace`, `lives` become those of the take, unless the bake is refused."""
         if progress is not None:
@@ -205,7 +213,15 @@ class Take:
         record = self._record()
         with batch.opened():
             batch.require_object_mode("bake")
-            return baking.bake(self.name, record, lives, store, progress or _ignore, crowd=crowd)
+            return baking.bake(
+                self.name,
+                record,
+                lives,
+                store,
+                progress or _ignore,
+                crowd=crowd,
+                renumbered=renumbered,
+            )
 
     def _append(self, lives: Lives) -> NDArray[np.int64]:
         record = self._record()
@@ -214,7 +230,7 @@ class Take:
         if len(lives):
             record = record or TakeRecord.new(self.name)
             record.append(lives)
-            del record.is_imported
+            del record.ids
         return np.arange(before, before + len(lives), dtype=np.int64)
 
     def _record(self) -> TakeRecord | None:
@@ -243,6 +259,8 @@ def _in_any_case(word: str, known: Iterable[str]) -> str:
 def _read_table(
     path: prefab_files.FilePath, pool: Pool | str | None, action: object, *, loop: bool
 ) -> tuple[list[int | str], Lives]:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise validate.refusal("path", path, "Give the path of a CSV file.")
     default_key, default_clip = pool and _key_of(pool), options.parse_action(action)
     known = handlers.open_file()
 
@@ -265,15 +283,19 @@ def import_table(
 ) -> Take:
     """Make a table the whole of a take, and bake it. If either is refused, nothing changes.
 
-    A take without a name is called as the file is. It replaces only one that came from a table.
+    A take without a name is called as the file is. It replaces only one that was imported, and
+    each id then stays on its object.
     """
-    lives = _read_table(path, pool, None, loop=True)[1]
+    ids, lives = _read_table(path, pool, None, loop=True)
     take = Take(name or prefab_files.resolve(path).stem)
-    if (record := take._record()) and not record.is_imported:
-        message = 'The take "{}" did not come from a table. Choose another name, or clear it.'
+    if (record := take._record()) and record.ids is None:
+        message = 'The take "{}" has lives that were not imported. Choose another name.'
         raise PoolError(message, take.name)
-    take._bake(lives, progress, crowd=crowd, replace=True)
-    TakeRecord.by_name()[take.name].is_imported = True
+    numbers = {str(id_): life for life, id_ in enumerate(ids)}
+    earlier = json.loads((record and record.ids) or "[]")
+    renumbered = {life: numbers[id_] for life, id_ in enumerate(earlier) if id_ in numbers}
+    take._bake(lives, progress, crowd=crowd, replace=True, renumbered=renumbered)
+    TakeRecord.by_name()[take.name].ids = json.dumps(list(numbers))
     return take
 
 

@@ -193,3 +193,29 @@ def test_format_2_opens_whole():
             middle = geometry(take.objects(0))[-8:].mean(axis=0)
             assert middle == pytest.approx((2, 0, 5), abs=1e-4)
             take.bake(crowd=crowd)
+
+
+def test_child_keeps_its_size_when_a_bake_is_freed_between_lives(pool):
+    take = pp.Take("volley")
+    take.spawn(pool, 1, 5, location=(3, 0, 0), scale=0.01)
+    take.bake()
+    at(2)
+    camera = add("Eye", None, parent=take.objects(0)[0], location=(0, 0, 200))
+    at(20)
+    take.clear()
+    at(21)
+    assert camera.matrix_world.translation[:] == pytest.approx((3, 0, 2))
+    assert camera.matrix_world.to_scale()[:] == pytest.approx([0.01] * 3)
+
+
+def test_bake_from_another_scene_says_where_it_plays(pool):
+    take = pp.Take("volley")
+    take.spawn(pool, 1, 5)
+    take.bake()
+    other = bpy.data.scenes.new("Other")
+    with bpy.context.temp_override(scene=other, view_layer=other.view_layers[0]):
+        with pytest.warns(UserWarning, match='in the scene "Scene"'):
+            take.bake()
+        take.unbake()
+        take.bake()
+    assert take.objects(0)[0].name in other.objects

@@ -61,6 +61,8 @@ FORMS = {
     "Windows": CLEAN.replace("\n", "\r\n"),
     "spaces": CLEAN.replace(",", " , "),
     "other columns": CLEAN.replace("\n", ",note\n"),
+    "units": CLEAN.replace("x,y,heading", "x (m),y (m),Heading [deg]"),
+    "ids as floats": CLEAN.replace(",7,", ",7.0,").replace(",9,", ",9.000e+00,"),
     "repeated row": CLEAN + "4,9,2,1,0\n",
 }
 
@@ -74,6 +76,7 @@ BROKEN = {
     "": "line 1: the columns",
     "frame,id,x\n1,1,1\n": "line 1: the columns y are missing",
     "frame,id,x,y\n": "no rows",
+    "frame,id,x,y,heading (rad)\n1,1,1,1,1\n": "line 1: heading is in radians",
     "frame,id,x,y,X\n1,1,1,1,1\n": 'two columns "x"',
     CLEAN + "6,9,east,1,0\n": 'line 6: x is "east"',
     CLEAN + "6,9,nan,1,0\n": 'line 6: x is "nan"',
@@ -138,6 +141,19 @@ def test_importing_again_replaces_only_a_table(addon, table):
     addon.bake_take(take="traffic")
     assert pp.get_pool("bus").stats.baked == 2
     pp.Take("traffic").spawn("car", 1, 1)
-    with pytest.raises(RuntimeError, match="did not come from a table"):
+    with pytest.raises(RuntimeError, match="were not imported"):
         addon.import_trajectories(filepath=path)
     assert pp.Take("traffic").lives == 3
+
+
+def test_id_stays_on_its_object_when_imported_again(addon, table):
+    addon.import_trajectories(filepath=str(table(CLEAN)))
+    seven, nine = (pp.Take("traffic").objects(life)[0] for life in range(2))
+    addon.import_trajectories(filepath=str(table(CLEAN + "0,2,5,5,0\n9,2,5,5,0\n")))
+    bpy.context.scene.frame_set(3)
+    assert (seven.location.x, nine.location.x) == (2.5, 1)
+
+
+def test_table_needs_a_path():
+    with pytest.raises(pp.PoolError, match="path of a CSV"):
+        pp.Take("traffic").add_table(None, "car")
