@@ -19,7 +19,8 @@ BARS = {
     "bpy.ops duplicate and delete (100 live)": ("operators", "operators"),
     "copy(), and remove() each": ("steps", "remove each"),
     "Pool, plain calls": ("steps", "plain calls"),
-    "Pool, warm, changing population": ("changing", "warm"),
+    "Pool, in a batch, taking turns": ("steps", "batch, taking turns"),
+    "Pool, warm batch, changing count": ("changing", "warm"),
     "Pool, in a batch": ("steps", "batch"),
     "Collection-instance empties": ("steps", "empties"),
     "Only moving the roots of real objects": ("steps", "limit"),
@@ -75,7 +76,7 @@ def turret(folder: Path) -> None:
 def chart(_folder: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 5), layout="constrained")
+    figure = Figure(figsize=(9, 5.5), layout="constrained")
     axes = figure.subplots()
     for offset, (version, color) in zip((-0.2, 0.2), COLORS.items(), strict=True):
         path = ROOT / "output" / f"benchmark-{version}.json"
@@ -86,11 +87,22 @@ def chart(_folder: Path) -> None:
         ratios, lows, highs = np.transpose(found)
         places = [row + offset for row in range(len(BARS))]
         spread = [ratios - lows, highs - ratios]
-        bars = axes.barh(places, ratios, 0.4, xerr=spread, color=color, label=f"Blender {version}")
-        axes.bar_label(bars, [f"{r:,.{int(r < 100)}f}" for r in ratios], padding=3)
+        # A logarithmic axis has no zero, so bars start at the baseline and slower ones point left.
+        name = f"Blender {version}"
+        axes.barh(places, ratios - 1, 0.4, left=1, xerr=spread, color=color, label=name)
+        for place, (ratio, low, high) in zip(places, found, strict=True):
+            end, gap, side = (low, -4, "right") if ratio < 1 else (high, 4, "left")
+            text = f"{ratio:,.{(ratio < 1) + (ratio < 100)}f}"
+            style = {"textcoords": "offset points", "ha": side, "va": "center"}
+            axes.annotate(text, (end, place), (gap, 0), **style)
+    axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log")
-    axes.margins(x=0.1)
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.margins(x=0.12, y=0.02)
     axes.set_yticks(range(len(BARS)), list(BARS))
+    for label in axes.get_yticklabels():
+        if label.get_text().startswith("Pool"):
+            label.set_fontweight("bold")
     axes.invert_yaxis()
     axes.set_xlabel("Times as fast as copy() with batch_remove, and the range over rounds")
     axes.spines[["top", "right"]].set_visible(False)
