@@ -10,7 +10,7 @@ import bpy
 from bpy.types import ID, Collection, FCurve, Object
 
 from . import validate
-from .blender import compat, datablocks, hierarchy
+from .blender import compat, datablocks, hierarchy, rigid
 from .blender.hierarchy import Prefab
 from .copies.copying import part_name
 from .crowds import models
@@ -93,6 +93,7 @@ def remove_all(chosen: list[Prefab]) -> None:
 
 
 def _renew(changed: list[Prefab]) -> None:
+    rigid.note_changed(prefab for prefab in changed if isinstance(prefab, Object))
     for pool in list(index.current().pools().values()):
         if pool.record.prefab in changed:
             prefab_sync.start_afresh(pool)
@@ -209,6 +210,7 @@ def _restore_prefab(prefab: Prefab) -> None:
             raise PoolError(message, obj.name)
     merged = snapshot.merge(stored, snapshot.capture(parts, stored.kind))
 
+    rigid.note_changed(parts)
     for obj, part in zip(parts, merged.parts, strict=True):
         for aspect in KINDS[stored.kind]:
             value = values.template(part.state[aspect.name])(parts)

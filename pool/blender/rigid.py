@@ -137,8 +137,13 @@ def reset(world: RigidBodyWorld) -> None:
 
 def note_changed(objects: Iterable[Object]) -> None:
     """Call this for bodies that are edited while they stay in their worlds."""
-    found = {item for own in memberships(objects).values() for item in own}
-    for _scene, world, collection in _worlds():
+    note_changed_in(memberships(objects))
+
+
+def note_changed_in(members: dict[Object, list[Collection]]) -> None:
+    """The same for bodies whose `memberships` are known, which saves a pass over each world."""
+    found = {item for own in members.values() for item in own}
+    for _scene, world, collection in _worlds() if found else ():
         if collection in found:
             _mark_changed(world)
 

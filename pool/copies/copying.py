@@ -72,6 +72,8 @@ def _copy_parts(
     if plan.selected is None:
         plan.selected = [part for part in parts if part.select_get()]
         plan.worlds = rigid.memberships(parts)
+    # To an undo, a part that was deselected and copied has changed.
+    rigid.note_changed_in(plan.worlds)
     with selection.suspended(plan.selected):
         # Blender sorts each new object in from the end of its list, so name order is the fastest.
         ordered = sorted(parts, key=lambda part: part.name.lower()) if count > 1 else parts

@@ -90,3 +90,30 @@ def test_undo_of_a_restore_in_another_scene():
         assert pool.instances[0].root.rigid_body.mass == 5
         bpy.ops.wm.read_homefile(use_empty=True)
     """)
+
+
+def test_undo_of_calls_that_touch_a_prefab_that_played():
+    run_python("""
+        from helpers import *
+        def prewarm(crate):
+            pp.get_pool("new", crate, prewarm=2)
+        def regenerate(crate):
+            pp.generate_offline_data(crate, "EFFECT")
+        for call in (prewarm, regenerate, pp.remove_offline_data, pp.restore):
+            bpy.ops.wm.read_homefile(use_empty=True)
+            pp.generate_offline_data(crate := add_rigid_body(add("Crate")))
+            crate.scale.x = 2
+            shot = pp.spawn("crate", crate, location=(5, 0, 0))
+            for frame in (1, 2, 3):
+                bpy.context.scene.frame_set(frame)
+            shot.recycle()
+            bpy.context.view_layer.update()
+            bpy.context.window.scene = bpy.data.scenes.new("Second")
+            bpy.ops.ed.undo_push(); bpy.ops.ed.undo_push()
+            world = bpy.data.scenes["Scene"].rigidbody_world.as_pointer()
+            call(crate)
+            bpy.ops.ed.undo_push(); bpy.ops.ed.undo()
+            # A world that is kept holds the freed body, which crashes only now and then.
+            assert bpy.data.scenes["Scene"].rigidbody_world.as_pointer() != world, call
+        bpy.ops.wm.read_homefile(use_empty=True)
+    """)
