@@ -203,6 +203,12 @@ class PoolState:
     def note_spare_models(self) -> None:
         self.has_spare_models, self.changed[self] = True, None
 
+    def sort_idle(self) -> None:
+        """Have the idle instances come out in the order in which they were made."""
+        for entries in (self.entries[status] for status in IDLE):
+            for number in sorted(entries, reverse=True):
+                entries.move_to_end(number)
+
     def next_idle(self) -> Entry | None:
         """The idle instance that is cheapest to reuse."""
         for status in IDLE:

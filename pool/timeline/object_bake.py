@@ -112,6 +112,8 @@ def bake(
 ) -> None:
     kept = {lane.entry for lane in planned}
     free([entry for entry in entries_of(uid) if entry not in kept])
+    for key in {lane.style.pool for lane in planned}:
+        index.current().require(key).sort_idle()
     systems, fps = [], recording.fps_of(scene)
     order = np.concatenate([lane.lives for lane in planned])
     # In one piece, as choosing lives costs a pass over all of them.

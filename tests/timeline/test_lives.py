@@ -219,3 +219,10 @@ def test_bake_from_another_scene_says_where_it_plays(pool):
         take.unbake()
         take.bake()
     assert take.objects(0)[0].name in other.objects
+
+
+def test_instances_are_numbered_in_the_order_of_their_lives(pool):
+    take = pp.Take("volley")
+    lives = take.spawn_many(pool, [1, 2, 3], 5)
+    take.bake()
+    assert [take.objects(life)[0].name for life in lives] == ["Hull.001", "Hull.002", "Hull.003"]
