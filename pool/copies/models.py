@@ -16,10 +16,12 @@ def release_spare(pool: PoolState, trash: Trash) -> None:
         if crowd.object is None:
             remove_crowd(pool, crowd, trash)
             continue
-        used = crowd.points().models_in_use(len(crowd.models()))
-        models = enumerate(crowd.models())
+        models = crowd.models()
+        used = crowd.points().models_in_use(len(models))
         spare = [
-            model for number, model in models if number not in used and model.entry is not None
+            model
+            for number, model in enumerate(models)
+            if number not in used and model.entry is not None
         ]
         for model in spare if spare and not _is_shared(crowd) else ():
             release(pool, model)

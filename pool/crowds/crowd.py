@@ -277,14 +277,15 @@ class Crowd:
             models.require_shareable(pool, plan)
             if not count:
                 return np.zeros(0, np.int64)
-            if len(self._rows() or ()) + count > arguments.MAX_MEMBERS:
+            record = self._record()
+            if (len(record.points()) if record else 0) + count > arguments.MAX_MEMBERS:
                 arguments.require_room(len(self) + count)
             casting.looks = [Look(coloring.needed(plan, is_given=colors is not None))]
             cast = models.cast(plan, casting)
-            models.missing(self._record(), cast)
+            models.missing(record, cast)
             if starts_clips:
                 plan = prefab_sync.plan_for_clips(pool, casting.clips)
-            record = self._prepare()
+            record = record or self._prepare()
             is_current = pool.modelled is plan and models.are_in_step(plan, record)
             if not is_current or not models.are_whole(pool, record):
                 models.follow(pool)

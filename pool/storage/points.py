@@ -77,12 +77,13 @@ class Points:
 
     def write(self, column: Column, values: ArrayLike) -> None:
         name, _width, dtype = _LAYOUTS[column.type]
-        attributes: Any = self.mesh.attributes
-        if not self.has(column):
+        attribute = self._attribute(column)
+        if attribute is None:
+            attributes: Any = self.mesh.attributes
             if column.name in attributes:
                 attributes.remove(attributes[column.name])
-            attributes.new(column.name, column.type, "POINT")
-        self._attribute(column).data.foreach_set(name, np.ascontiguousarray(values, dtype).ravel())
+            attribute = attributes.new(column.name, column.type, "POINT")
+        attribute.data.foreach_set(name, np.ascontiguousarray(values, dtype).ravel())
         self.mesh.update_tag()
 
     def put(self, column: Column, rows: Ints | slice, values: ArrayLike) -> None:
