@@ -14,6 +14,8 @@ _PREFERENCES = """
 import bpy
 bpy.context.preferences.view.show_splash = False
 bpy.context.preferences.view.smooth_view = 0
+# Without a graphics card, its eight passes take most of a session's time.
+bpy.context.preferences.system.viewport_aa = "OFF"
 bpy.ops.wm.save_userpref()
 """
 

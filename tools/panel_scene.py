@@ -17,6 +17,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "examples"))
 def rockets(user: Any) -> Iterator[float | None]:
     import demo
 
+    bpy.context.preferences.system.viewport_aa = "8"
     with user.at():
         pp.get_pool("Spare Crate", bpy.data.objects["Cube"], prewarm=12)
         for obj in bpy.context.scene.objects[:]:
