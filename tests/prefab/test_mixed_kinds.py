@@ -5,8 +5,8 @@ import pytest
 from helpers import ROOT, add
 
 import prefab_pool as pp
-from prefab_pool.pool.lifecycle import offline
-from prefab_pool.pool.storage import prefab_sync
+from prefab_pool.pool import offline
+from prefab_pool.pool.prefab import encoding
 
 
 def make_sign():
@@ -50,14 +50,14 @@ def test_playing_particles_is_no_change_to_the_prefab():
     pp.generate_offline_data(board)
     for frame in range(1, 4):
         bpy.context.scene.frame_set(frame)
-    assert not offline.has_changed(board, prefab_sync.read_offline(board))
+    assert not offline.has_changed(board, encoding.read_offline(board))
 
 
 @pytest.mark.skipif(bpy.app.version >= (5, 0), reason="Blender 5 moves the properties of add-ons")
 def test_older_offline_data_is_not_out_of_date():
     open_format_1()
     hull = bpy.data.objects["Hull"]
-    assert not offline.has_changed(hull, prefab_sync.read_offline(hull))
+    assert not offline.has_changed(hull, encoding.read_offline(hull))
 
 
 def test_older_ui_snapshot_owns_a_light_that_the_prefab_gains():
