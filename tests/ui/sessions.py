@@ -227,7 +227,7 @@ def prefab_status(user):
 
 
 def emitter(user):
-    user.open_panels("emitter")
+    user.open_panels("emitter", "takes")
     yield from with_a_pool(user)
     bpy.context.view_layer.objects.active = gun = bpy.data.objects["Light"]
     gun.prefab_pool_emitter.pool = "Cube"
