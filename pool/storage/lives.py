@@ -86,7 +86,7 @@ class Lives:
 
     def chosen(self, numbers: Ints) -> "Lives":
         counts = self.sample_counts
-        samples = spans(np.cumsum(counts)[numbers] - counts[numbers], counts[numbers])
+        samples = spans(firsts_of(counts)[numbers], counts[numbers])
         own: dict[str, Any] = {name: getattr(self, name)[numbers] for name in LIFE_COLUMNS}
         return replace(self, **own, **{n: getattr(self, n)[samples] for n in SAMPLE_COLUMNS})
 
@@ -99,9 +99,14 @@ class Lives:
             yield replace(self, **own, **{n: getattr(self, n)[c:d] for n in SAMPLE_COLUMNS})
 
 
+def firsts_of(counts: Ints) -> Ints:
+    """Where each run begins, if runs of those lengths follow each other."""
+    return np.cumsum(counts) - counts
+
+
 def spans(firsts: Ints, counts: Ints) -> Ints:
     """The ranges with those beginnings and lengths, one after the other."""
-    offsets = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    offsets = np.repeat(firsts - firsts_of(counts), counts)
     return np.asarray(offsets + np.arange(counts.sum()))
 
 

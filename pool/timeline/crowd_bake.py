@@ -20,7 +20,7 @@ from ..prefab.restore_plan import RestorePlan
 from ..storage import index, points, prefab_sync
 from ..storage.crowd_record import CrowdRecord, Look
 from ..storage.entries import PoolState
-from ..storage.lives import NO_INDEX, Lives, spans
+from ..storage.lives import NO_INDEX, Lives, firsts_of, spans
 from ..storage.points import Column, Floats, Points
 from . import motion
 
@@ -128,7 +128,7 @@ def _store_paths(
 ) -> dict[Column, ArrayLike]:
     """Put the samples into a mesh of their own, from a frame before each life to one after it."""
     sampled, counts = lives.sampled > 0, lives.sample_counts
-    sources, firsts = motion.firsts_of(counts), motion.firsts_of(counts + sampled)
+    sources, firsts = firsts_of(counts), firsts_of(counts + sampled)
     mesh = bpy.data.meshes.new(f"{crowd.name} Paths")
     crowd.extras = [mesh, bpy.data.objects.new(mesh.name, mesh)]
     mesh.vertices.add(int((counts + sampled).sum()))

@@ -16,7 +16,7 @@ from ..prefab.aspects.modifiers import emitters
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.clips import Mode
 from ..prefab.restore_plan import Binding
-from ..storage.lives import NO_INDEX, Lives
+from ..storage.lives import NO_INDEX, Lives, firsts_of
 from ..storage.points import Floats
 from . import motion, strips
 from .exporting import REST_FRAME
@@ -95,14 +95,14 @@ class Keyer:
         # A key at each end, and on each frame unless the life is a straight line.
         inner = np.where((lives.sampled > 0) | lives.gravity.any(axis=1), lives.frames, 0)
         owner = np.repeat(np.arange(len(lives)), inner + 2)
-        firsts = motion.firsts_of(inner + 2)
+        firsts = firsts_of(inner + 2)
         lasts, position = firsts + inner + 1, np.arange(len(owner)) - firsts[owner]
         ages = position.astype(float) - 1
         ages[firsts], ages[lasts] = -0.5, lives.frames - 0.5
         frames, modes = ages + lives.frame[owner], np.full(len(owner), _LINEAR)
         modes[lasts] = _CONSTANT
 
-        starts, sampled = motion.firsts_of(lives.sample_counts), lives.sampled > 0
+        starts, sampled = firsts_of(lives.sample_counts), lives.sampled > 0
         rows = (starts[owner] + np.maximum(position - 1, 0) * lives.sampled[owner]).astype(int)
         turn = "rotation_quaternion" if root.rotation_mode == "QUATERNION" else "rotation_euler"
         samples = motion.samples(lives, default, root.rotation_mode)

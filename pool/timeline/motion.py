@@ -8,7 +8,7 @@ from mathutils import Euler, Quaternion
 from ..blender import arrays, transform
 from ..blender.arrays import Floats
 from ..blender.transform import Channels
-from ..storage.lives import Lives
+from ..storage.lives import Lives, firsts_of
 from ..storage.points import Ints
 
 
@@ -19,10 +19,6 @@ class Samples(NamedTuple):
     rotation: Floats
     """Three angles, or a quaternion. It never jumps within a life."""
     scale: Floats
-
-
-def firsts_of(counts: Ints) -> Ints:
-    return np.cumsum(counts) - counts
 
 
 def samples(lives: Lives, default: Channels, mode: str) -> Samples:

@@ -12,9 +12,9 @@ import numpy as np
 from .. import validate
 from ..errors import Message, PoolError
 from ..prefab.clips import Mode
-from ..storage.lives import Lives, Style, spans
+from ..storage.lives import Lives, Style, firsts_of, spans
 from ..storage.points import Floats, Ints
-from . import motion, recording
+from . import recording
 
 REQUIRED = ("frame", "id", "x", "y")
 NUMBERS = ("frame", "x", "y", "z", "heading", "scale")
@@ -190,7 +190,7 @@ def lives_of(
     rows = _in_order(table, numbers, life_of)
     life_of, frame = life_of[rows], numbers["frame"][rows].astype(np.int64)
     counts = np.bincount(life_of)
-    first = frame[motion.firsts_of(counts)]
+    first = frame[firsts_of(counts)]
     frames = frame[np.cumsum(counts) - 1] - first + 1
     if frames.max() > validate.MAX_PER_CALL:
         last = int(rows[np.cumsum(counts)[frames.argmax()] - 1])
@@ -199,7 +199,7 @@ def lives_of(
             last, cause, table.cells["id"][last], f"{frames.max():,}", f"{validate.MAX_PER_CALL:,}"
         )
     recording.require_few(len(ids), int(frames.sum()) + len(ids))
-    starts = motion.firsts_of(frames + 1)
+    starts = firsts_of(frames + 1)
     along = _Along(starts[life_of] + frame - first[life_of], starts, frames)
     values = {name: column[rows] for name, column in numbers.items()}
     x, y = along(values["x"]), along(values["y"])
@@ -207,7 +207,7 @@ def lives_of(
     samples = {"location": np.column_stack([x, y, along(values["z"]) if "z" in values else 0 * x])}
     if "heading" in values:
         heading = np.unwrap(values["heading"], period=360)
-        turns = (heading - values["heading"])[motion.firsts_of(counts)]
+        turns = (heading - values["heading"])[firsts_of(counts)]
         samples["rotation"] = np.column_stack(
             [0 * x, 0 * x, np.radians(along(heading - turns[life_of])), blank]
         )
