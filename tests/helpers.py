@@ -16,6 +16,17 @@ import prefab_pool as pp
 
 ROOT = Path(__file__).resolve().parent.parent
 PREFABS = Path(os.environ.get("SAMPLES", ROOT.parent / "shared" / "prefabs"))
+PLAIN_SAMPLES = [
+    "alien.glb",
+    "kenney_vehicle-motorcycle.glb",
+    "Fox.glb",
+    "AnimatedMorphCube.glb",
+    "Cameras.gltf",
+    "30_baking_animation.blend",
+    "06_parent-inverse-anim.blend",
+    "gn_nested_instances.blend",
+]
+SIMULATED_SAMPLES = ["physics_constraints.blend", "particle_hair.blend"]
 
 
 @dataclass

@@ -4,6 +4,8 @@ import bpy
 import numpy as np
 import pytest
 from helpers import (
+    PLAIN_SAMPLES,
+    SIMULATED_SAMPLES,
     add,
     add_rigid_body,
     assert_same,
@@ -170,18 +172,7 @@ def test_references_survive_reopening(route, tmp_path):
     assert pool.stats.created == 1
 
 
-SAMPLES = [
-    "alien.glb",
-    "kenney_vehicle-motorcycle.glb",
-    "Fox.glb",
-    "AnimatedMorphCube.glb",
-    "Cameras.gltf",
-    "30_baking_animation.blend",
-    "06_parent-inverse-anim.blend",
-    "gn_nested_instances.blend",
-    "physics_constraints.blend",
-    "particle_hair.blend",
-]
+SAMPLES = PLAIN_SAMPLES + SIMULATED_SAMPLES
 
 
 def open_sample(path):

@@ -3,7 +3,17 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import add, geometry, key, material, put_aside, render, set_up_render
+from helpers import (
+    PLAIN_SAMPLES,
+    SIMULATED_SAMPLES,
+    add,
+    geometry,
+    key,
+    material,
+    put_aside,
+    render,
+    set_up_render,
+)
 
 import prefab_pool as pp
 
@@ -38,19 +48,7 @@ def assert_alike(first, second):
     assert (abs(first - second).max(axis=-1) > 2).sum() <= 0.004 * first[..., 0].size
 
 
-SAMPLES = [
-    "alien.glb",
-    "kenney_vehicle-motorcycle.glb",
-    "Fox.glb",
-    "AnimatedMorphCube.glb",
-    "Cameras.gltf",
-    "30_baking_animation.blend",
-    "06_parent-inverse-anim.blend",
-    "gn_nested_instances.blend",
-]
-
-
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", PLAIN_SAMPLES)
 def test_sample_file(prefabs, name, tmp_path):
     # With persistent data, Cycles now and then misdraws meshes that Geometry Nodes made anew and
     # instanced. It does so without any pool, in a few renders of a hundred.
@@ -61,7 +59,7 @@ def test_sample_file(prefabs, name, tmp_path):
     assert_alike(*both_ways(pool, tmp_path, (1, 9), scale, phase=[0, 5, 12], loop=[1, 1, 0]))
 
 
-@pytest.mark.parametrize("name", ["physics_constraints.blend", "particle_hair.blend"])
+@pytest.mark.parametrize("name", SIMULATED_SAMPLES)
 def test_simulated_sample_file_is_refused(prefabs, name):
     with pytest.raises(pp.PoolError, match="cannot share"):
         pp.get_pool("sample", prefabs / name).crowd()
