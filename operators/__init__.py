@@ -4,9 +4,30 @@ from typing import Any
 
 import bpy
 
-from . import cli, emitter, instances, new_pool, offline_data, properties, queue, spawn, upkeep
+from . import (
+    cli,
+    emitter,
+    emitter_properties,
+    instances,
+    new_pool,
+    offline_data,
+    properties,
+    queue,
+    spawn,
+    upkeep,
+)
 
-_modules = properties, offline_data, new_pool, spawn, instances, upkeep, emitter, queue
+_modules = (
+    properties,
+    emitter_properties,
+    offline_data,
+    new_pool,
+    spawn,
+    instances,
+    upkeep,
+    emitter,
+    queue,
+)
 classes = [cls for module in _modules for cls in module.classes]
 _factory: Any = bpy.utils.register_classes_factory
 _register_classes, _unregister_classes = _factory(classes)
@@ -15,6 +36,7 @@ _register_classes, _unregister_classes = _factory(classes)
 def register() -> None:
     _register_classes()
     properties.register()
+    emitter_properties.register()
     cli.register()
     queue.register()
 
@@ -22,5 +44,6 @@ def register() -> None:
 def unregister() -> None:
     queue.unregister()
     cli.unregister()
+    emitter_properties.unregister()
     properties.unregister()
     _unregister_classes()

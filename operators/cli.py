@@ -16,7 +16,7 @@ from .. import PoolError, Take, all_takes, audit, find_instance
 from ..pool import offline, pools
 from ..pool.editor import actions, overview
 from ..pool.timeline import emitters, takes
-from .properties import emitter_of
+from .emitter_properties import emitter_of
 
 # What a command found or did: a row for --json, and the same as a line of text.
 Rows = list[tuple[dict[str, object], str]]

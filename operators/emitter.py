@@ -7,7 +7,8 @@ from .. import Take, all_takes
 from ..pool.errors import Message, PoolError
 from ..pool.timeline import emitters, takes
 from .base import KeyedOperator, PoolOperator, Result, progress
-from .properties import active_key, emitter_of
+from .emitter_properties import emitter_of
+from .properties import active_key
 
 
 class BakeOperator(PoolOperator):

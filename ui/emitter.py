@@ -3,7 +3,7 @@
 from bpy.types import Context, UILayout
 
 from .. import all_takes
-from ..operators.properties import PREFAB_POOL_PG_emitter, emitter_of
+from ..operators.emitter_properties import PREFAB_POOL_PG_emitter, emitter_of
 from ..pool.errors import Message, PoolError
 from ..pool.timeline import emitters
 from .panels import PoolSubpanel
