@@ -15,7 +15,7 @@ import bpy
 from .. import PoolError, Take, all_takes, audit, find_instance
 from ..pool import offline, pools
 from ..pool.editor import actions, overview
-from ..pool.timeline import emitters, takes
+from ..pool.timeline import drivers, emitters, takes
 from .emitter_properties import emitter_of
 
 # What a command found or did: a row for --json, and the same as a line of text.
@@ -95,6 +95,7 @@ def _bake(args: argparse.Namespace) -> Rows:
             take = emitters.bake(
                 sources[name], emitter_of(sources[name]), _progress(name), crowd=args.crowd
             )
+            drivers.require_none_blocked()
         elif (take := Take(name)) in all_takes():
             takes.rebake(take, _progress(name), crowd=args.crowd)
         else:
@@ -139,7 +140,7 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
 
     def command(name: str, function: Command, text: str) -> Callable[..., object]:
         sub = commands.add_parser(name, help=text, description=text)
-        sub.set_defaults(function=function, output=None, in_place=False)
+        sub.set_defaults(function=function, output=None, in_place=False, trusted=False)
         sub.add_argument("--json", action="store_true", help="print the report as JSON")
         if function is not _stats:
             target = sub.add_mutually_exclusive_group(required=function is not _audit)
@@ -163,6 +164,8 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
     add("--all", action="store_true", help="every pool")
     add = command("bake", _bake, "bake emitters and takes to keyframes")
     add("names", nargs="*", help="emitter objects or takes (default: all)")
+    text = "run the file's Python drivers and scripts; only for a file that you trust"
+    add("-y", "--enable-autoexec", dest="trusted", action="store_true", help=text)
     add("--crowd", action="store_true", help="as a crowd for each pool, in place of objects")
     add = command("import", _import, "bake a CSV table of trajectories as a take")
     add("table", help="with the columns frame, id, x and y")
@@ -194,8 +197,10 @@ def _file_operation(operator: Callable[..., object], path: str, **options: bool)
 
 
 def _execute(args: argparse.Namespace) -> Rows:
-    if "file" in args:
-        _file_operation(bpy.ops.wm.open_mainfile, args.file, use_scripts=False)
+    # Blender has opened its file already, but trust is given only on opening.
+    if "file" in args or (args.trusted and bpy.data.filepath):
+        path = getattr(args, "file", bpy.data.filepath)
+        _file_operation(bpy.ops.wm.open_mainfile, path, use_scripts=args.trusted)
     if not bpy.data.filepath:
         raise PoolError("No .blend file is open. Name one that Blender can read before -c.")
     saves = args.output or args.in_place
