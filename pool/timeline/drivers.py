@@ -1,5 +1,7 @@
 """The drivers that Blender does not run in a file that is not trusted."""
 
+from typing import Any
+
 import bpy
 from bpy.types import ID
 
@@ -12,8 +14,9 @@ def require_none_blocked() -> None:
 
     Blender blocks a driver when it first comes to run it, so call this after evaluating.
     """
+    data: Any = bpy.data
     # The flag alone would also count a text that was not run, such as the panel of a rig.
-    for block in bpy.data.user_map() if bpy.app.autoexec_fail else ():
+    for block in data.user_map() if bpy.app.autoexec_fail else ():
         if any(map(_has_stopped_driver, filter(None, (block, getattr(block, "node_tree", None))))):
             raise PoolError(
                 'Blender has blocked a Python driver of "{}", so the bake would be wrong. '
