@@ -1,4 +1,4 @@
-"""Building a Geometry Nodes group that a person can read."""
+"""Building a node group that a person can read."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,11 +15,11 @@ _COLUMN, _ROW = 220, 190
 class Builder:
     """Makes labelled nodes, each in the column to the right of those that it reads."""
 
-    def __init__(self, tree: NodeTree) -> None:
+    def __init__(self, tree: NodeTree, input_label: str = "Points") -> None:
         self._tree: Any = tree
         self._columns: dict[Node, int] = {}
         self._tree.nodes.clear()
-        self.geometry = self.node("NodeGroupInput", "Points")
+        self.input = self.node("NodeGroupInput", input_label)
 
     def node(
         self,
@@ -59,9 +59,9 @@ class Builder:
     def attribute(self, name: str, data_type: str) -> NodeSocket:
         return self.node("GeometryNodeInputNamedAttribute", name, {0: name}, data_type=data_type)
 
-    def finish(self, geometry: NodeSocket) -> None:
+    def finish(self, result: NodeSocket) -> None:
         """Add the output, and move each node as far right as its readers allow."""
-        self.node("NodeGroupOutput", "", {0: geometry})
+        self.node("NodeGroupOutput", "", {0: result})
         heights: dict[int, int] = {}
         for node in reversed(self._columns):
             readers = [link.to_node for link in self._tree.links if link.from_node == node]

@@ -43,7 +43,7 @@ def build(crowd: CrowdRecord) -> None:
         if rows.has(points.AFTER):
             model = holding(group, model, frame)
     turn, scale = read(group, points.ROTATION), read(group, points.SCALE)
-    group.finish(instances(group, crowd, group.geometry, shown, model, turn, scale))
+    group.finish(instances(group, crowd, group.input, shown, model, turn, scale))
 
 
 def colored(

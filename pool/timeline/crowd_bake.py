@@ -173,7 +173,7 @@ def _build(crowd: CrowdRecord, *, has_w: bool) -> None:
         parts = group.node("ShaderNodeSeparateXYZ", "Vector of the quaternion", {0: turn}).node
         numbers = dict(enumerate([values[TURN_W], *getattr(parts, "outputs", ())]))
         turn = group.node("FunctionNodeQuaternionToRotation", "Rotation", numbers)
-    moving = {"Geometry": group.geometry, "Selection": shown, "Position": place}
+    moving = {"Geometry": group.input, "Selection": shown, "Position": place}
     placed = group.node("GeometryNodeSetPosition", "Where each life is now", moving)
     model = drawing.read(group, points.MODEL)
     if rows.has(points.AFTER):
