@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from mathutils import Euler, Quaternion
 
 from ..blender import arrays, transform
 from ..blender.arrays import Floats
@@ -24,12 +23,17 @@ class Samples(NamedTuple):
 def samples(lives: Lives, default: Channels, mode: str) -> Samples:
     """`mode` is an order of angles, or "QUATERNION"."""
     counts = lives.sample_counts
-    given = lives.rotation.astype(float)
+    # Most lives keep one rotation, which is then converted once.
+    is_new = (np.diff(lives.rotation, axis=0, prepend=np.float32(np.nan)) != 0).any(axis=1)
+    is_new[firsts_of(counts)] = True
+    given = lives.rotation[is_new].astype(float)
+    runs = np.add.reduceat(is_new, firsts_of(counts))
     if (missing := np.isnan(given[:, 0])).any():
         turn = transform.to_matrix(default | {"scale": (1, 1, 1)}).to_quaternion()[:]
         is_xyz = default["rotation_mode"] == "XYZ"
         given[missing] = (*default["rotation_euler"], np.nan) if is_xyz else turn
-    rotation = _quaternions(given, counts) if mode == "QUATERNION" else _angles(given, counts, mode)
+    rotation = _quaternions(given, runs) if mode == "QUATERNION" else _angles(given, runs, mode)
+    rotation = np.repeat(rotation, np.diff(np.flatnonzero(is_new), append=len(is_new)), axis=0)
     location, scale = (
         np.where(np.isnan(getattr(lives, name)), default[name], getattr(lives, name))
         for name in ("location", "scale")
@@ -43,10 +47,14 @@ def _running(steps: Floats, counts: Ints) -> Floats:
     return np.asarray(total - np.repeat(total[firsts_of(counts)], counts, axis=0))
 
 
-def _quaternions(given: Floats, counts: Ints) -> Floats:
+def _as_quaternions(given: Floats) -> Floats:
     found, are_angles = given.copy(), np.isnan(given[:, 3])
     found[are_angles] = arrays.from_euler(given[are_angles, :3])
-    found /= np.linalg.norm(found, axis=1, keepdims=True)
+    return np.asarray(found / np.sqrt(np.einsum("ij,ij->i", found, found))[:, None])
+
+
+def _quaternions(given: Floats, counts: Ints) -> Floats:
+    found = _as_quaternions(given)
     flips = np.einsum("ij,ij->i", found, np.roll(found, 1, axis=0)) < 0
     found[_running(flips * 1.0, counts) % 2 == 1] *= -1
     return found
@@ -56,16 +64,38 @@ def _angles(given: Floats, counts: Ints, order: str) -> Floats:
     found, firsts = given[:, :3].copy(), firsts_of(counts)
     to_convert = ~np.isnan(given[:, 3]) | (order != "XYZ")
     if to_convert.any():
-        is_first = np.isin(np.arange(len(given)), firsts)
-        turns = _quaternions(given, counts)
-        for row in np.flatnonzero(to_convert).tolist():
-            near = () if is_first[row] else (Euler(found[row - 1].tolist(), order),)
-            found[row] = Quaternion(turns[row].tolist()).to_euler(order, *near)[:]
+        converted = _to_euler(_as_quaternions(given), counts, order)
+        found = np.where(to_convert[:, None], converted, found)
     # An angle that stays within one turn has wrapped where it jumps. Any other is a fast spin.
     spread = np.maximum.reduceat(found, firsts) - np.minimum.reduceat(found, firsts)
     wraps = np.round(np.diff(found, axis=0, prepend=0) / (2 * np.pi))
     wraps *= np.repeat(spread <= 2.5 * np.pi, counts, axis=0)
     return found - 2 * np.pi * _running(wraps, counts)
+
+
+def _to_euler(turns: Floats, counts: Ints, order: str) -> Floats:
+    """Each rotation has two sets of angles. A life starts with the smaller, and never jumps."""
+    axes = ["XYZ".index(letter) for letter in order]
+    sign = 1 if order in "XYZXY" else -1
+    w, x, y, z = np.ascontiguousarray(turns.T[[0, *(1 + axis for axis in axes)]])
+    # The sum and the difference of the outer angles stay exact where the middle one locks them.
+    (a, b), (c, d) = (w + sign * y, w - sign * y), (x + z, x - z)
+    half_sum, half_difference = np.arctan2(c, b), np.arctan2(d, a)
+    plus, minus = np.sqrt(a * a + d * d), np.sqrt(b * b + c * c)
+    half_sum = np.where(minus < 1e-6, half_difference, half_sum)
+    half_difference = np.where(plus < 1e-6, half_sum, half_difference)
+    middle = sign * (2 * np.arctan2(plus, minus) - np.pi / 2)
+    one = _wrapped(np.array([half_sum + half_difference, middle, half_sum - half_difference]))
+    other = _wrapped(one * [[1], [-1], [1]] + np.pi)
+    before = np.roll(one, 1, axis=1)
+    before[:, firsts_of(counts)] = 0
+    swaps = abs(_wrapped(other - before)).sum(0) < abs(_wrapped(one - before)).sum(0) - 1e-6
+    swapped = _running(swaps * 1.0, counts) + np.repeat(swaps[firsts_of(counts)], counts)
+    return np.where(swapped % 2 == 1, other, one)[np.argsort(axes)].T
+
+
+def _wrapped(angles: Floats) -> Floats:
+    return np.asarray(angles - 2 * np.pi * np.rint(angles / (2 * np.pi)))
 
 
 def before_start(rows: Floats, firsts: Ints, frames: Ints) -> Floats:

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 import pytest
 from helpers import ROOT, add, census, geometry, linear, put_aside, reopen, visible
+from mathutils import Quaternion
 
 import prefab_pool as pp
 
@@ -226,3 +227,20 @@ def test_instances_are_numbered_in_the_order_of_their_lives(pool):
     lives = take.spawn_many(pool, [1, 2, 3], 5)
     take.bake()
     assert [take.objects(life)[0].name for life in lives] == ["Hull.001", "Hull.002", "Hull.003"]
+
+
+@pytest.mark.parametrize("order", ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])
+def test_tumbling_quaternions_become_angles_that_never_jump(order):
+    prefab = add("Rock")
+    prefab.rotation_mode = order
+    axes = (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 2, 3)
+    turns = [[Quaternion(axis, n * np.pi / 8) for n in range(-4, 36)] for axis in axes]
+    take, pool = pp.Take("tumble"), pp.get_pool("rock", prefab)
+    lives = [take.spawn(pool, 1, 40, rotation=rows) for rows in turns]
+    take.bake()
+    for age in np.arange(0, 39, 0.5):
+        bpy.context.scene.frame_set(1 + int(age), subframe=age % 1)
+        for life, axis in zip(lives, axes, strict=True):
+            wanted = Quaternion(axis, (age - 4) * np.pi / 8).to_matrix()
+            found = take.objects(life)[0].matrix_world.to_3x3()
+            np.testing.assert_allclose(found, wanted, atol=0.1 if age % 1 else 1e-5)
