@@ -1,0 +1,122 @@
+"""What an emitter is told. A new setting needs a default at which old bakes stay as they are."""
+
+import json
+import math
+from dataclasses import dataclass, fields, replace
+
+from bpy.types import Collection, Object
+
+from .. import validate
+from ..errors import PoolError
+
+# Past this, a flight leaves the range in which 32 bits tell one frame's place from the next.
+MAX_SETTING = 1e6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spawner:
+    """What an emitter and its events both have."""
+
+    pool: str = ""
+    count: int = 1
+    life: int = 8
+    speed: float = 0
+    spread: float = 0
+    gravity: float = 0
+    size: float = 1
+    text: str = "NONE"
+    number_min: int = 1
+    number_max: int = 99
+    lines: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event(Spawner):
+    on: str = "HIT"
+    upright: bool = False
+    bounce: bool = False
+    random: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Emitter(Spawner):
+    mode: str = "RATE"
+    frame_start: int = 1
+    frame_end: int = 100
+    rate: float = 6
+    marker: str = "Fire"
+    seed: int = 0
+
+    axis: str = "Z"
+    align: bool = False
+    inherit: float = 0
+    drag: float = 0
+    spin: float = 0
+    tumble: bool = False
+    path: Object | None = None
+    path_width: float = 0
+
+    action: str = ""
+    loop: bool = False
+    size_random: float = 0
+    speed_random: float = 0
+    life_random: float = 0
+    spin_random: float = 0
+    color_random: float = 0
+    phase_random: float = 0
+
+    collision: str = "NONE"
+    colliders: Collection | None = None
+    bounce: float = 0.5
+    friction: float = 0.5
+    radius: float = 0
+
+    end_pool: str = ""
+    end_life: int = 8
+    events: tuple[Event, ...] = ()
+    output: str = "OBJECTS"
+
+    @property
+    def all_events(self) -> list[Event]:
+        """Those that have a pool, with `end_pool` as the first."""
+        at_end = Event(on="END", pool=self.end_pool, life=self.end_life)
+        return [event for event in (at_end, *self.events) if event.pool]
+
+    def for_event(self, event: Event) -> "Emitter":
+        """The settings by which the spawns of an event fly."""
+        own = Emitter(**{field.name: getattr(event, field.name) for field in fields(Spawner)})
+        varied = dict.fromkeys(("size_random", "speed_random", "life_random"), event.random)
+        own = replace(own, seed=self.seed, **varied)  # type: ignore[arg-type]
+        if event.bounce and self.collision != "NONE":
+            return replace(own, collision="BOUNCE", bounce=self.bounce, friction=self.friction)
+        return own
+
+
+def plain(spawner: Spawner) -> dict[str, object]:
+    """The settings that are no data-blocks, as JSON has them."""
+    found = {field.name: getattr(spawner, field.name) for field in fields(spawner)}
+    if isinstance(spawner, Emitter):
+        del found["path"], found["colliders"]
+        found["events"] = list(map(plain, spawner.events))
+    return found
+
+
+def to_json(emitter: Emitter) -> str:
+    return json.dumps(plain(emitter), sort_keys=True)
+
+
+def differs(emitter: Emitter, baked: str) -> bool:
+    """A setting that the bake did not know yet counts as having had its default."""
+    known = plain(Emitter()) | json.loads(baked)
+    return any(known[name] != value for name, value in plain(emitter).items())
+
+
+def check(obj: Object, emitter: Emitter) -> None:
+    if not emitter.pool:
+        raise PoolError('The emitter "{}" has no pool. Choose one in its Emitter panel.', obj.name)
+    for spawner in (emitter, *emitter.all_events):
+        validate.integer(spawner.life, "The life in frames", 1, validate.MAX_PER_CALL)
+        for name, value in plain(spawner).items():
+            if isinstance(value, float) and (math.isnan(value) or abs(value) > MAX_SETTING):
+                message = 'The emitter "{}" has a {} of {}. Give a number up to {}.'
+                raise PoolError(message, obj.name, name, f"{value:g}", f"{MAX_SETTING:,.0f}")
