@@ -7,7 +7,7 @@ that of the crowd's object. Models then get copies of those materials that read 
 from collections.abc import Iterator
 from typing import Any
 
-from bpy.types import ID, Node, Object
+from bpy.types import ID, Material, Node, Object
 
 from ..blender import datablocks
 from ..prefab.aspects import materials
@@ -29,6 +29,10 @@ def _readers(tree: Any, coloring: Coloring) -> Iterator[Node]:
         if is_reader and (node.outputs["Color"].is_linked or node.outputs["Alpha"].is_linked):
             yield node
         yield from _readers(getattr(node, "node_tree", None), coloring)
+
+
+def reads_color(material: Material) -> bool:
+    return any(_readers(material.node_tree, Coloring.OF_PARTS))
 
 
 def part_colors(plan: RestorePlan) -> list[tuple[float, ...]]:
