@@ -1,0 +1,107 @@
+"""The whole flight of each shot."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..storage.lives import firsts_of, spans
+from ..storage.points import Floats, Ints
+from ..timeline import baking, motion, recording
+from . import rotations, source
+from .motion import State, Swarm
+from .scenery import Scenery
+from .settings import Emitter
+from .source import Origins
+from .variation import Shots
+
+
+@dataclass(frozen=True)
+class Flights:
+    frames: Ints
+    """How long each shot is seen. That is 0 for one that dies before its first frame."""
+    location: Floats
+    """This and the next have a row for each sample, as a take's lives do."""
+    rotation: Floats
+    velocity: Floats | None
+    """This and the next are for flights that are parabolas, which have one sample each."""
+    gravity: Floats | None
+    starts: Origins
+    hits: Origins
+    ends: Origins
+
+
+def fly(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.Progress) -> Flights:
+    is_steered = emitter.drag or emitter.spin or emitter.align or emitter.path
+    if is_steered or emitter.collision != "NONE":
+        return stepped(emitter, shots, scenery, progress)
+    gravity = np.multiply(recording.gravity_of(scenery.scene), emitter.gravity)
+    return _parabolas(shots, gravity, recording.fps_of(scenery.scene))
+
+
+def _parabolas(shots: Shots, gravity: Floats, fps: float) -> Flights:
+    origins, lead = shots.origins, shots.origins.lead / fps
+    location = origins.location + motion.travel(shots.velocity, gravity, lead)
+    velocity = shots.velocity + gravity * lead[:, None]
+    last = location + motion.travel(velocity, gravity, shots.frames / fps)
+    starts = Origins.at(origins.shot, origins.frame, origins.location, shots.rotation)
+    ends = Origins.at(origins.shot, origins.frame + shots.frames, last, rotations.none(len(last)))
+    return Flights(
+        shots.frames, location, shots.rotation, velocity, gravity, starts, Origins.joined([]), ends
+    )
+
+
+def stepped(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.Progress) -> Flights:
+    origins, frames = shots.origins, shots.frames.copy()
+    recording.require_few(len(frames), int((frames + 1).sum()))
+    swarm, firsts = Swarm(emitter, shots, scenery), firsts_of(frames + 1)
+    location = np.empty((int((frames + 1).sum()), 3), np.float32)
+    rotation = np.repeat(shots.rotation.astype(np.float32), frames + 1, axis=0)
+    turns = emitter.spin or emitter.align or emitter.collision == "STICK"
+    for frame, rows in _living(origins.frame, frames, progress):
+        swarm.step(frame, rows)
+        ages = frame - origins.frame[rows]
+        location[firsts[rows] + ages] = swarm.location[rows]
+        if turns:
+            rotation[firsts[rows] + ages] = swarm.rotations(rows)
+        died = swarm.state[rows] == State.DEAD
+        frames[rows[died]] = ages[died]
+    # A shot on a path starts there, and not at the emitter.
+    muzzles = (
+        (location[firsts], rotation[firsts]) if emitter.path else (origins.location, shots.rotation)
+    )
+    starts = Origins.at(origins.shot, origins.frame, *muzzles)
+    if (frames != shots.frames).any():
+        kept = spans(firsts, frames + 1)
+        location, rotation = location[kept], rotation[kept]
+    # The last sample of a life is half a frame after its last frame.
+    lasts = (firsts_of(frames + 1) + frames)[frames > 0]
+    location[lasts] = (location[lasts - 1] + location[lasts]) / 2
+    rotation[lasts] = rotations.between(
+        rotation[lasts - 1], rotation[lasts], np.full(len(lasts), 0.5)
+    )
+
+    hits = Origins.joined(swarm.hits)
+    ends = Origins.at(
+        origins.shot, origins.frame + frames, swarm.location, rotations.none(len(frames))
+    )
+    if emitter.collision == "DIE":
+        ends.location[hits.shot], ends.rotation[hits.shot] = hits.location, hits.rotation
+    return Flights(frames, location, rotation, None, None, starts, hits, ends)
+
+
+def _living(firsts: Ints, frames: Ints, progress: baking.Progress) -> Iterator[tuple[int, Ints]]:
+    """Each frame on which there are shots, and those shots. `frames` may shrink meanwhile."""
+    order = np.argsort(firsts, kind="stable")
+    starts, ends = firsts[order], np.maximum.accumulate((firsts + frames)[order])
+    gaps = np.maximum(starts[1:] - ends[:-1] - 1, 0).sum()
+    source.require_short(int(ends[-1] - starts[0] - gaps))
+    rows, born, frame = order[:0], 0, int(starts[0])
+    while len(rows) or born < len(order):
+        frame = frame if len(rows) else int(starts[born])
+        earlier, born = born, int(np.searchsorted(starts, frame, "right"))
+        rows = np.concatenate([rows, order[earlier:born]])
+        yield frame, rows
+        progress((frame - starts[0]) / (ends[-1] - starts[0]))
+        frame += 1
+        rows = rows[firsts[rows] + frames[rows] >= frame]

@@ -1,0 +1,61 @@
+"""The stages of an emitter in their order, and the lives that they give."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..blender import arrays, transform
+from ..storage import index, lives, prefab_sync
+from ..storage.lives import Lives
+from ..timeline import recording
+from ..timeline.baking import Progress
+from . import events, flights, source, variation
+from .flights import Flights
+from .scenery import Scenery
+from .settings import Emitter
+from .variation import Dice
+
+
+def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
+    for spawner in (emitter, *emitter.all_events):
+        index.current().require(spawner.pool)
+    origins = source.origins(emitter, scenery, source.times(emitter, scenery))
+    fired, flown = _fire(emitter, origins, scenery, 0, progress)
+    pieces, shots = [fired], [origins.shot[flown.frames > 0]]
+    # Numbered from the list, so that `end_pool` leaves the others' random numbers alone.
+    for number, event in enumerate(emitter.all_events, 1 if emitter.end_pool else 2):
+        own, origins = events.spawns(emitter, event, flown)
+        if len(origins):
+            pieces.append(_fire(own, origins, scenery, number, lambda _share: None)[0])
+            shots.append(origins.shot)
+    recording.require_few(sum(map(len, pieces)), sum(len(piece.location) for piece in pieces))
+    if len(pieces) == 1:
+        return fired
+    # Each shot is followed by its events, so that more shots leave the numbers of the first alone.
+    return lives.joined(pieces).chosen(np.argsort(np.concatenate(shots), kind="stable"))
+
+
+def _fire(
+    emitter: Emitter, origins: source.Origins, scenery: Scenery, event: int, progress: Progress
+) -> tuple[Lives, Flights]:
+    pool, dice = index.current().require(emitter.pool), Dice(emitter.seed, len(origins), event)
+    plan = prefab_sync.plan_with_clocks(pool)
+    options = variation.looks(emitter, plan, prefab_sync.clip_names(pool, plan), dice)
+    shots = variation.shots(emitter, origins, dice)
+    flown = flights.fly(emitter, shots, scenery, progress)
+
+    is_sampled, default = flown.velocity is None, plan.default_transform
+    counts = 1 + flown.frames * is_sampled
+    samples: dict[str, ArrayLike] = {"location": flown.location}
+    turn = transform.to_matrix(default | {"scale": (1, 1, 1)}).to_quaternion()
+    # As one matrix, which is many times as fast as the product of quaternions.
+    samples["rotation"] = flown.rotation @ arrays.product(np.eye(4), np.array(turn)).astype("f4")
+    if (shots.size != 1).any():
+        samples["scale"] = np.repeat(np.outer(shots.size, default["scale"]), counts, axis=0)
+    options |= {"velocity": flown.velocity, "gravity": flown.gravity}
+    is_seen = flown.frames > 0
+    samples["sampled"] = is_sampled & is_seen
+    frames = np.maximum(flown.frames, 1)
+    found = recording.record(
+        scenery.scene, pool.key, len(origins), origins.frame, frames, samples, options
+    )
+    return found if is_seen.all() else found.chosen(np.flatnonzero(is_seen)), flown

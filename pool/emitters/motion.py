@@ -1,0 +1,190 @@
+"""Where shots are on each frame. All move together, a frame at a time."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from ..blender.arrays import product
+from ..storage.points import Floats, Ints
+from ..timeline import recording
+from . import collision, paths, rotations
+from .colliders import Collider
+from .collision import Hits
+from .rotations import dot, lengths
+from .scenery import Scenery
+from .settings import Emitter
+from .source import Origins
+from .surfaces import NOTHING
+from .variation import Shots
+
+# After so many hits in one frame, a shot waits at the last for the next frame.
+_HITS_IN_A_FRAME = 6
+
+
+class State(IntEnum):
+    FLYING = 0
+    ON_PATH = 1
+    RESTING = 2
+    STUCK = 3
+    DEAD = 4
+
+
+class Swarm:
+    """The shots at one moment, with a row for each."""
+
+    def __init__(self, emitter: Emitter, shots: Shots, scenery: Scenery) -> None:
+        count = len(shots.frames)
+        self.state = np.full(count, State.ON_PATH if emitter.path else State.FLYING, np.int8)
+        self.location = shots.origins.location.copy()
+        self.hits: list[Origins] = []
+        """One for each blow. Sliding makes none."""
+        self._emitter, self._shots, self._scenery = emitter, shots, scenery
+        self._fps = recording.fps_of(scenery.scene)
+        self._gravity = np.multiply(recording.gravity_of(scenery.scene), emitter.gravity)
+        self._velocity, self._rotation = shots.velocity.copy(), shots.rotation.copy()
+        self._spin, self._angle = shots.spin.copy(), np.zeros(count)
+        self._radius = emitter.radius * abs(shots.size)
+        # What each last touched.
+        self._collider, self._triangle = np.full((2, count), NOTHING)
+        upright = rotations.none(count) if emitter.path else shots.rotation
+        self._from_z = rotations.from_z(upright, rotations.axis(emitter.axis))
+
+    def rotations(self, rows: Ints) -> Floats:
+        if not self._emitter.spin:
+            return self._rotation[rows]
+        spun = rotations.about(self._shots.spin_axis[rows], self._angle[rows])
+        return product(self._rotation[rows], spun)
+
+    def step(self, frame: int, rows: Ints) -> None:
+        """Bring those shots from the frame before, or from their origins, to `frame`."""
+        origins = self._shots.origins
+        colliders = self._scenery.colliders_on(frame) if self._emitter.collision != "NONE" else []
+        for number, collider in enumerate(colliders):
+            self._disturb(number, collider, rows)
+        rows = rows[self.state[rows] <= State.ON_PATH]
+        left = np.where(origins.frame[rows] == frame, origins.lead[rows], 1)
+        self._angle[rows] += self._spin[rows] * left / self._fps
+        pull = np.tile(self._gravity, (len(rows), 1))
+        arrived = rows[:0]
+        if self._emitter.path:
+            is_guided = self.state[rows] == State.ON_PATH
+            pull[is_guided] = 0
+            arrived = self._steer(frame, rows[is_guided], left[is_guided])
+        self._move(frame, rows, left, pull, colliders)
+        self.state[arrived[self.state[arrived] == State.ON_PATH]] = State.DEAD
+        if self._emitter.align:
+            rows = rows[self.state[rows] == State.FLYING]
+            self._head(rows, self._velocity[rows])
+
+    def _disturb(self, number: int, collider: Collider, rows: Ints) -> None:
+        """Let a collider take along what sticks to it, and wake what rests near it."""
+        if collider.now and not collider.moved:
+            return
+        held = rows[(self.state[rows] >= State.RESTING) & (self._collider[rows] == number)]
+        if collider.now is None:
+            self.state[held], self._velocity[held] = State.FLYING, 0
+        elif self._emitter.collision == "STICK":
+            self.location[held], turns = collider.carry(self.location[held], self._triangle[held])
+            self._rotation[held] = product(turns, self._rotation[held])
+        else:
+            rows = rows[self.state[rows] == State.RESTING]
+            near = collider.reaching(self.location[rows], self.location[rows], self._radius[rows])
+            self.state[held] = self.state[rows[near]] = State.FLYING
+
+    def _steer(self, frame: int, rows: Ints, left: Floats) -> Ints:
+        """Give shots the velocity that keeps them on the path. Return those that reach its end."""
+        shots, splines = self._shots, self._scenery.splines_on(frame)
+        offsets = (shots.side[rows] - 0.5) * self._emitter.path_width
+        is_reversed, ages = self._emitter.speed < 0, frame - shots.origins.frame[rows]
+        travelled = (ages + shots.origins.lead[rows]) / self._fps * abs(shots.speed[rows])
+        places, directions, is_past = paths.follow(
+            splines, shots.spline[rows], travelled, is_reversed, offsets
+        )
+        new = np.flatnonzero(ages == 0)
+        self.location[rows[new]] = paths.follow(
+            splines, shots.spline[rows[new]], np.zeros(len(new)), is_reversed, offsets[new]
+        )[0]
+        seconds = np.maximum(left, 1e-9)[:, None] / self._fps
+        self._velocity[rows] = (places - self.location[rows]) / seconds
+        if self._emitter.align:
+            self._head(rows, directions)
+        return rows[is_past]
+
+    def _head(self, rows: Ints, directions: Floats) -> None:
+        """Turn noses that way. One that does not move stays as it is."""
+        moves = lengths(directions) > 1e-6
+        rows, standing = rows[moves], rotations.standing(directions[moves])
+        self._rotation[rows] = product(standing, self._from_z[rows])
+
+    def _fly(self, rows: Ints, pull: Floats, frames: Floats) -> tuple[Floats, Floats]:
+        """The exact way and the velocity after so long, under a steady pull and drag."""
+        velocity, seconds = self._velocity[rows], frames[:, None] / self._fps
+        if self._emitter.drag < 1e-4 or self._emitter.path:
+            after = velocity + pull * seconds
+            return (velocity + after) * (seconds / 2), after
+        drag = self._emitter.drag
+        excess, lost = velocity - pull / drag, -np.expm1(-drag * seconds)
+        return (pull * seconds + excess * lost) / drag, velocity - excess * lost
+
+    def _move(
+        self, frame: int, rows: Ints, left: Floats, pull: Floats, colliders: list[Collider]
+    ) -> None:
+        """`left` is the share of the frame that each still has to go."""
+        starts, last = self.location[rows], None
+        for _round in range(_HITS_IN_A_FRAME):
+            ways, velocities = self._fly(rows, pull, left)
+            ends = starts + ways
+            hits = collision.first_hits(colliders, starts, ends, left, self._radius[rows], last)
+            hit = np.flatnonzero(hits.collider != NOTHING)
+            hits, flown = hits.chosen(hit), left[hit] * hits.share[hit]
+            ends[hit], velocities[hit] = hits.center, self._fly(rows[hit], pull[hit], flown)[1]
+            self.location[rows], self._velocity[rows] = ends, velocities
+            if not len(hit):
+                break
+            rows, left = rows[hit], left[hit] - flown
+            self._note(frame, rows, hits)
+            if self._emitter.collision != "BOUNCE":
+                self._stop(rows)
+                break
+            pull, goes_on = self._bounce(rows, hits, left)
+            rows, left, pull = rows[goes_on], left[goes_on], pull[goes_on]
+            last = hits.chosen(goes_on)
+            starts = last.center - last.shift * left[:, None]
+
+    def _note(self, frame: int, rows: Ints, hits: Hits) -> None:
+        approach = -dot(self._velocity[rows] - hits.shift * self._fps, hits.normal)
+        is_blow = approach > 2 * lengths(self._gravity) / self._fps + 1e-3
+        blows = np.flatnonzero(is_blow | (self._collider[rows] == NOTHING))
+        normals, shots = hits.normal[blows], rows[blows]
+        places = hits.center[blows] - normals * self._radius[shots, None]
+        self.hits.append(
+            Origins.at(shots, np.full(len(blows), frame), places, rotations.standing(normals))
+        )
+        self._collider[rows], self._triangle[rows] = hits.collider, hits.triangle
+
+    def _stop(self, rows: Ints) -> None:
+        if self._emitter.align:
+            self._head(rows, self._velocity[rows])
+        self.state[rows] = State.STUCK if self._emitter.collision == "STICK" else State.DEAD
+        self._spin[rows] = 0
+
+    def _bounce(self, rows: Ints, hits: Hits, left: Floats) -> tuple[Floats, Ints]:
+        """Return the pull on each for the rest of the frame, and those that do not come to rest."""
+        emitter, normals, surface = self._emitter, hits.normal, hits.shift * self._fps
+        velocity, seconds = self._velocity[rows] - surface, np.maximum(left, 1e-9) / self._fps
+        weight = np.maximum(-normals @ self._gravity, 0)
+        # A hop of under two frames is a slide, or shots would never come to rest.
+        slides = -dot(velocity, normals) * emitter.bounce < weight / self._fps
+        velocity = collision.rebound(velocity, normals, emitter.bounce * ~slides, emitter.friction)
+        downhill = self._gravity + normals * weight[:, None]
+        slid = collision.slowed(
+            velocity + downhill * seconds[:, None], emitter.friction * weight * seconds
+        )
+        pull = np.where(slides[:, None], (slid - velocity) / seconds[:, None], self._gravity)
+        holds = lengths(downhill) <= emitter.friction * weight + 1e-6
+        stops = slides & holds & (lengths(velocity) < 1e-6)
+        self._velocity[rows] = velocity + surface
+        self._spin[rows] *= ~stops / (1 + emitter.friction)
+        rests = stops & ~hits.shift.any(axis=1)
+        self.state[rows] = np.where(rests, State.RESTING, State.FLYING)
+        return pull, np.flatnonzero(~rests)
