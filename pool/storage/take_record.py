@@ -30,6 +30,8 @@ class TakeRecord(Record):
     emitter = records.optional(Object)
     settings = records.optional(str)
     """The emitter's settings at the last bake, as JSON."""
+    scenery = records.optional(int)
+    """The checksum of the emitter, its path and its colliders at the last bake."""
     collection = records.optional(Collection)
     """Where its bake is."""
     baked_count = records.integer(0)
