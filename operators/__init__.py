@@ -14,6 +14,7 @@ from . import (
     properties,
     queue,
     spawn,
+    takes,
     upkeep,
 )
 
@@ -26,6 +27,7 @@ _modules = (
     instances,
     upkeep,
     emitter,
+    takes,
     queue,
 )
 classes = [cls for module in _modules for cls in module.classes]

@@ -12,11 +12,12 @@ from typing import Any
 
 import bpy
 
-from .. import PoolError, Take, all_takes, audit, find_instance
+from .. import PoolError, Take, all_takes, audit
 from ..pool import offline, pools
 from ..pool.editor import actions, overview
-from ..pool.timeline import drivers, emitters, takes
-from .emitter_properties import emitter_of
+from ..pool.emitters import baking
+from ..pool.timeline import takes
+from .emitter_properties import emitter_of, emitters_in
 
 # What a command found or did: a row for --json, and the same as a line of text.
 Rows = list[tuple[dict[str, object], str]]
@@ -83,19 +84,17 @@ def _clear(args: argparse.Namespace) -> Rows:
 
 
 def _bake(args: argparse.Namespace) -> Rows:
-    sources = {obj.name: obj for obj in bpy.context.scene.objects if emitter_of(obj).pool}
-    sources = {name: obj for name, obj in sources.items() if not find_instance(obj)}
-    generated = set(map(emitters.take_of, sources.values()))
+    sources = {obj.name: obj for obj in emitters_in(bpy.context.scene)}
+    generated = set(map(baking.take_of, sources.values()))
     names = args.names or [*sources, *(t.name for t in all_takes() if t not in generated)]
     if not names:
         raise PoolError("The file has no emitters or takes. Set one up before baking.")
     rows = []
     for name in names:
         if name in sources:
-            take = emitters.bake(
+            take = baking.bake(
                 sources[name], emitter_of(sources[name]), _progress(name), crowd=args.crowd
             )
-            drivers.require_none_blocked()
         elif (take := Take(name)) in all_takes():
             takes.rebake(take, _progress(name), crowd=args.crowd)
         else:

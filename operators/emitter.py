@@ -1,28 +1,44 @@
-"""Baking emitters and takes, and importing tables."""
+"""Adding, setting up and baking emitters."""
 
-from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, Event
+import bpy
+from bpy.props import IntProperty
+from bpy.types import Context, Object
 
-from .. import Take, all_takes
+from ..pool.emitters import baking, colors
 from ..pool.errors import Message, PoolError
-from ..pool.timeline import emitters, takes
-from .base import KeyedOperator, PoolOperator, Result, progress
-from .emitter_properties import emitter_of
-from .properties import active_key
+from ..pool.timeline import takes
+from .base import KeyedOperator, PoolOperator, progress, select_only
+from .emitter_properties import emitter_of, emitters_in, settings_of
+from .takes import BakeOperator
 
 
-class BakeOperator(PoolOperator):
-    bl_options = {"UNDO"}
+def _active(context: Context) -> Object:
+    return context.view_layer.objects.active  # type: ignore[return-value]
 
-    crowd: BoolProperty(
-        name="As Crowd",
-        description="Bake to one crowd for each pool, which stays light at any number of lives",
-        options={"SKIP_SAVE"},
-    )
 
-    def baked(self, take: Take) -> str:
-        self.warnings = takes.cautions(take)
-        return Message("Baked {} spawn(s)", take.lives)
+def _no_emitter(context: Context) -> str | None:
+    if (obj := _active(context)) is None:
+        return "Select an object first"
+    return None if settings_of(obj).pool else "Choose the emitter's pool first"
+
+
+class PREFAB_POOL_OT_add_emitter(KeyedOperator):
+    bl_idname = "prefab_pool.add_emitter"
+    bl_label = "Add Emitter"
+    bl_description = "Add an arrow at the 3D cursor that fires instances of the pool over time"
+
+    def run(self, context: Context) -> str:
+        key, scene = self.pool(context).key, context.scene
+        if context.collection.library or context.collection.override_library:
+            raise PoolError("The active collection is linked. Make another one active.")
+        obj = bpy.data.objects.new(f"{key} Emitter", None)
+        obj.empty_display_type, obj.location = "SINGLE_ARROW", scene.cursor.location
+        settings = settings_of(obj)
+        settings.pool = key
+        settings.frame_start, settings.frame_end = scene.frame_start, scene.frame_end
+        context.collection.objects.link(obj)
+        select_only(context, [obj])
+        return Message('Added "{}". Aim its arrow, then bake it', obj.name)
 
 
 class PREFAB_POOL_OT_bake(BakeOperator):
@@ -30,96 +46,91 @@ class PREFAB_POOL_OT_bake(BakeOperator):
     bl_label = "Bake Emitter"
     bl_description = "Write this emitter's spawns as keyframes, which play without the add-on"
 
-    @staticmethod
-    def poll_message(context: Context) -> str | None:
-        obj = context.view_layer.objects.active
-        if obj is None:
-            return "Select an object first"
-        return None if emitter_of(obj).pool else "Choose the emitter's pool first"
+    poll_message = staticmethod(_no_emitter)
 
     def run(self, context: Context) -> str:
-        obj = context.view_layer.objects.active
+        obj = _active(context)
         with progress(context, 1) as advance:
-            return self.baked(emitters.bake(obj, emitter_of(obj), advance, crowd=self.crowd))
+            return self.baked(baking.bake(obj, emitter_of(obj), advance, crowd=self.crowd))
 
 
-class PREFAB_POOL_OT_bake_take(BakeOperator):
-    bl_idname = "prefab_pool.bake_take"
-    bl_label = "Bake Take"
-    bl_description = "Bake the lives of this take, in place of its last bake"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    take: StringProperty(name="Take", description="Name of the take", options={"SKIP_SAVE"})
-
-    def run(self, context: Context) -> str:
-        take = Take(self.take)
-        with progress(context, 1) as advance:
-            takes.rebake(take, advance, crowd=self.crowd)
-        return self.baked(take)
-
-
-class PREFAB_POOL_OT_import_trajectories(BakeOperator, KeyedOperator):
-    bl_idname = "prefab_pool.import_trajectories"
-    bl_label = "Import Trajectories"
-    bl_description = "Play a CSV table with the columns frame, id, x and y as a baked take"
-
-    filepath: StringProperty(
-        name="File Path", description="The file to load", subtype="FILE_PATH", options={"SKIP_SAVE"}
-    )
-    filter_glob: StringProperty(
-        name="Filter",
-        description="The types of file that are shown",
-        default="*.csv;*.tsv;*.txt",
-        options={"HIDDEN"},
-    )
-    take: StringProperty(
-        name="Take",
-        description="Name of the take. Empty for that of the file",
-        options={"SKIP_SAVE"},
-    )
-
-    def invoke(self, context: Context, _event: Event) -> Result:
-        if self.filepath:
-            return self.execute(context)
-        self.key = self.key or active_key(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def run(self, context: Context) -> str:
-        key = self.pool(context).key
-        with progress(context, 1) as advance:
-            take = takes.import_table(self.filepath, self.take, key, advance, crowd=self.crowd)
-        return self.baked(take)
-
-
-class PREFAB_POOL_OT_free_bake(PoolOperator):
-    bl_idname = "prefab_pool.free_bake"
-    bl_label = "Free Emitter Bake"
-    bl_description = "Return the baked instances to their pools"
+class PREFAB_POOL_OT_bake_all(PoolOperator):
+    bl_idname = "prefab_pool.bake_all"
+    bl_label = "Bake All Emitters"
+    bl_description = "Bake every emitter of the scene. One that is refused keeps its last bake"
     bl_options = {"UNDO"}
 
-    take: StringProperty(
-        name="Take",
-        description="Name of the take. Empty for that of the active object",
-        options={"HIDDEN", "SKIP_SAVE"},
-    )
+    def run(self, context: Context) -> str:
+        objects, baked, refusals = emitters_in(context.scene), [], []
+        if not objects:
+            raise PoolError("The scene has no emitters. Add one first.")
+        for obj in objects:
+            try:
+                with progress(context, 1) as advance:
+                    baked.append(baking.bake(obj, emitter_of(obj), advance))
+            except PoolError as error:
+                refusals.append(PoolError('"{}" was not baked: {}', obj.name, error.message))
+        if not baked:
+            raise refusals[0]
+        cautions = dict.fromkeys(caution for take in baked for caution in takes.cautions(take))
+        self.warnings = [*cautions, *(refusal.message for refusal in refusals)]
+        return Message(
+            "Baked {} spawn(s) of {} emitter(s)", sum(t.lives for t in baked), len(baked)
+        )
 
-    @staticmethod
-    def poll_message(context: Context) -> str | None:
-        return None if all_takes() else "Nothing is baked"
+
+class PREFAB_POOL_OT_add_event(PoolOperator):
+    bl_idname = "prefab_pool.add_event"
+    bl_label = "Add Event"
+    bl_description = "Spawn from another pool where this emitter's shots start, hit or end"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    poll_message = staticmethod(_no_emitter)
 
     def run(self, context: Context) -> str:
-        obj = context.view_layer.objects.active
-        take = Take(self.take) if self.take else obj and emitters.take_of(obj)
-        if take not in all_takes():
-            raise PoolError("Nothing is baked")
-        emitters.free(take)
-        return Message('Freed the bake of "{}"', take.name)
+        settings = settings_of(_active(context))
+        settings.events.add().on = "END" if settings.collision == "NONE" else "HIT"
+        return "Choose the pool of the event"
+
+
+class PREFAB_POOL_OT_remove_event(PoolOperator):
+    bl_idname = "prefab_pool.remove_event"
+    bl_label = "Remove Event"
+    bl_description = "Take this event off the emitter"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    index: IntProperty(
+        name="Event", description="Its place in the list, from 0", min=0, options={"SKIP_SAVE"}
+    )
+
+    poll_message = staticmethod(_no_emitter)
+
+    def run(self, context: Context) -> str:
+        events = settings_of(_active(context)).events
+        if self.index >= len(events):
+            raise PoolError("The emitter has {} event(s). Give a lower index.", len(events))
+        events.remove(self.index)
+        return "Removed the event"
+
+
+class PREFAB_POOL_OT_show_color(KeyedOperator):
+    bl_idname = "prefab_pool.show_color"
+    bl_label = "Show Color in Materials"
+    bl_description = (
+        "Make the prefab's materials show the object color of each instance. "
+        "White leaves them as they are"
+    )
+    bl_options = {"UNDO"}
+
+    def run(self, context: Context) -> str:
+        return Message("{} material(s) show the object color", colors.show(self.pool(context).key))
 
 
 classes = (
+    PREFAB_POOL_OT_add_emitter,
     PREFAB_POOL_OT_bake,
-    PREFAB_POOL_OT_bake_take,
-    PREFAB_POOL_OT_import_trajectories,
-    PREFAB_POOL_OT_free_bake,
+    PREFAB_POOL_OT_bake_all,
+    PREFAB_POOL_OT_add_event,
+    PREFAB_POOL_OT_remove_event,
+    PREFAB_POOL_OT_show_color,
 )

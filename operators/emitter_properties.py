@@ -5,36 +5,136 @@ from dataclasses import fields
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
-from bpy.types import PropertyGroup
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import Collection, Context, Object, PropertyGroup, Scene
 
 from ..pool import validate
-from ..pool.timeline.emitters import Emitter
+from ..pool.editor import overview
+from ..pool.emitters.settings import Emitter, Event
+from .messages import CONTEXT
 from .properties import search_keys
 
 
 def _fixed(kind: Any, name: str, description: str, **options: object) -> Any:
     """A property that cannot be animated."""
-    return kind(name=name, description=description, options=set(), **options)
+    return kind(
+        name=name, description=description, options=set(), translation_context=CONTEXT, **options
+    )
+
+
+def _search_clips(self: "PREFAB_POOL_PG_emitter", _context: Context, text: str) -> list[str]:
+    """After a comma, what is typed before it stays."""
+    head, comma, _tail = text.rpartition(",")
+    return [f"{head}, {name}" if comma else name for name in overview.clips(self.pool)]
+
+
+def _is_curve(_self: object, obj: Object) -> bool:
+    return obj.type == "CURVE"
 
 
 _FRAMES = {"min": -validate.MAX_FRAME // 2, "max": validate.MAX_FRAME // 2}
+_SHARE = {"min": 0, "max": 1, "subtype": "FACTOR"}
+_CONE = {"min": 0, "max": math.pi, "subtype": "ANGLE"}
+_WEIGHT = {"soft_min": 0, "soft_max": 1}
 _MODES = (
     ("RATE", "Rate", "Spawn steadily from Start to End"),
     ("BURST", "Burst", "Spawn all at once on the Start frame"),
+    ("MARKERS", "Markers", "Spawn a burst at each timeline marker of a name"),
+    ("KEYS", "Keys", "Spawn steadily while the Fire switch is on"),
 )
 _AXES = [(axis, axis, "Along the axis") for axis in "XYZ"]
 _AXES += [(f"NEG_{axis}", f"-{axis}", "Against the axis") for axis in "XYZ"]
+_TEXTS = (
+    ("NONE", "Unchanged", "Show the text of the prefab"),
+    ("NUMBER", "Number", "Show a random whole number from a range"),
+    ("LINES", "Line", "Show a random line from a list"),
+)
+_COLLISIONS = (
+    ("NONE", "None", "Fly through everything"),
+    ("DIE", "Die", "End the life at the first hit"),
+    ("BOUNCE", "Bounce", "Bounce and slide until at rest"),
+    ("STICK", "Stick", "Stay on what is hit, and move with it"),
+)
+_CAUSES = (
+    ("START", "Start", "Where and when each shot is fired"),
+    ("HIT", "Hit", "Where and when a shot hits a collider"),
+    ("END", "End", "Where and when each life ends, also by a hit"),
+)
+_OUTPUTS = (
+    ("OBJECTS", "Objects", "Keyed instances, which can be edited and exported"),
+    ("CROWD", "Crowd", "One crowd for each pool, which stays light at any number of shots"),
+)
 
 
-class PREFAB_POOL_PG_emitter(PropertyGroup):
+class Spawner:
+    """What an emitter and its events have alike, also in the default."""
+
     pool: _fixed(StringProperty, "Pool", "The pool to spawn from", search=search_keys)
+    size: _fixed(FloatProperty, "Size", "Factor on the prefab's scale", default=1, min=0)
+    text: _fixed(EnumProperty, "Text", "What the text of each spawn says", items=_TEXTS)
+    number_min: _fixed(IntProperty, "Lowest", "The lowest number that is shown", default=1)
+    number_max: _fixed(IntProperty, "Highest", "The highest number that is shown", default=99)
+    lines: _fixed(StringProperty, "Lines", "The lines to choose from, separated by semicolons")
+
+
+class PREFAB_POOL_PG_event(Spawner, PropertyGroup):
+    on: _fixed(EnumProperty, "On", "What sets the event off", items=_CAUSES, default="HIT")
+    count: _fixed(IntProperty, "Count", "Spawns each time that the event happens", default=1, min=0)
+    life: _fixed(IntProperty, "Life", "Frames that each spawn is seen", default=8, min=1)
+    speed: _fixed(FloatProperty, "Speed", "Speed at the start of a life", unit="VELOCITY")
+    spread: _fixed(
+        FloatProperty,
+        "Spread",
+        "Largest angle between the axis and a spawn's direction",
+        default=math.radians(45),
+        **_CONE,
+    )
+    gravity: _fixed(
+        FloatProperty, "Gravity", "How much of the scene's gravity acts on the spawns", **_WEIGHT
+    )
+    random: _fixed(
+        FloatProperty,
+        "Random",
+        "How much smaller, slower and shorter-lived a spawn can be",
+        **_SHARE,
+    )
+    upright: _fixed(
+        BoolProperty,
+        "Upright",
+        "Stand as the prefab does and fly upwards, rather than away from what is hit",
+    )
+    bounce: _fixed(BoolProperty, "Bounce", "Bounce off the emitter's colliders")
+
+
+class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
+    mode: _fixed(EnumProperty, "Mode", "How the spawns are spread over time", items=_MODES)
     frame_start: _fixed(IntProperty, "Start", "First frame with a spawn", default=1, **_FRAMES)
     frame_end: _fixed(IntProperty, "End", "Last frame with a spawn", default=100, **_FRAMES)
-    mode: _fixed(EnumProperty, "Mode", "How the spawns are spread over time", items=_MODES)
     rate: _fixed(FloatProperty, "Per Second", "Spawns each second", default=6, min=0)
     count: _fixed(IntProperty, "Count", "Spawns in the burst", default=10, min=0)
+    marker: _fixed(
+        StringProperty,
+        "Marker",
+        "Timeline markers whose names start with this fire a burst",
+        default="Fire",
+    )
+    fire: BoolProperty(
+        name="Fire",
+        description="Key this switch to start and stop the stream",
+        translation_context=CONTEXT,
+    )
     life: _fixed(IntProperty, "Life", "Frames that each spawn is seen", default=24, min=0)
+    seed: _fixed(IntProperty, "Seed", "Another number gives another scatter", min=0)
+    output: _fixed(EnumProperty, "Output", "What the bake is made of", items=_OUTPUTS)
+
     axis: _fixed(
         EnumProperty,
         "Axis",
@@ -50,19 +150,108 @@ class PREFAB_POOL_PG_emitter(PropertyGroup):
         "Spread",
         "Largest angle between the axis and a spawn's direction",
         default=math.radians(10),
-        min=0,
-        max=math.pi,
-        subtype="ANGLE",
+        **_CONE,
     )
     gravity: _fixed(
         FloatProperty,
         "Gravity",
         "How much of the scene's gravity acts on the spawns",
         default=1,
-        soft_min=0,
+        **_WEIGHT,
+    )
+    drag: _fixed(
+        FloatProperty,
+        "Drag",
+        "How fast the air slows a spawn. At 1 it loses 63% of its speed each second",
+        min=0,
+        soft_max=10,
+    )
+    inherit: _fixed(
+        FloatProperty,
+        "Inherit Velocity",
+        "How much of the emitter's own velocity a spawn takes along",
+        **_WEIGHT,
+    )
+    align: _fixed(
+        BoolProperty, "Follow Flight", "Keep the Axis of each spawn pointing where it goes"
+    )
+    spin: _fixed(
+        FloatProperty,
+        "Spin",
+        "How far a spawn turns about its Axis each second",
+        subtype="ANGLE",
+        step=1000,
+    )
+    tumble: _fixed(BoolProperty, "Tumble", "Spin each spawn about a random axis")
+    path: _fixed(
+        PointerProperty,
+        "Path",
+        "A curve that the spawns follow at their speed, until it ends",
+        type=Object,
+        poll=_is_curve,
+    )
+    path_width: _fixed(
+        FloatProperty,
+        "Width",
+        "How widely spawns are spread to the sides of the path",
+        min=0,
+        unit="LENGTH",
+    )
+
+    action: _fixed(
+        StringProperty,
+        "Clips",
+        "A clip, or several to choose from with commas between. Empty for what the prefab plays",
+        search=_search_clips,
+    )
+    loop: _fixed(BoolProperty, "Loop", "Repeat the clip for the whole life")
+    phase_random: _fixed(
+        FloatProperty, "Random Phase", "How far into the clip a spawn can start", **_SHARE
+    )
+
+    size_random: _fixed(FloatProperty, "Random Size", "How much smaller a spawn can be", **_SHARE)
+    speed_random: _fixed(FloatProperty, "Random Speed", "How much slower a spawn can be", **_SHARE)
+    life_random: _fixed(FloatProperty, "Random Life", "How much shorter a life can be", **_SHARE)
+    spin_random: _fixed(FloatProperty, "Random Spin", "How much slower a spawn can spin", **_SHARE)
+    color_random: _fixed(
+        FloatProperty,
+        "Random Color",
+        "How far the object color of a spawn goes towards a random hue",
+        **_SHARE,
+    )
+
+    collision: _fixed(
+        EnumProperty, "On Hit", "What a shot does when it hits a collider", items=_COLLISIONS
+    )
+    colliders: _fixed(
+        PointerProperty,
+        "Colliders",
+        "The objects that shots hit. Empty for all that have Collision physics",
+        type=Collection,
+    )
+    radius: _fixed(
+        FloatProperty,
+        "Radius",
+        "How far the origin of a shot stays from a surface",
+        min=0,
+        unit="LENGTH",
+    )
+    bounce: _fixed(
+        FloatProperty,
+        "Bounciness",
+        "The share of its speed towards a surface that a shot rebounds with",
+        default=0.5,
+        **_SHARE,
+    )
+    friction: _fixed(
+        FloatProperty,
+        "Friction",
+        "How much a surface slows a shot along it",
+        default=0.5,
+        min=0,
         soft_max=1,
     )
-    seed: _fixed(IntProperty, "Seed", "Another number gives another scatter", min=0)
+
     end_pool: _fixed(
         StringProperty, "At End", "A second pool, spawned where each life ends", search=search_keys
     )
@@ -73,14 +262,32 @@ class PREFAB_POOL_PG_emitter(PropertyGroup):
         default=8,
         min=0,
     )
+    events: CollectionProperty(
+        name="Events",
+        description="What is spawned where shots start, hit or end",
+        type=PREFAB_POOL_PG_event,
+    )
 
 
-def emitter_of(obj: Any) -> Emitter:
-    group = obj.prefab_pool_emitter
-    return Emitter(**{field.name: getattr(group, field.name) for field in fields(Emitter)})
+def settings_of(obj: Object) -> PREFAB_POOL_PG_emitter:
+    return obj.prefab_pool_emitter  # type: ignore[attr-defined, no-any-return]
 
 
-classes = (PREFAB_POOL_PG_emitter,)
+def emitter_of(obj: Object) -> Emitter:
+    def values(group: Spawner, kind: type) -> dict[str, Any]:
+        return {field.name: getattr(group, field.name) for field in fields(kind)}
+
+    group = settings_of(obj)
+    events = tuple(Event(**values(event, Event)) for event in group.events)
+    return Emitter(**values(group, Emitter) | {"events": events})
+
+
+def emitters_in(scene: Scene) -> list[Object]:
+    """The copy of an emitter in an instance is none."""
+    return [obj for obj in scene.objects if settings_of(obj).pool and not overview.role(obj)]
+
+
+classes = (PREFAB_POOL_PG_event, PREFAB_POOL_PG_emitter)
 
 
 def register() -> None:

@@ -9,6 +9,7 @@ from ..blender import datablocks
 from ..errors import PoolError
 from ..prefab import aspects
 from ..prefab.encoding import OFFLINE
+from ..prefab.restore_plan import RestorePlan
 from ..settings import Settings, Stats
 from ..storage import index, prefab_files, prefab_sync
 from ..storage.entries import Status
@@ -47,7 +48,11 @@ def crowds(key: str) -> dict[str, int]:
 def clips(key: str) -> list[str]:
     """The names of a pool's clips, as of its last use."""
     pool = index.current().pools().get(key)
-    return prefab_sync.clip_names(pool, pool.plan) if pool and pool.plan else []
+    if not pool or not pool.record.prefab:
+        return []
+    known = pool.record.snapshot(), pool.record.prefab, pool.settings
+    plan = pool.plan or RestorePlan(*known, own_clock=False, root_empty=False)
+    return prefab_sync.clip_names(pool, plan)
 
 
 def unreadable() -> list[str]:

@@ -12,11 +12,11 @@ import prefab_pool as pp
 # Each may import those before it.
 ORDER = (
     "errors validate settings blender prefab storage copies lifecycle crowds pools offline "
-    "timeline dataset audit editor"
+    "timeline emitters dataset audit editor"
 ).split()
 ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
-    "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.timeline.emitters "
+    "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.emitters "
     "pool.timeline.takes"
 ).split()
 

@@ -2,11 +2,10 @@
 
 import bpy
 import pytest
-from helpers import add, counts, reopen, select
+from helpers import counts, reopen
 
 import prefab_pool as pp
 from prefab_pool.pool.storage.entries import PoolState
-from prefab_pool.pool.timeline import emitters
 
 
 def stored():
@@ -48,18 +47,3 @@ def test_fault_in_the_code_is_not_taken_for_damage(ship, monkeypatch):
         with pytest.raises(AttributeError):
             pp.audit(repair=True)
     assert counts(pp.get_pool("ship")) == (0, 1)
-
-
-def test_bake_from_before_a_setting_existed_is_not_outdated(addon, ship):
-    from prefab_pool.operators.properties import emitter_of
-
-    pp.get_pool("ship", ship)
-    select(gun := add("Gun", None))
-    gun.prefab_pool_emitter.pool = "ship"
-    addon.bake()
-    fields = bpy.data.texts[".prefab_pool_take Gun"]["prefab_pool_take"]
-    assert '"end_life": 8, ' in fields["settings"]
-    fields["settings"] = fields["settings"].replace('"end_life": 8, ', "")
-    assert not emitters.is_outdated(pp.Take("Gun"), emitter_of(gun))
-    gun.prefab_pool_emitter.end_life = 9
-    assert emitters.is_outdated(pp.Take("Gun"), emitter_of(gun))

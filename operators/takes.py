@@ -1,0 +1,106 @@
+"""Baking takes and freeing them, and importing tables."""
+
+from bpy.props import BoolProperty, StringProperty
+from bpy.types import Context, Event
+
+from .. import Take, all_takes
+from ..pool.emitters import baking
+from ..pool.errors import Message, PoolError
+from ..pool.timeline import takes
+from .base import KeyedOperator, PoolOperator, Result, progress
+from .properties import active_key
+
+
+class BakeOperator(PoolOperator):
+    bl_options = {"UNDO"}
+
+    crowd: BoolProperty(
+        name="As Crowd",
+        description="Bake to one crowd for each pool, which stays light at any number of lives",
+        options={"SKIP_SAVE"},
+    )
+
+    def baked(self, take: Take) -> str:
+        self.warnings = takes.cautions(take)
+        return Message("Baked {} spawn(s)", take.lives)
+
+
+class PREFAB_POOL_OT_bake_take(BakeOperator):
+    bl_idname = "prefab_pool.bake_take"
+    bl_label = "Bake Take"
+    bl_description = "Bake the lives of this take, in place of its last bake"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    take: StringProperty(name="Take", description="Name of the take", options={"SKIP_SAVE"})
+
+    def run(self, context: Context) -> str:
+        take = Take(self.take)
+        with progress(context, 1) as advance:
+            takes.rebake(take, advance, crowd=self.crowd)
+        return self.baked(take)
+
+
+class PREFAB_POOL_OT_import_trajectories(BakeOperator, KeyedOperator):
+    bl_idname = "prefab_pool.import_trajectories"
+    bl_label = "Import Trajectories"
+    bl_description = "Play a CSV table with the columns frame, id, x and y as a baked take"
+
+    filepath: StringProperty(
+        name="File Path", description="The file to load", subtype="FILE_PATH", options={"SKIP_SAVE"}
+    )
+    filter_glob: StringProperty(
+        name="Filter",
+        description="The types of file that are shown",
+        default="*.csv;*.tsv;*.txt",
+        options={"HIDDEN"},
+    )
+    take: StringProperty(
+        name="Take",
+        description="Name of the take. Empty for that of the file",
+        options={"SKIP_SAVE"},
+    )
+
+    def invoke(self, context: Context, _event: Event) -> Result:
+        if self.filepath:
+            return self.execute(context)
+        self.key = self.key or active_key(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run(self, context: Context) -> str:
+        key = self.pool(context).key
+        with progress(context, 1) as advance:
+            take = takes.import_table(self.filepath, self.take, key, advance, crowd=self.crowd)
+        return self.baked(take)
+
+
+class PREFAB_POOL_OT_free_bake(PoolOperator):
+    bl_idname = "prefab_pool.free_bake"
+    bl_label = "Free Emitter Bake"
+    bl_description = "Return the baked instances to their pools"
+    bl_options = {"UNDO"}
+
+    take: StringProperty(
+        name="Take",
+        description="Name of the take. Empty for that of the active object",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
+        return None if all_takes() else "Nothing is baked"
+
+    def run(self, context: Context) -> str:
+        obj = context.view_layer.objects.active
+        take = Take(self.take) if self.take else obj and baking.take_of(obj)
+        if take not in all_takes():
+            raise PoolError("Nothing is baked")
+        baking.free(take)
+        return Message('Freed the bake of "{}"', take.name)
+
+
+classes = (
+    PREFAB_POOL_OT_bake_take,
+    PREFAB_POOL_OT_import_trajectories,
+    PREFAB_POOL_OT_free_bake,
+)
