@@ -5,9 +5,19 @@ from typing import Any
 import bpy
 
 from ..operators import messages
-from . import emitter, menus, panels, pool_list, status, zh_hans
+from . import (
+    emitter,
+    emitter_status,
+    menus,
+    panels,
+    pool_list,
+    status,
+    takes,
+    trajectories,
+    zh_hans,
+)
 
-classes = [cls for module in (menus, pool_list, panels, emitter) for cls in module.classes]
+classes = [cls for module in (menus, pool_list, panels, emitter, takes) for cls in module.classes]
 _factory: Any = bpy.utils.register_classes_factory
 _register_classes, _unregister_classes = _factory(classes)
 
@@ -15,6 +25,7 @@ _register_classes, _unregister_classes = _factory(classes)
 def register() -> None:
     _register_classes()
     menus.register()
+    trajectories.register()
     catalogue = {
         (context, english): chinese
         for english, chinese in zh_hans.STRINGS.items()
@@ -24,6 +35,8 @@ def register() -> None:
 
 
 def unregister() -> None:
+    trajectories.unregister()
+    emitter_status.unregister()
     status.unregister()
     bpy.app.translations.unregister(__name__)
     menus.unregister()

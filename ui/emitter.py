@@ -1,71 +1,171 @@
-"""The Emitter and Takes sub-panels."""
+"""The Emitter sub-panel and its parts. A setting shows only while it applies."""
 
 from bpy.types import Context, UILayout
 
-from .. import all_takes
-from ..operators.emitter_properties import PREFAB_POOL_PG_emitter, emitter_of
+from ..operators import messages
+from ..operators.emitter_properties import PREFAB_POOL_PG_emitter, Spawner, settings_of
+from ..pool.emitters import baking, colors, variation
 from ..pool.errors import Message, PoolError
-from ..pool.timeline import emitters
+from . import emitter_status
 from .panels import PoolSubpanel
-from .widgets import paragraph
+from .widgets import SidebarPanel, paragraph
+
+_TIMING = {
+    "RATE": ["frame_start", "frame_end", "rate"],
+    "BURST": ["frame_start", "count"],
+    "MARKERS": ["marker", "count"],
+    "KEYS": ["frame_start", "frame_end", "rate", "fire"],
+}
+_TEXT = {"NONE": [], "NUMBER": ["number_min", "number_max"], "LINES": ["lines"]}
+
+
+def _fields(layout: UILayout, owner: Spawner, *groups: list[str]) -> None:
+    layout = layout.column()
+    layout.use_property_split = True
+    layout.use_property_decorate = False
+    for number, names in enumerate(filter(None, groups)):
+        if number:
+            layout.separator(factor=0.5)
+        column = layout.column(align=True)
+        for name in names:
+            column.prop(owner, name)
+
+
+def _text_fields(spawner: Spawner) -> list[str]:
+    applies = spawner.text != "NONE" or variation.has_text(spawner.pool)
+    return ["text", *_TEXT[spawner.text]] * applies
 
 
 class PREFAB_POOL_PT_emitter(PoolSubpanel):
     bl_label = "Emitter"
+    bl_options = set()
+    bl_order = 0
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(context.view_layer.objects.active) and super().poll(context)
 
     def draw(self, context: Context) -> None:
-        layout = self.layout
-        obj = context.view_layer.objects.active
-        if obj is None:
-            layout.label(text="No active object")
-        else:
-            take = emitters.take_of(obj)
-            self._draw_settings(layout.column(), obj.prefab_pool_emitter)
-            try:
-                if take and take.baked and emitters.is_outdated(take, emitter_of(obj)):
-                    paragraph(layout, context, "Settings changed since the bake", "ERROR")
-                elif take and take.baked:
-                    paragraph(
-                        layout, context, Message("Baked {} spawn(s)", take.lives), "CHECKMARK"
-                    )
-            except PoolError as error:
-                paragraph(layout, context, error.message, "ERROR")
+        layout, settings = self.layout, settings_of(context.view_layer.objects.active)
+        _fields(layout, settings, ["pool"])
+        if settings.pool:
+            _fields(layout, settings, ["mode"], [*_TIMING[settings.mode], "life"], ["output"])
             row = layout.row(align=True)
             row.operator("prefab_pool.bake", text="Bake")
-            row.operator("prefab_pool.free_bake", text="Free Bake")
+            row.operator("prefab_pool.bake_all", text="Bake All")
+            row.operator("prefab_pool.free_bake", text="", icon="X")
+            self._draw_status(layout, context)
 
-    def _draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
-        layout.use_property_split = True
-        layout.use_property_decorate = False
-        layout.prop(settings, "pool")
-        layout.row().prop(settings, "mode", expand=True)
-        timing = ("frame_end", "rate") if settings.mode == "RATE" else ("count",)
-        ending = ("end_life",) if settings.end_pool else ()
-        for group in (
-            ("frame_start", *timing, "life"),
-            ("axis", "speed", "spread", "gravity", "seed"),
-            ("end_pool", *ending),
-        ):
-            layout.separator(factor=0.5)
-            column = layout.column(align=True)
-            for name in group:
-                column.prop(settings, name)
+    def _draw_status(self, layout: UILayout, context: Context) -> None:
+        obj = context.view_layer.objects.active
+        status, take = emitter_status.of(obj), baking.take_of(obj)
+        try:
+            if status and status.problem:
+                paragraph(layout, context, status.problem, "ERROR")
+            elif take and take.baked:
+                paragraph(layout, context, Message("Baked {} spawn(s)", take.lives), "CHECKMARK")
+        except PoolError as error:
+            paragraph(layout, context, error.message, "ERROR")
 
 
-class PREFAB_POOL_PT_takes(PoolSubpanel):
-    bl_label = "Takes"
+class EmitterPart(SidebarPanel):
+    bl_parent_id = "PREFAB_POOL_PT_emitter"
+    bl_options = {"DEFAULT_CLOSED"}
+    bl_translation_context = messages.CONTEXT
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        obj = context.view_layer.objects.active
+        return bool(obj and settings_of(obj).pool)
 
     def draw(self, context: Context) -> None:
-        layout = self.layout
-        layout.operator("prefab_pool.import_trajectories", icon="IMPORT")
-        for take in all_takes():
-            column = layout.column(align=True)
-            column.label(text=take.name, translate=False)
-            row = column.row(align=True)
-            row.operator("prefab_pool.bake_take", text="Bake").take = take.name
-            button = row.operator("prefab_pool.bake_take", text="As Crowd")
-            button.take, button.crowd = take.name, True
-            row.operator("prefab_pool.free_bake", text="", icon="X").take = take.name
+        self.draw_settings(self.layout, settings_of(context.view_layer.objects.active))
+
+    def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
+        raise NotImplementedError
 
 
-classes = (PREFAB_POOL_PT_emitter, PREFAB_POOL_PT_takes)
+class PREFAB_POOL_PT_emitter_motion(EmitterPart):
+    bl_label = "Motion"
+
+    def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
+        flight = ["path_width"] if settings.path else ["spread", "gravity", "drag", "inherit"]
+        turning = ["axis", "align", "spin", *["tumble"] * bool(settings.spin)]
+        _fields(layout, settings, ["path"], ["speed", *flight], turning)
+
+
+class PREFAB_POOL_PT_emitter_animation(EmitterPart):
+    bl_label = "Animation"
+
+    def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
+        _fields(layout, settings, ["action", "loop", *["phase_random"] * settings.loop])
+
+
+class PREFAB_POOL_PT_emitter_variation(EmitterPart):
+    bl_label = "Variation"
+
+    def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
+        varied = [
+            "size_random",
+            "speed_random",
+            "life_random",
+            *["spin_random"] * bool(settings.spin),
+        ]
+        _fields(
+            layout, settings, ["seed", "size"], _text_fields(settings), [*varied, "color_random"]
+        )
+        if settings.color_random and not colors.is_shown(settings.pool):
+            layout.operator("prefab_pool.show_color", icon="MATERIAL").key = settings.pool
+
+
+class PREFAB_POOL_PT_emitter_collision(EmitterPart):
+    bl_label = "Collision"
+
+    def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
+        _fields(layout, settings, ["collision"])
+        if settings.collision != "NONE":
+            bouncing = settings.collision == "BOUNCE" or any(e.bounce for e in settings.events)
+            _fields(layout, settings, ["colliders"], ["radius", *["bounce", "friction"] * bouncing])
+
+
+class PREFAB_POOL_PT_emitter_events(EmitterPart):
+    bl_label = "Events"
+
+    def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
+        # An event on End does the same and more.
+        if settings.end_pool:
+            _fields(layout.box(), settings, ["end_pool", "end_life"])
+        collides = settings.collision != "NONE"
+        for number, event in enumerate(settings.events):
+            box = layout.box()
+            row = box.row()
+            row.prop(event, "on", expand=True)
+            row.operator("prefab_pool.remove_event", text="", icon="X", emboss=False).index = number
+            if event.on == "HIT" and not collides:
+                box.label(text="Needs Collision", icon="ERROR")
+            _fields(box, event, ["pool"])
+            if event.pool:
+                flight = ["speed", *["spread"] * bool(event.speed), "gravity"]
+                switches = [
+                    "upright",
+                    *["bounce"] * (collides and bool(event.speed or event.gravity)),
+                ]
+                _fields(
+                    box,
+                    event,
+                    ["count", "life", "size", "random"],
+                    flight,
+                    _text_fields(event),
+                    switches,
+                )
+        layout.operator("prefab_pool.add_event", icon="ADD")
+
+
+classes = (
+    PREFAB_POOL_PT_emitter,
+    PREFAB_POOL_PT_emitter_motion,
+    PREFAB_POOL_PT_emitter_animation,
+    PREFAB_POOL_PT_emitter_variation,
+    PREFAB_POOL_PT_emitter_collision,
+    PREFAB_POOL_PT_emitter_events,
+)
