@@ -8,6 +8,7 @@ from pathlib import Path
 import bake
 import bpy
 import crowds
+import emitters
 import growth
 import numpy as np
 import scenes
@@ -34,6 +35,7 @@ SECTIONS = {
     "volley": takes.crowd_against_objects,
     "table": takes.a_million_rows,
     "particles": takes.against_particles,
+    "bouncing": emitters.against_particles,
 }
 
 
