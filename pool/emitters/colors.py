@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
-from bpy.types import Material, NodeSocket, NodeTree, Object, ShaderNodeBsdfTransparent
+from bpy.types import Material, NodeTree, Object, ShaderNodeBsdfTransparent
 
 from ..blender import datablocks
 from ..blender.nodes import Builder
 from ..crowds import coloring
 from ..errors import PoolError
 from ..lifecycle import batch, handlers
-from ..storage import index, prefab_sync
+from ..storage import index, points, prefab_sync
 
 _GROUP = "Object Color"
 
@@ -98,7 +98,9 @@ def _group() -> NodeTree:
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Color", in_out=side, socket_type="NodeSocketColor")
     group = Builder(tree, "The material's own color")
-    color: NodeSocket = group.node("ShaderNodeObjectInfo", "Object color").node.outputs["Color"]  # type: ignore[union-attr]
+    # Unlike Object Info, this reaches the members of a crowd too.
+    settings = {"attribute_type": "INSTANCER", "attribute_name": points.COLOR.name}
+    color = group.node("ShaderNodeAttribute", "Object color", {}, **settings)
     red, green, blue = group.node("ShaderNodeSeparateColor", "Channels", {0: color}).node.outputs  # type: ignore[union-attr]
     white = group.math(
         "White in it", "MINIMUM", red, group.math("Green or blue", "MINIMUM", green, blue)

@@ -116,22 +116,26 @@ def playing(obj: Object, emitter: Emitter, colliders: list[Object]) -> Iterator[
             obj.name,
         )
     scenery = Playing(obj, path, colliders)
-    with timers.visiting_frames(scenery.scene), _evaluated(scenery.watched, scenery.scene):
+    # Dimensions depend on both the geometry and the transform.
+    needed = [
+        (other, "dimensions[0]" if other.type in GEOMETRY else "matrix_world[0][0]")
+        for other in scenery.watched
+    ]
+    needed.append((obj, "prefab_pool_emitter.fire"))
+    with timers.visiting_frames(scenery.scene), _evaluated(needed, scenery.scene):
         yield scenery
 
 
 @contextmanager
-def _evaluated(objects: list[Object], scene: Scene) -> Iterator[None]:
+def _evaluated(properties: list[tuple[Object, str]], scene: Scene) -> Iterator[None]:
     """Blender evaluates a disabled or excluded object only if something visible depends on it."""
     watcher = bpy.data.objects.new("Emitter Bake", None)
     try:
         driver = watcher.driver_add("empty_display_size").driver
         assert driver is not None
         driver.type = "SUM"
-        for obj in objects:
+        for obj, path in properties:
             target = driver.variables.new().targets[0]
-            # Dimensions depend on both the geometry and the transform.
-            path = "dimensions[0]" if obj.type in GEOMETRY else "matrix_world[0][0]"
             target.id, target.data_path = obj, path
         scene.collection.objects.link(watcher)
         yield
