@@ -1,19 +1,17 @@
-"""A turret fires 500 rigged shells with impact flashes, baked to play without the add-on."""
+"""A driving turret fires rockets at a wall. Casings bounce, and damage numbers rise."""
 
 import argparse
 import math
-import random
 from pathlib import Path
 from typing import Any
 
 import bpy
 import stage
 from bpy.types import Object
-from mathutils import Matrix, Quaternion, Vector
 
 import prefab_pool as pp
 
-SHELLS, FRAMES, FLASH_FRAMES = 500, 250, 6
+FRAMES, BLAST_FRAMES = 200, 10
 
 
 def animate(owner: Any, path: str, values_by_frame: dict[int, Any]) -> None:
@@ -22,76 +20,89 @@ def animate(owner: Any, path: str, values_by_frame: dict[int, Any]) -> None:
         owner.keyframe_insert(path, frame=frame)
 
 
-def make_shell() -> Object:
-    """A shell whose tail, on a bone, unfolds after the shot."""
-    rig = stage.add("Shell", bpy.data.armatures.new("Shell"))
+def make_rocket() -> Object:
+    """A rocket along Z whose tail, on a bone, unfolds after the shot."""
+    rig = stage.add("Rocket", bpy.data.armatures.new("Rocket"))
     bpy.context.view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="EDIT")
     rig.data.edit_bones.new("Tail").tail = (0, 0.1, 0)
     bpy.ops.object.mode_set(mode="OBJECT")
-    brass, red = stage.paint("Brass", (0.9, 0.6, 0.15)), stage.paint("Red", (0.8, 0.08, 0.05))
-    stage.shape("Slug", "cone", brass, rig, (0, 0, 0.2), radius1=0.13, radius2=0.03, depth=0.5)
+    white, red = stage.paint("White", (0.9, 0.9, 0.85)), stage.paint("Red", (0.8, 0.08, 0.05))
+    stage.shape("Nose", "cone", white, rig, (0, 0, 0.3), radius1=0.16, radius2=0.04, depth=0.8)
     tail = stage.shape(
-        "Tail", "cone", red, rig, (0, -0.1, -0.1), vertices=4, radius1=0.2, depth=0.3
+        "Tail", "cone", red, rig, (0, -0.1, -0.1), vertices=4, radius1=0.32, depth=0.4
     )
     tail.parent_type, tail.parent_bone = "BONE", "Tail"
-    animate(rig.pose.bones["Tail"], "scale", {10: (1, 1, 1), 1: (0.2, 0.2, 1)})
-    return stage.shelve(rig)
+    animate(rig.pose.bones["Tail"], "scale", {8: (1, 1, 1), 1: (0.2, 0.2, 1)})
+    return rig
 
 
-def make_flash() -> Object:
-    fire = stage.paint("Fire", (1, 0.35, 0.05), glow=2)
-    ball = stage.shape("Flash", "ico_sphere", fire, radius=0.45)
+def make_blast() -> Object:
+    ball = stage.shape("Blast", "ico_sphere", stage.paint("Fire", (1, 0.3, 0.03), 2), radius=0.7)
     ball.visible_shadow = False
-    lamp = stage.add("Glow", bpy.data.lights.new("Glow", "POINT"), ball, (0, 0, 0.8))
+    lamp = stage.add("Glow", bpy.data.lights.new("Glow", "POINT"), ball, (0, 0, 1))
     lamp.data.color = (1, 0.5, 0.15)
-    animate(lamp.data, "energy", {FLASH_FRAMES: 0, 1: 80})
-    animate(ball, "scale", {FLASH_FRAMES: (0.1,) * 3, 3: (1.3,) * 3, 1: (0.6,) * 3})
-    return stage.shelve(ball)
+    animate(lamp.data, "energy", {BLAST_FRAMES: 0, 1: 250})
+    animate(ball, "scale", {BLAST_FRAMES: (0.1,) * 3, 4: (1.3,) * 3, 1: (0.5,) * 3})
+    return ball
 
 
-def make_turret() -> Object:
-    """Return the barrel, which sweeps from side to side."""
+def make_casing() -> Object:
+    brass = stage.paint("Brass", (0.9, 0.6, 0.15))
+    return stage.shape("Casing", "cylinder", brass, vertices=12, radius=0.1, depth=0.28)
+
+
+def make_number() -> Object:
+    number = stage.add("Number", bpy.data.curves.new("Number", "FONT"))
+    number.data.materials.append(stage.paint("Yellow", (1, 0.9, 0.1), 1))
+    number.data.align_x, number.data.extrude = "RIGHT", 0.03
+    number.rotation_euler, number.visible_shadow = (math.pi / 2, 0, 0), False
+    return number
+
+
+def make_set() -> Object:
+    """A floor and a wall to hit, and a turret that drives and sweeps. Return its dome."""
+    floor = stage.new_scene((-8, -23, 7), (0, 0, 2), resolution=(480, 270), samples=16)
+    bpy.context.scene.frame_end = FRAMES
+    wall = stage.shape("Wall", "cube", stage.paint("Brick", (0.3, 0.16, 0.12)), location=(6, 0, 2))
+    wall.scale = (0.2, 5, 2.5)
+    for collider in (floor, wall):
+        collider.modifiers.new("Collision", "COLLISION")
     steel = stage.paint("Steel", (0.1, 0.25, 0.45))
-    base = stage.shape("Turret", "cylinder", steel, location=(-7, 0, 0.3), radius=1, depth=0.6)
+    base = stage.shape("Turret", "cylinder", steel, radius=1, depth=0.6)
     dome = stage.shape("Dome", "uv_sphere", steel, base, (0, 0, 0.4), radius=0.75)
-    barrel = stage.shape("Barrel", "cylinder", steel, dome, (0, 0, 1.1), radius=0.18, depth=1.4)
-    sweep = {1 + 25 * turn: (0, 0.9, 0.5 * (-1) ** turn) for turn in range(FRAMES // 25 + 1)}
-    animate(dome, "rotation_euler", sweep)
-    return barrel
+    stage.shape("Barrel", "cylinder", steel, dome, (0, 0, 1), radius=0.2, depth=1.4)
+    turns = {1 + 25 * turn: (-1) ** turn for turn in range(FRAMES // 25 + 1)}
+    animate(base, "location", {frame: (-5.5, side, 0.3) for frame, side in turns.items()})
+    animate(dome, "rotation_euler", {frame: (0, 1.1, 0.15 * side) for frame, side in turns.items()})
+    return dome
 
 
-def fire(take: pp.Take, muzzle: Matrix, frame: int, pick: random.Random) -> None:
-    scene = bpy.context.scene
-    start, aim = muzzle @ Vector((0, 0, 0.7)), muzzle.col[2].xyz
-    velocity = (aim + Vector([pick.gauss(0, 0.04) for _ in "xyz"])) * pick.uniform(9, 11)
-    pull = -scene.gravity.z
-    seconds = (velocity.z + math.sqrt(velocity.z**2 + 2 * pull * start.z)) / pull
-    frames = round(seconds * scene.render.fps)
-
-    def heading(age: float) -> Quaternion:
-        return (velocity + scene.gravity * age).to_track_quat("Z", "Y")
-
-    take.spawn(
-        "shell", frame, frames, location=start, rotation=heading, velocity=velocity, gravity=True
-    )
-    impact = (start + velocity * seconds).xy
-    take.spawn("flash", frame + frames, FLASH_FRAMES, location=(*impact, 0))
+def set_up(owner: Any, **settings: object) -> None:
+    for name, value in settings.items():
+        setattr(owner, name, value)
 
 
 def build() -> None:
-    stage.new_scene(eye=(0, -25, 11), target=(0, 0, 0.5), resolution=(480, 270), samples=16)
-    scene = bpy.context.scene
-    scene.frame_end = FRAMES + 50
-    barrel = make_turret()
-    pp.get_pool("shell", make_shell())
-    pp.get_pool("flash", make_flash())
-    take, pick = pp.Take("volley"), random.Random(1)
-    for number in range(SHELLS):
-        scene.frame_set(1 + number * FRAMES // SHELLS)
-        fire(take, barrel.matrix_world, scene.frame_current, pick)
-    print(f"Baked {take.lives} lives onto {take.bake()} instances")
-    scene.frame_set(80)
+    dome = make_set()
+    for make in (make_rocket, make_blast, make_casing, make_number):
+        prefab = stage.shelve(make())
+        pp.get_pool(prefab.name, prefab)
+
+    rockets = stage.add("Muzzle", None, dome, (0, 0, 1.7)).prefab_pool_emitter
+    set_up(rockets, pool="Rocket", frame_end=FRAMES, life=60, speed=12.5, spread=math.radians(4))
+    set_up(rockets, align=True, collision="DIE")
+    set_up(rockets.events.add(), on="HIT", pool="Blast", life=BLAST_FRAMES)
+    numbers = rockets.events.add()
+    set_up(numbers, on="HIT", pool="Number", life=20, upright=True, speed=3, spread=0.3)
+    set_up(numbers, text="NUMBER", number_min=10, number_max=99)
+
+    casings = stage.add("Ejector", None, dome, (-0.5, -0.6, 0)).prefab_pool_emitter
+    set_up(casings, pool="Casing", frame_end=FRAMES, life=90, axis="NEG_Y", speed=3.5, inherit=0.5)
+    set_up(casings, spread=0.5, spin=15, tumble=True, collision="BOUNCE", radius=0.1)
+
+    bpy.ops.prefab_pool.bake_all()
+    bpy.context.scene.frame_set(120)
 
 
 def main() -> None:
@@ -99,6 +110,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default="output", help="default: output")
     folder = parser.parse_args().folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
+    pp.register()
     build()
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "turret.blend"))
 

@@ -59,6 +59,9 @@ def turret(folder: Path) -> None:
     import stage
     from turret import build
 
+    import prefab_pool
+
+    prefab_pool.register()
     build()
     # Noise would make the file several times as large.
     bpy.context.scene.cycles.use_denoising = True

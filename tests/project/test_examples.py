@@ -61,13 +61,17 @@ def test_replay(prefabs, tmp_path, way):
 def test_turret(tmp_path):
     run(sys.executable, EXAMPLES / "turret.py", tmp_path)
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "turret.blend"))
-    assert pp.Take("volley").lives == 1000
-    assert (
-        50
-        < sum(obj.type == "ARMATURE" for obj in visible())
-        <= pp.get_pool("shell").stats.baked
-        < 100
-    )
+    assert [(take.name, take.lives) for take in pp.all_takes()] == [
+        ("Ejector", 50),
+        ("Muzzle", 150),
+    ]
+    places = {key: [] for key in ("Rocket", "Blast", "Casing", "Number")}
+    for obj in visible():
+        places.get(obj.name.split(".")[0], []).append(obj.matrix_world.translation)
+    assert all(places.values())
+    assert max(place.x for place in places["Rocket"]) < 5.8
+    assert {round(place.x, 3) for place in places["Blast"]} == {5.8}
+    assert min(place.z for place in places["Casing"]) == pytest.approx(0.1, abs=1e-3)
 
 
 def test_dataset_has_a_picture_and_labels_for_each_seed(rendered):
