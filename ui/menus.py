@@ -44,7 +44,7 @@ class PREFAB_POOL_MT_pools(Menu):
         for group in (
             ("spawn", "recycle", "recycle_all"),
             ("select_instances", "select_prefab"),
-            ("bake", "free_bake", "import_trajectories"),
+            ("add_emitter", "bake", "bake_all", "free_bake", "show_color", "import_trajectories"),
             ("prewarm", "trim", "park", "check"),
             ("clear", "clear_all"),
         ):
@@ -74,6 +74,14 @@ class PREFAB_POOL_MT_spawn(Menu):
             layout.operator("prefab_pool.new_pool")
 
 
+class PREFAB_POOL_MT_emitter(Menu):
+    bl_label = "Pool Emitter"
+
+    def draw(self, _context: Context) -> None:
+        for key in overview.pools():
+            self.layout.operator("prefab_pool.add_emitter", text=key, translate=False).key = key
+
+
 def _draw_top_bar(self: Menu, _context: Context) -> None:
     self.layout.menu("PREFAB_POOL_MT_assets")
 
@@ -81,6 +89,8 @@ def _draw_top_bar(self: Menu, _context: Context) -> None:
 def _draw_add(self: Menu, _context: Context) -> None:
     self.layout.separator()
     self.layout.menu("PREFAB_POOL_MT_spawn", icon="DUPLICATE")
+    if overview.pools():
+        self.layout.menu("PREFAB_POOL_MT_emitter", icon="PARTICLES")
 
 
 def _draw_object_context(self: Menu, _context: Context) -> None:
@@ -100,6 +110,7 @@ classes = (
     PREFAB_POOL_MT_pools,
     PREFAB_POOL_MT_assets,
     PREFAB_POOL_MT_spawn,
+    PREFAB_POOL_MT_emitter,
 )
 
 _ENTRIES = {

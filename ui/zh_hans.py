@@ -546,4 +546,5 @@ STRINGS = {
     "Bake All": "全部烘焙",
     "Needs Collision": "需要碰撞",
     "A take holds the shots of an emitter, a table or a script.": "生成序列保存来自发射器、表格或脚本的各次生成。",
+    "Pool Emitter": "对象池发射器",
 }
