@@ -39,7 +39,7 @@ def shape(
     **size: Any,
 ) -> Object:
     getattr(bpy.ops.mesh, f"primitive_{primitive}_add")(location=location, **size)
-    obj = bpy.context.object
+    obj = bpy.context.view_layer.objects.active
     obj.name, obj.parent = name, parent
     obj.data.materials.append(material)
     obj.select_set(False)

@@ -43,6 +43,7 @@ def _is_curve(_self: object, obj: Object) -> bool:
 _FRAMES = {"min": -validate.MAX_FRAME // 2, "max": validate.MAX_FRAME // 2}
 _SHARE = {"min": 0, "max": 1, "subtype": "FACTOR"}
 _CONE = {"min": 0, "max": math.pi, "subtype": "ANGLE"}
+_SPEED = {"unit": "VELOCITY", "precision": 3}
 _WEIGHT = {"soft_min": 0, "soft_max": 1}
 _MODES = (
     ("RATE", "Rate", "Spawn steadily from Start to End"),
@@ -89,7 +90,7 @@ class PREFAB_POOL_PG_event(Spawner, PropertyGroup):
     on: _fixed(EnumProperty, "On", "What sets the event off", items=_CAUSES, default="HIT")
     count: _fixed(IntProperty, "Count", "Spawns each time that the event happens", default=1, min=0)
     life: _fixed(IntProperty, "Life", "Frames that each spawn is seen", default=8, min=1)
-    speed: _fixed(FloatProperty, "Speed", "Speed at the start of a life", unit="VELOCITY")
+    speed: _fixed(FloatProperty, "Speed", "Speed at the start of a life", **_SPEED)
     spread: _fixed(
         FloatProperty,
         "Spread",
@@ -142,9 +143,7 @@ class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
         items=_AXES,
         default="Z",
     )
-    speed: _fixed(
-        FloatProperty, "Speed", "Speed at the start of a life", default=10, unit="VELOCITY"
-    )
+    speed: _fixed(FloatProperty, "Speed", "Speed at the start of a life", default=10, **_SPEED)
     spread: _fixed(
         FloatProperty,
         "Spread",

@@ -87,6 +87,7 @@ class EmitterPart(SidebarPanel):
 
 class PREFAB_POOL_PT_emitter_motion(EmitterPart):
     bl_label = "Motion"
+    bl_order = 0
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         flight = ["path_width"] if settings.path else ["spread", "gravity", "drag", "inherit"]
@@ -96,6 +97,7 @@ class PREFAB_POOL_PT_emitter_motion(EmitterPart):
 
 class PREFAB_POOL_PT_emitter_animation(EmitterPart):
     bl_label = "Animation"
+    bl_order = 1
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         _fields(layout, settings, ["action", "loop", *["phase_random"] * settings.loop])
@@ -103,6 +105,7 @@ class PREFAB_POOL_PT_emitter_animation(EmitterPart):
 
 class PREFAB_POOL_PT_emitter_variation(EmitterPart):
     bl_label = "Variation"
+    bl_order = 2
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         varied = [
@@ -120,6 +123,7 @@ class PREFAB_POOL_PT_emitter_variation(EmitterPart):
 
 class PREFAB_POOL_PT_emitter_collision(EmitterPart):
     bl_label = "Collision"
+    bl_order = 3
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         _fields(layout, settings, ["collision"])
@@ -130,6 +134,7 @@ class PREFAB_POOL_PT_emitter_collision(EmitterPart):
 
 class PREFAB_POOL_PT_emitter_events(EmitterPart):
     bl_label = "Events"
+    bl_order = 4
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         # An event on End does the same and more.
