@@ -1,4 +1,4 @@
-"""Make the pictures of the manual: panel, herd, turret and chart."""
+"""Make the pictures of the manual: screenshots, rendered shots and the chart."""
 
 import argparse
 import json
@@ -13,6 +13,7 @@ from PIL import Image
 
 sys.path += [str(ROOT / "examples"), str(ROOT / "tests")]
 
+SHOTS = ROOT / "tests" / "ui" / "shot_sessions.py"
 IMAGES = ROOT / "docs" / "images"
 # The label of each bar, and the section and method of the benchmark that it shows.
 BARS = {
@@ -30,7 +31,7 @@ BARS = {
 COLORS = {"4.5": "#8fb4d9", "5.2": "#1f5f9e"}
 
 
-def panel(folder: Path) -> None:
+def _play(script: Path, name: str, folder: Path) -> None:
     from executable import Blender
 
     if "BLENDER" not in os.environ:
@@ -39,9 +40,30 @@ def panel(folder: Path) -> None:
     os.unsetenv("OCIO")
     blender = Blender(os.environ["BLENDER"], folder)
     blender.install(build(folder))
-    blender.play(ROOT / "tools" / "panel_scene.py", "rockets", folder)
+    blender.play(script, name, folder)
+
+
+def panel(folder: Path) -> None:
+    _play(ROOT / "tools" / "panel_scene.py", "rockets", folder)
     with Image.open(folder / "panel.png") as screen:
         screen.crop(json.loads((folder / "crop.json").read_text())).save(IMAGES / "panel.png")
+
+
+def flights(folder: Path) -> None:
+    _play(SHOTS, "turret_shot", folder)
+    with Image.open(folder / "events.png") as screen:
+        screen.crop((100, 270, 1030, 900)).save(IMAGES / "flights.png", optimize=True)
+
+
+def foxes(folder: Path) -> None:
+    import bpy
+    import stage
+
+    _play(SHOTS, "herd_shot", folder)
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "shot.blend"))
+    bpy.context.scene.cycles.use_denoising = True
+    stage.render(folder / "foxes.png")
+    Image.open(folder / "foxes.png").convert("RGB").save(IMAGES / "foxes.jpg", quality=88)
 
 
 def herd(folder: Path) -> None:
@@ -114,7 +136,7 @@ def chart(_folder: Path) -> None:
 
 
 def main() -> None:
-    makers = {make.__name__: make for make in (panel, herd, turret, chart)}
+    makers = {make.__name__: make for make in (panel, flights, foxes, herd, turret, chart)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", nargs="*", help="default: all")
     chosen = parser.parse_args().pictures or list(makers)
