@@ -1,8 +1,9 @@
 """Deleting instances and what their lives left behind. One pass deletes all, at a commit."""
 
 from collections.abc import Iterable
+from typing import TypeVar, cast
 
-from bpy.types import ID, Object
+from bpy.types import ID, Light, Object
 
 from ..blender import datablocks, hierarchy, rigid, scene_scan
 from ..blender.datablocks import MARK
@@ -12,6 +13,14 @@ from . import children
 
 deleted_children: list[str] | None = None
 """While this is a list, it receives the name of each extra child that is deleted."""
+
+
+Item = TypeVar("Item")
+
+
+def recast(item: Item) -> Item:
+    """After a light has changed its type, an earlier reference to it equals no new one."""
+    return cast(Item, item.type_recast()) if isinstance(item, Light) else item
 
 
 class Trash:
@@ -74,7 +83,7 @@ class Trash:
             lives = {block: born for block, born in self._lives.items() if datablocks.exists(block)}
             self.if_unused += datablocks.made_for(lives)
             rigid.prepare_to_delete(going)
-            datablocks.delete(self.blocks, self.if_unused)
+            datablocks.delete(self.blocks, map(recast, datablocks.existing(self.if_unused)))
         self.blocks, self.if_unused, self._lives = [], [], {}
 
 

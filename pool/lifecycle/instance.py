@@ -10,7 +10,7 @@ from ..copies.copying import part_name
 from ..errors import PoolError, StaleInstanceError
 from ..storage import index
 from ..storage.entries import Entry, Status
-from . import delays, handlers, recycling, timers
+from . import delays, handlers, keeping, recycling, timers
 
 
 class _Parts(dict[str, Object]):
@@ -79,6 +79,15 @@ class Instance:
     def recycle(self, *, delay: float | None = None, frames: int | None = None) -> None:
         """Return it to its pool: now, after `delay` seconds, or after `frames` frames."""
         recycle(self, delay=delay, frames=frames)
+
+    def keep(self) -> list[Object]:
+        """End this life, and leave its objects as ordinary ones that no pool knows. Return them."""
+        entry, objects = self._entry(), self.objects
+        if not _is_live(entry):
+            message = f'This instance of "{self.key}" is deleted, or in the middle of a hook.'
+            raise StaleInstanceError(f"{message} Keep a live one.")
+        keeping.keep([entry])
+        return datablocks.existing(objects)
 
     def _find(self) -> Entry | None:
         pool = handlers.open_file().by_uid(self._uid)
