@@ -8,14 +8,16 @@ from ..blender import context, datablocks, rigid
 from ..copies import caching, copying, outside
 from ..errors import CannotRestoreError
 from ..prefab.clips import Mode, Playback
-from ..storage import index, prefab_sync
+from ..storage import index, origins, prefab_sync
 from ..storage.entries import Entry, Status
+from ..storage.origins import Given
 from . import batch, hooks, spawning
 
 
 def restore_live(entry: Entry) -> Entry:
     """Put a live instance back to its snapshot where it stands. Return it, or its replacement."""
     plan, root = prefab_sync.plan_of(entry.pool), entry.objects[0]
+    given = entry.given & int(Given.ROTATION | Given.SCALE | Given.RELATIVE)
     parent = root.parent if root.parent not in entry.objects else None
     tie = {name: getattr(root, name) for name in ("parent_type", "parent_bone")}
     tie |= {"parent_vertices": root.parent_vertices[:]}
@@ -36,6 +38,7 @@ def restore_live(entry: Entry) -> Entry:
         setattr(entry.objects[0], name, value)
     if entry.objects[0] is not root or root.rotation_mode != mode:
         entry.objects[0].matrix_basis = matrix
+    entry.set_origin(origins.number_of(entry.pool, plan), given)
     return entry
 
 
@@ -65,7 +68,7 @@ def replace(old: Entry, parent: Object | None = None, playback: Playback | None 
                 # Drivers may read its light or text.
                 if before.data in own and after.data and before.type == after.type:
                     before.data.user_remap(after.data)  # type: ignore[arg-type]
-                _hand_over(before, after, target)
+                hand_over(before, after, target)
     return new
 
 
@@ -80,7 +83,8 @@ def _counterparts(old: Entry, new: Entry) -> list[tuple[Object, Object]]:
     return [(before, after) for before, after in found.items() if after is not None]
 
 
-def _hand_over(old: Object, new: Object, target: Collection) -> None:
+def hand_over(old: Object, new: Object, target: Collection) -> None:
+    """Give `new` the name, the collections and the users of `old`."""
     name, selected = old.name, old.select_get()
     is_active = context.view_layer().objects.active == old
     collections = list(filter(datablocks.is_public, old.users_collection))

@@ -13,8 +13,9 @@ from ..copies import caching, copying
 from ..errors import CannotRestoreError, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index, prefab_sync
+from ..storage import index, origins, prefab_sync
 from ..storage.entries import IDLE, Entry, PoolState, Status
+from ..storage.origins import Given
 from . import batch, destroying, hooks, recycling, timers
 from .options import Options
 
@@ -103,6 +104,7 @@ def _spawn_one(
         assert entry.binding is not None
         placement.apply(entry.objects[0], entry.binding.plan.default_transform)
         options.apply_overrides(entry)
+        entry.set_origin(origins.number_of(pool, entry.binding.plan), _given(placement, options))
     except Exception:
         batch.hold(entry)
         raise
@@ -125,9 +127,21 @@ def _spawn_one(
     return life
 
 
+def _given(placement: Placement, options: Options) -> int:
+    return (
+        (placement.rotation is not None) * Given.ROTATION
+        + (placement.scale is not None) * Given.SCALE
+        + (options.color is not None) * Given.COLOR
+        + (options.material is not None) * Given.MATERIAL
+        + (options.pass_index is not None) * Given.PASS_INDEX
+    )
+
+
 def _plan(pool: PoolState) -> RestorePlan:
     """The pool's plan. One scan serves to compare the prefab and to resolve the next to reuse."""
     scan = None
+    if pool.plan is None:
+        origins.adopt(pool)
     if pool.plan and not pool.is_compared and (entry := pool.next_idle()):
         _resolve(entry, scan := SceneScan(pool.plan.snapshot.objects))
     return prefab_sync.plan_of(pool, scan)

@@ -71,6 +71,8 @@ class Entry:
     born: int = 0
     """The `datablocks.clock` at the start of its last life, or when the file was read."""
     has_playback: bool = False
+    origin: int = 0
+    given: int = 0
     let_go: tuple[Object, ...] = ()
     """The deleted parts that nothing points at any more."""
     to_destroy: bool = False
@@ -103,6 +105,12 @@ class Entry:
         elif self.has_playback:
             del self.row.playback
         self.has_playback = playback is not None
+
+    def set_origin(self, origin: int, given: int) -> None:
+        if origin != self.origin:
+            self.row.origin = self.origin = origin
+        if given != self.given:
+            self.row.given = self.given = given
 
     def lives(self, life: int) -> bool:
         """Whether that life goes on. A hook may have ended it, and even begun another."""
@@ -142,6 +150,8 @@ class PoolState:
         self.delayed: set[int] = set()
         """The lives that have a delay."""
         self.plan: RestorePlan | None = None
+        self.origin: tuple[RestorePlan, int] | None = None
+        """The plan that was last stored as an origin, and its number."""
         self.is_compared = False
         """Whether the plan was compared with the prefab in this batch."""
         self.is_removed = False
@@ -180,6 +190,7 @@ class PoolState:
         data_users, revision = users[len(objects) :], row.revision
         entry = Entry(self, number, objects, data_users, revision, status, life)  # type: ignore[arg-type]
         entry.has_leftovers, entry.has_playback = bool(row.leftovers), row.playback is not None
+        entry.origin, entry.given = row.origin, row.given
         return entry
 
     @property
@@ -245,8 +256,26 @@ class PoolState:
         for obj in parts:
             del self.owners[id(obj)]
 
+    def set_members(
+        self, entry: Entry, objects: list[Object | None], data: list[ID | None], users: list[int]
+    ) -> None:
+        """Make it an instance of the present revision. `users` are those of a new one's data."""
+        for obj in entry.objects:
+            self.owners.pop(id(obj), None)
+        row = entry.row
+        row.objects, row.data, row.revision = objects, data, self.record.revision
+        row.users = [*(obj.users if obj else 0 for obj in objects), *users]
+        entry.objects, entry.data_users = objects, users  # type: ignore[assignment]
+        entry.revision, entry.binding = row.revision, None
+        self.owners.update({id(obj): entry for obj in objects if obj is not None})
+
     def erase(self, entry: Entry) -> None:
-        records.remove_row(self.record.instances, entry.number)
+        instances = self.record.instances
+        records.remove_row(instances, entry.number)
+        if not instances:
+            # Origins point at the prefab's data, which must be free to go.
+            self.record.keep_origins(set())
+            self.origin = None
         self.disown(entry)
 
     def disown(self, entry: Entry) -> None:

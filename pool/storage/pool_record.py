@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import asdict, fields
 from enum import IntEnum
+from itertools import count
 
 from bpy.types import ID, Collection, Object, Scene, Text
 
@@ -70,14 +71,16 @@ class PoolRecord(Record):
     """Whether instances own their keyed data, so that lives can start it anew."""
     root_empty = Field(_read_need, 0, int)
     """Whether a clip moves the root, so that an empty must take the placement."""
-    members = records.blocks(ID)
-    """The prefab's objects and data of which each instance has a copy."""
+    _members = records.blocks(ID, key="members")
+    _member_ids = Field(records.integers, [], key="member_ids")
+    _next_id = records.integer(0, key="next_member_id")
     inner = records.integer(0)
     """How many data-blocks come with those, such as shape keys."""
     revision = records.integer()
     """Grows with each change of the members."""
     instances = Field(records.group)
     _crowds = Field(records.group, {}, key="crowds")
+    _origins = Field(records.group, {}, key="origins")
 
     @classmethod
     def new(cls, key: str, settings: Settings) -> "PoolRecord":
@@ -100,8 +103,48 @@ class PoolRecord(Record):
     def configure(self, settings: Settings) -> None:
         self.group["settings"].update(_stored_settings(settings))
 
+    @property
+    def members(self) -> list[ID | None]:
+        """The prefab's objects and data of which each instance has a copy."""
+        return self._members
+
+    @members.setter
+    def members(self, members: list[ID | None]) -> None:
+        ids = self.ids_of(members)
+        self._next_id = max(self._next_id, len(self._members), max(ids) + 1)
+        self._members, self._member_ids = members, ids
+
+    def ids_of(self, members: list[ID | None]) -> list[int]:
+        """A number for each, which it keeps while it is a member, whatever its name and place."""
+        stored = self._members
+        ids = self._member_ids if len(self._member_ids) == len(stored) else range(len(stored))
+        if members == stored:
+            return list(ids)
+        # A root empty is None in the first place, and a deleted member in any other.
+        known = {m: ids[place] for place, m in enumerate(stored) if m is not None or not place}
+        free = count(max(self._next_id, len(stored)))
+        return [known.pop(member) if member in known else next(free) for member in members]
+
+    def origin(self, number: int) -> object:
+        return self._origins.get(str(number))
+
+    def add_origin(self, stored: dict[str, object]) -> int:
+        """Return its number, which is that of an equal one if there is one."""
+        if not self._origins:
+            self._origins = {}
+        known = {int(key): group for key, group in self._origins.items() if key.isdecimal()}
+        for number, group in known.items():
+            if encoding.stamp(group) == stored:
+                return number
+        self._origins[str(number := max(known, default=0) + 1)] = stored
+        return number
+
+    def keep_origins(self, numbers: set[int]) -> None:
+        for key in set(self._origins.keys()) - set(map(str, numbers)):
+            del self._origins[key]
+
     def snapshot(self) -> Snapshot:
-        what = Message('The snapshot of the pool "{}"', self.key)
+        what = Message('The offline data of the pool "{}"', self.key)
         return encoding.decode(self.group.get("snapshot"), what, "Run Check with Repair.")
 
     def store_snapshot(self, snapshot: Snapshot) -> None:
@@ -162,6 +205,10 @@ class Row(Nested):
     """What its last life left behind, to be deleted at reuse."""
     playback = playback_field()
     """What its life plays, if that is not simply the prefab's animation."""
+    origin = records.integer(0)
+    """The number of what its life began as. 0 if an earlier release spawned it."""
+    given = records.integer(0)
+    """Which options that spawn was given."""
     take = records.optional(str)
     lives = Field(records.integers, [])
     """Those of the take that it plays."""
