@@ -22,8 +22,8 @@ from .prefab import encoding, snapshot, values
 from .prefab.aspects import KINDS, animation, guess_kind
 from .prefab.encoding import OFFLINE
 from .prefab.snapshot import Snapshot
-from .storage import index, prefab_sync
-from .storage.entries import Entry
+from .storage import index, origins, prefab_sync
+from .storage.entries import Entry, PoolState
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,27 @@ def generate_all(
     return [_describe(p, shot, shot.objects) for p, (shot, _) in zip(chosen, taken, strict=True)]
 
 
+def set_kind(prefab: Prefab, kind: str) -> None:
+    """Store the snapshot under another kind. Its values stay, whatever the prefab's are now."""
+    require_object_mode("generate offline data")
+    _require_writable(prefab)
+    stored = _require_snapshot(prefab)
+    parts = prefab_sync.require_parts(prefab, handlers.open_file().owners)
+    current = snapshot.capture(snapshot.in_stored_order(parts, stored), kind)
+    prefab[OFFLINE] = encoding.encode(snapshot.merge(stored, current), prefab)
+    _renew([prefab])
+
+
+def retake(pool: PoolState, prefab: Prefab) -> None:
+    """Have a pool's snapshot be the prefab as it is now, wherever that snapshot is stored."""
+    if not datablocks.has(prefab, OFFLINE):
+        origins.adopt(pool)
+        prefab_sync.start_afresh(pool)
+        prefab_sync.plan_of(pool)
+    elif datablocks.is_local(prefab):
+        generate_all([prefab], kind_of(prefab))
+
+
 def remove_offline_data(prefab: Prefab) -> None:
     """Take the snapshot off `prefab`. Its pools take one of their own at their next spawn."""
     remove_all([prefab])
@@ -96,6 +117,7 @@ def _renew(changed: list[Prefab]) -> None:
     rigid.note_changed(prefab for prefab in changed if isinstance(prefab, Object))
     for pool in list(index.current().pools().values()):
         if pool.record.prefab in changed:
+            origins.adopt(pool)
             prefab_sync.start_afresh(pool)
             if pool.record.crowds() and batch.in_object_mode():
                 with batch.opened():
@@ -134,6 +156,13 @@ def snapshot_of(prefab: Prefab) -> Snapshot | None:
     """The offline data of a prefab, or else the snapshot that its pool took."""
     pool = next((p for p in index.current().pools().values() if p.record.prefab == prefab), None)
     return encoding.read_offline(prefab) or (pool.record.snapshot() if pool else None)
+
+
+def _require_snapshot(prefab: Prefab) -> Snapshot:
+    stored = snapshot_of(prefab)
+    if stored is None:
+        raise PoolError('"{}" has no offline data. Generate it first.', prefab.name)
+    return stored
 
 
 def kind_of(prefab: Prefab) -> str | None:
@@ -178,7 +207,7 @@ def _describe(prefab: Prefab | None, shot: Snapshot, objects: list[Object | None
 
 
 def restore(target: Prefab | Instance) -> None:
-    """Put a prefab back to its offline data, or a live instance to its pool's, where it stands."""
+    """Put a prefab back to its snapshot, or a live instance to its pool's, where it stands."""
     require_object_mode("restore")
     entry = None
     if isinstance(target, Instance):
@@ -199,9 +228,7 @@ def restore(target: Prefab | Instance) -> None:
 def _restore_prefab(prefab: Prefab) -> None:
     """Write the stored values back. Nothing is added or deleted, so no work is lost."""
     prefab_sync.check_prefab(prefab, handlers.open_file().owners)
-    stored = encoding.read_offline(prefab)
-    if stored is None:
-        raise PoolError('"{}" has no offline data. Generate it first.', prefab.name)
+    stored = _require_snapshot(prefab)
     # A duplicate of the root alone still lists the parts of the original.
     parts = [obj for obj in stored.objects if obj and not _belongs_elsewhere(obj, prefab, stored)]
     for obj in parts:
