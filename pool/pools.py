@@ -12,6 +12,7 @@ from . import validate
 from .blender import context, transform
 from .blender.hierarchy import Prefab
 from .blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
+from .crowds import models
 from .crowds.crowd import Crowd
 from .lifecycle import (
     delays,
@@ -23,6 +24,7 @@ from .lifecycle import (
     registry,
     spawning,
     timers,
+    updating,
 )
 from .lifecycle.batch import commit, destroy, in_object_mode, opened, require_object_mode
 from .lifecycle.instance import Instance, handle
@@ -178,6 +180,13 @@ class Pool:
         recycling.recycle(live := self._swept().having(Status.LIVE))
         return len(live)
 
+    def update_instances(self) -> int:
+        """Make the live instances follow the snapshot, but for what was changed on them.
+
+        Return how many were spawned from another state of the prefab.
+        """
+        return update_instances(self._state).updated
+
     def prewarm(self, count: int) -> int:
         """Make instances until `count` are idle, within `max_size`. Return how many were made."""
         count = validate.count(count, "count")
@@ -232,6 +241,14 @@ class Pool:
 
     def __repr__(self) -> str:
         return f'<Pool "{self.key}">'
+
+
+def update_instances(state: PoolState) -> updating.Outcome:
+    with opened():
+        outcome = updating.update(state)
+        if state.record.crowds():
+            models.follow(state)
+    return outcome
 
 
 def _spawn(state: PoolState, places: list[transform.Placement], options: Options) -> list[Instance]:

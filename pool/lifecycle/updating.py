@@ -1,0 +1,195 @@
+"""Making the live instances of a pool follow its snapshot."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar, cast
+
+from bpy.types import Object
+
+from ..blender import compat, context, datablocks, hierarchy, rigid, scene_scan
+from ..blender.datablocks import MARK
+from ..blender.transform import Placement
+from ..copies import copying
+from ..copies.following import Following
+from ..errors import PoolError
+from ..prefab import clips
+from ..prefab.aspects.objects import TRANSFORM_FIELDS
+from ..prefab.clips import Mode, Playback
+from ..prefab.restore_plan import RestorePlan
+from ..storage import origins, prefab_sync
+from ..storage.entries import Entry, PoolState, Status
+from ..storage.origins import Given, Origin
+from . import batch, destroying, renewing
+from .options import Options, SpawnOptions
+
+Item = TypeVar("Item")
+
+
+class Outcome(NamedTuple):
+    updated: int
+    partial: list[str]
+    """The names of the parts whose own changes left no room for all of the prefab's."""
+
+
+def update(pool: PoolState) -> Outcome:
+    with batch.opened():
+        batch.require_object_mode("update instances")
+        if pool.record.prefab is None:
+            raise prefab_sync.missing_prefab(pool)
+        destroying.sweep(pool)
+        origins.adopt(pool)
+        # The prefab may have changed since the batch last compared it.
+        pool.is_compared = False
+        plan = prefab_sync.plan_for_copying(pool)
+        number = origins.number_of(pool, plan)
+        behind = [entry for entry in pool.having(Status.LIVE) if entry.origin not in (0, number)]
+        if not behind:
+            return Outcome(0, [])
+        bases = {key: origins.read(pool, key) for key in {entry.origin for entry in behind}}
+        rigid.note_changed(obj for entry in behind for obj in entry.present())
+        batch.moves += 1
+        work = _Update(pool, plan)
+        twins = list(copying.create(pool, plan, len(behind)))
+        pool.counters["created"] -= len(twins)
+        try:
+            for entry, twin in zip(behind, twins, strict=True):
+                work.follow(entry, bases[entry.origin], twin)
+                entry.set_origin(number, entry.given)
+        finally:
+            batch.pending.trash.add_instances([twin for twin in twins if not twin.dropped])
+            work.move_children()
+        origins.drop_unused(pool)
+        return Outcome(len(behind), [obj.name for obj in dict.fromkeys(work.partial)])
+
+
+class _Update:
+    def __init__(self, pool: PoolState, plan: RestorePlan) -> None:
+        self._pool, self._plan, self._new = pool, plan, origins.of_plan(pool, plan)
+        self._placed, self._worlds = scene_scan.placed_objects(), rigid.collections()
+        self._removed: dict[Object, Object] = {}
+        """The parts that the prefab no longer has, each with the root of its instance."""
+        self.partial: list[Object] = []
+
+    def follow(self, entry: Entry, base: Origin, twin: Entry) -> None:
+        plan, new, trash = self._plan, self._new, batch.pending.trash
+        playback = self._playback(entry)
+        copying.restore(twin, plan, None, playback)
+        Placement().apply(twin.objects[0], plan.default_transform)
+        Options.parse(_overrides(entry)).apply_overrides(twin)
+        following = Following(entry, base, twin, new, self._placed)
+        root, before, data_before = entry.objects[0], entry.present(), entry.data()
+        replaced, partial = following.write()
+        self.partial += partial
+        objects = cast(list[Object | None], [following.members[key] for key in new.object_keys])
+        present = datablocks.existing(objects)
+        for obj, other in zip(objects, twin.objects, strict=True):
+            if obj is not None:
+                obj[MARK] = other[MARK].to_dict()
+        leftovers = [*entry.leftovers(), *twin.leftovers()]
+        trash.if_unused += [*data_before, *twin.data(), *twin.leftovers()]
+        trash.blocks += [obj for obj in twin.objects if obj not in present]
+        self._pool.erase(twin)
+
+        added = [obj for obj in present if obj not in before]
+        if added or base.hidden != new.hidden or base.keys != new.keys:
+            self._link(root, following, added, replaced)
+        gone = [obj for obj in before if obj not in present]
+        if present[0] not in (root, replaced.get(root)):
+            gone = [obj for obj in gone if obj != root] + _hand_root_over(root, present)
+        self._removed |= dict.fromkeys(gone, present[0])
+        trash.blocks += gone
+        data = [following.members[key] for key in new.data_keys]
+        self._pool.set_members(entry, objects, data, twin.data_users)
+        entry.set_playback(playback)
+        if twin.has_leftovers:
+            entry.set_leftovers([b for b in leftovers if any(obj.data == b for obj in present)])
+
+    def _playback(self, entry: Entry) -> Playback | None:
+        plan, playback = self._plan, entry.row.playback
+        if playback is None:
+            # An effect that had nothing to start plays when the prefab does.
+            is_timed = plan.restarts and plan.first_frame is not None
+            return Playback(None, round(plan.first_frame or 0), Mode.SHIFTED) if is_timed else None
+        try:
+            if playback.mode is not Mode.SHIFTED:
+                clips.require_plain(clips.of(plan, playback.clip))
+        except PoolError:
+            # The prefab has lost the clip.
+            return playback._replace(clip=None, mode=Mode.SHIFTED)
+        return playback
+
+    def _link(
+        self,
+        root: Object,
+        following: Following,
+        added: list[Object],
+        replaced: dict[Object, Object],
+    ) -> None:
+        """Put the new objects where the instance is, and hide what the prefab now hides."""
+        public = list(filter(datablocks.is_public, root.users_collection))
+        homes = [item for item in public if item not in self._worlds] or public
+        scene = context.scene_with(homes[0])
+        layer = context.view_layer_of(scene)
+        hidden = {twin: own.hide_get(view_layer=layer) for own, twin in replaced.items()}
+        rigid.leave(replaced)
+        for own, twin in replaced.items():
+            renewing.hand_over(own, twin, homes[0])
+        for obj in added:
+            for collection in () if obj in hidden else homes:
+                collection.objects.link(obj)
+        if bodies := [obj for obj in added if obj.rigid_body or obj.rigid_body_constraint]:
+            rigid.join(bodies, scene, homes[0])
+        for position, key in enumerate(self._new.object_keys):
+            is_hidden, part = position in self._new.hidden, following.members[key]
+            if isinstance(part, Object) and is_hidden != following.was_hidden(key):
+                hidden[part] = is_hidden
+        for obj, is_hidden in hidden.items():
+            if obj.visible_get(view_layer=layer) or obj.hide_get(view_layer=layer):
+                obj.hide_set(is_hidden, view_layer=layer)
+
+    def move_children(self) -> None:
+        """Hang what hung on a removed part on the root, where it stands."""
+        for child in scene_scan.children_of(self._removed):
+            root = self._removed[cast(Object, child.parent)]
+            if child not in self._removed and child not in hierarchy.ancestry(root):
+                space = hierarchy.parent_space(child)
+                child.parent, child.parent_type = root, "OBJECT"
+                child.matrix_parent_inverse = hierarchy.world_matrix(root).inverted_safe() @ space
+
+
+def _hand_root_over(old: Object, objects: list[Object]) -> list[Object]:
+    """Another object carries the placement now. Return the old root, if it is to be deleted."""
+    new, data = objects[0], old.animation_data
+    action, slot = (data.action, compat.slot_handle(data)) if data else (None, 0)
+    if old in objects:
+        paths = {curve.data_path for curve in compat.fcurves(action, slot)} if action else set()
+        if data and not paths.isdisjoint(TRANSFORM_FIELDS.split()):
+            # The user's keys place the instance.
+            compat.assign_action(new.animation_data_create(), action, slot)
+            compat.assign_action(data, None, 0)
+        return []
+    if data is None and not old.constraints:
+        old.user_remap(new)
+        return [old]
+    # It moves the instance, so it stays as a parent that is the user's.
+    del old[MARK]
+    new.parent, new.parent_type = old, "OBJECT"
+    new.matrix_parent_inverse = new.matrix_basis.inverted_safe()
+    return []
+
+
+def _overrides(entry: Entry) -> SpawnOptions:
+    """The options that its spawn gave to every part, as most of the parts have them now."""
+    parts, found = entry.present(), SpawnOptions()
+    if entry.given & Given.COLOR:
+        found["color"] = _commonest(obj.color[:] for obj in parts)
+    if entry.given & Given.PASS_INDEX:
+        found["pass_index"] = _commonest(obj.pass_index for obj in parts)
+    if entry.given & Given.MATERIAL:
+        slots = (slot for obj in parts for slot in obj.material_slots if slot.link == "OBJECT")
+        found["material"] = _commonest(slot.material for slot in slots)
+    return found
+
+
+def _commonest(items: Iterable[Item]) -> Item | None:
+    return next((item for item, _count in Counter(items).most_common(1)), None)
