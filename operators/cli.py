@@ -5,8 +5,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +13,7 @@ import bpy
 
 from .. import PoolError, Take, all_takes, audit
 from ..pool import offline, pools
+from ..pool.blender import console
 from ..pool.editor import actions, overview
 from ..pool.emitters import baking
 from ..pool.timeline import takes
@@ -70,6 +70,11 @@ def _prewarm(args: argparse.Namespace) -> Rows:
     pool = pools.get_pool(args.key, prefab)
     pool.prewarm(args.count)
     return [_describe(pool)]
+
+
+def _park(_args: argparse.Namespace) -> Rows:
+    pools.park()
+    return list(map(_describe, pools.all_pools()))
 
 
 def _audit(args: argparse.Namespace) -> Rows:
@@ -156,6 +161,7 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
     add("--prefab", help="for a new pool: an object, a collection or a file")
     add = command("stats", _stats, "print the counts and settings of pools")
     add("keys", nargs="*", help="default: all pools")
+    command("park", _park, "move idle instances out of the scenes, as before an export")
     add = command("audit", _audit, "name what is wrong")
     add("--repair", action="store_true", help="mend it; needs --output or --in-place")
     add = command("clear", _clear, "destroy pools with their instances")
@@ -172,20 +178,6 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
     add("--take", default="", help="its name (default: that of the table)")
     add("--crowd", action="store_true", help="as a crowd for each pool, in place of objects")
     return parser
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Send what Blender prints to standard error, so that standard output is only the report."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        os.dup2(saved, 1)
-        os.close(saved)
 
 
 def _file_operation(operator: Callable[..., object], path: str, **options: bool) -> None:
@@ -224,7 +216,8 @@ def main(argv: list[str], *, takes_file: bool = False) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
-        with _quiet():
+        # So that standard output is only the report.
+        with console.redirected(sys.stderr, console.STDOUT):
             rows = _execute(args)
     except PoolError as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -47,6 +47,17 @@ def test_table_is_imported_as_a_crowd(file, command, tmp_path):
     assert json.loads(command(file, "stats", "--json")[1])[0]["models"] == 1
 
 
+def test_park_takes_warm_instances_out_of_the_scene(file, command):
+    pool = pp.get_pool("ship", warm=True)
+    pool.spawn_many([(4, 0, 0)] * 2)[0].recycle()
+    before = len(bpy.context.scene.objects)
+    bpy.ops.wm.save_mainfile()
+    assert command(file, "park")[0] == 2
+    assert command(file, "park", "--in-place")[1].startswith("ship: 1 live, 1 idle")
+    bpy.ops.wm.open_mainfile(filepath=str(file))
+    assert len(bpy.context.scene.objects) == before - 3
+
+
 def test_audit_fails_until_it_is_repaired(file, command):
     bpy.data.objects.remove(bpy.data.objects["Tip.001"])
     bpy.ops.wm.save_mainfile()
@@ -148,7 +159,7 @@ def test_bake_refuses_a_blocked_driver_until_the_file_is_trusted(process, file, 
     output = tmp_path / "out.blend"
     refused = process(file, "bake", "-o", output)
     assert 'blocked a Python driver of "Cart"' in refused.stderr
-    assert not output.exists()
+    assert (refused.returncode, output.exists()) == (1, False)
     process(file, "bake", "--enable-autoexec", "-o", output)
     assert muzzle(output) == pytest.approx((16, 5, 0))
 
@@ -161,6 +172,22 @@ def test_bake_takes_a_harmless_driver_beside_a_blocked_text(process, file, tmp_p
     process(file, "bake", "-o", tmp_path / "out.blend")
     assert muzzle(tmp_path / "out.blend") == pytest.approx((16, 5, 0))
     assert not (tmp_path / "ran").exists()
+
+
+def test_json_is_all_that_a_pipe_gets(process, file, tmp_path):
+    bpy.ops.wm.obj_export(filepath=str(tmp_path / "prop.obj"))
+    words = "prewarm", "prop", 2, "--prefab", tmp_path / "prop.obj", "--in-place", "--json"
+    result = process(file, *words)
+    assert json.loads(result.stdout)[0]["idle"] == 2
+    assert "OBJ import" in result.stderr
+
+
+def test_exit_status_survives_a_python_driver(process, file, tmp_path, monkeypatch):
+    drive_gun("frame ** 2 / 100")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    assert [process(file, "stats", key).returncode for key in ("ship", "nope")] == [0, 1]
+    assert not any(scratch.iterdir())
 
 
 @pytest.mark.slow
