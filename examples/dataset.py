@@ -4,14 +4,21 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 # A seed, with the bytes of its picture and its labels.
 Result = tuple[int, tuple[bytes, bytes]]
+Task = Callable[[int], Result]
+# The path and the source of each, by its name as a module.
+Scripts = dict[str, tuple[str, bytes]]
 
 HERE = Path(__file__).resolve().parent
+# What a worker is sent, each after those that it imports.
+SCRIPTS = [HERE / "stage.py", HERE / "dataset_scene.py"]
 MODELS = ".blend .glb .gltf .fbx .obj .usd .usda .usdc .usdz".split()
 
 
@@ -19,26 +26,39 @@ class DatasetError(Exception):
     pass
 
 
-def render(seed: int, settings: dict[str, Any]) -> Result:
+def load(scripts: Scripts) -> ModuleType:
+    """The scene's module. A worker outlives a run, so an edited script is loaded again."""
+    module = sys.modules.get("dataset_scene")
+    if getattr(module, "loaded_from", None) != scripts:
+        for name, (path, source) in scripts.items():
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = path
+            exec(compile(source, path, "exec"), vars(module))
+        module.loaded_from = scripts
+    return module
+
+
+def render(seed: int, scripts: Scripts, settings: dict[str, Any]) -> Result:
     # Inside the task, so that Blender starts on the thread of the Dask worker that uses it.
-    import dataset_scene
+    scene = load(scripts)
+    from prefab_pool import PoolError
 
     try:
-        return seed, dataset_scene.render(seed, **settings)
-    except dataset_scene.pp.PoolError as error:
-        raise DatasetError(str(error)) from None
+        return seed, scene.render(seed, **settings)
+    except PoolError as error:
+        raise DatasetError(f"Seed {seed}: {error}") from None
 
 
-def render_here(seeds: list[int], settings: dict[str, Any]) -> Iterator[Result]:
+def render_here(task: Task, seeds: list[int]) -> Iterator[Result]:
     # Blender prints several lines for each render, which would bury the progress bar.
     with open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
-    return (render(seed, settings) for seed in seeds)
+    return map(task, seeds)
 
 
-def render_on_cluster(seeds: list[int], settings: dict[str, Any], address: str) -> Iterator[Result]:
+def render_on_cluster(task: Task, seeds: list[int], address: str) -> Iterator[Result]:
     try:
-        from distributed import Client, as_completed
+        from distributed import Client, KilledWorker, as_completed
 
         client = Client(address)
     except ImportError:
@@ -48,18 +68,30 @@ def render_on_cluster(seeds: list[int], settings: dict[str, Any], address: str) 
     with client:
         if set(client.nthreads().values()) - {1}:
             raise DatasetError("Blender cannot be shared. Start the workers with --nthreads 1.")
-        for name in ("stage.py", "dataset_scene.py"):
-            client.upload_file(str(HERE / name), load=False)
-        for future in as_completed(client.map(render, seeds, settings=settings)):
-            yield future.result()
+        futures = dict(zip(client.map(task, seeds, pure=False), seeds, strict=True))
+        suspects, killers = [], []
+        for future in as_completed(futures):
+            try:
+                yield future.result()
+            except KilledWorker:
+                print(f"\nWorkers died while they had seed {futures[future]}.", file=sys.stderr)
+                suspects.append(futures[future])
             future.release()
+        # Dask also blames the seeds that were waiting on the same worker, so each runs again alone.
+        for seed in sorted(suspects):
+            try:
+                yield client.submit(task, seed, pure=False).result()
+            except KilledWorker:
+                killers.append(f"Seed {seed} kills its worker.")
+    if killers:
+        raise DatasetError(f"{' '.join(killers)} The rest are done. Run it without --scheduler.")
 
 
 def write(path: Path, content: bytes) -> None:
     """An interruption leaves the whole file or none."""
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    unfinished = path.with_suffix(".partial")
+    unfinished.write_bytes(content)
+    unfinished.replace(path)
 
 
 def show_progress(done: int, total: int) -> None:
@@ -90,10 +122,12 @@ def run(args: argparse.Namespace) -> None:
 
     done = args.count - len(seeds)
     show_progress(done, args.count)
+    scripts = {path.stem: (str(path), path.read_bytes()) for path in SCRIPTS}
+    task = partial(render, scripts=scripts, settings=settings)
     if args.scheduler:
-        results = render_on_cluster(seeds, settings, args.scheduler)
+        results = render_on_cluster(task, seeds, args.scheduler)
     else:
-        results = render_here(seeds, settings)
+        results = render_here(task, seeds)
     for seed, (picture, labels) in results:
         write(args.folder / f"{seed:06}.png", picture)
         # Last, because it marks the scene as done.

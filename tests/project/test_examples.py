@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import bpy
 import pytest
@@ -110,7 +111,9 @@ def test_dataset_from_a_folder_of_files(tmp_path):
         assert label["bounding_box"][0][2] == pytest.approx(0, abs=1e-5)
 
 
-def test_two_dask_workers_give_the_same_files(rendered, tmp_path):
+@pytest.fixture
+def on_cluster():
+    """Runs a command with the address of two workers appended."""
     only_loopback = (
         "unshare",
         "--net",
@@ -122,7 +125,38 @@ def test_two_dask_workers_give_the_same_files(rendered, tmp_path):
     )
     if not shutil.which("unshare") or run(*only_loopback, "true", check=False).returncode:
         pytest.skip("this needs network namespaces: Linux, unshare and iproute2")
-    cluster = sys.executable, ROOT / "tests" / "cluster.py"
-    output = run(*only_loopback, *cluster, *dataset(tmp_path, "--scheduler")).stdout
+    return partial(run, *only_loopback, sys.executable, ROOT / "tests" / "cluster.py")
+
+
+def test_two_dask_workers_give_the_same_files(on_cluster, rendered, tmp_path):
+    output = on_cluster(*dataset(tmp_path, "--scheduler")).stdout
     assert "2 workers rendered" in output
     assert contents(tmp_path) == contents(rendered)
+
+
+@pytest.fixture
+def own_copy(tmp_path):
+    """A folder with the example, whose scene script a test may replace."""
+    for name in ("dataset.py", "stage.py"):
+        shutil.copy(EXAMPLES / name, tmp_path)
+    return tmp_path
+
+
+def test_dask_workers_take_up_an_edited_scene_script(on_cluster, own_copy):
+    twice = f"""for word in old new; do
+        echo "def render(seed, **_): return b'', b'$word'" > dataset_scene.py
+        "{sys.executable}" dataset.py $word --count 6 --scheduler "$0"
+    done"""
+    on_cluster("sh", "-ec", twice, cwd=own_copy)
+    for word in ("old", "new"):
+        assert [path.read_text() for path in (own_copy / word).glob("0*.json")] == [word] * 6
+
+
+def test_only_the_seed_that_kills_a_worker_is_named_and_left_out(on_cluster, own_copy):
+    scene = "import os\ndef render(seed, **_): return os._exit(1) if seed == 2 else (b'', b'')"
+    (own_copy / "dataset_scene.py").write_text(scene)
+    command = sys.executable, "dataset.py", "out", "--count", 6, "--scheduler"
+    result = on_cluster(*command, cwd=own_copy, check=False)
+    assert result.returncode == 1
+    assert "Error: Seed 2 kills its worker. The rest are done." in result.stderr
+    assert sorted(int(path.stem) for path in (own_copy / "out").glob("0*.json")) == [0, 1, 3, 4, 5]
