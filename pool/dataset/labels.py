@@ -1,120 +1,145 @@
 """The labels of an episode's manifest."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from typing import Any, TypedDict
+import math
+from collections.abc import Mapping
+from typing import TypedDict, cast
 
-import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object, bpy_struct
+from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
+from mathutils import Matrix
 from numpy.typing import NDArray
 
+from ..blender import hierarchy
+from ..copies.copying import part_name
 from ..crowds.crowd import Crowd
 from ..crowds.members import Ids, row_numbers
 from ..lifecycle.instance import Instance
-from ..prefab import rna, warm
+from . import drawn, render_graph
 
-# Settings of modifiers, each with the one that a render uses in its place.
-_FOR_RENDERS = {"show_viewport": "show_render", "levels": "render_levels", "steps": "render_steps"}
 _NO_ID = 2**31 - 1
 
 
-class Label(TypedDict):
-    key: str
-    id: int
+class Part(TypedDict):
     name: str
     matrix_world: list[list[float]]
-    bounding_box: list[list[float]] | None
+    bounding_box: drawn.Box | None
+    pass_index: int
+
+
+class Label(Part):
+    key: str
+    id: int
+    parts: dict[str, Part]
 
 
 # Members of one crowd: their ids, and their numbers in the episode.
 Members = tuple[Crowd, Ids, NDArray[np.intp]]
-# An object of an instance, or the object of a crowd and the row of a member.
-Source = Object | tuple[Object, int]
 
 
 def describe(numbers: Mapping[Instance, int], groups: list[Members]) -> list[Label]:
-    sources: dict[Source, int] = {o: n for one, n in numbers.items() for o in one.objects}
-    drawn = [obj for obj in sources if isinstance(obj, Object)]
-    labels = {}
-    for crowd, ids, own in groups:
+    # The pools are asked first, because asking them puts their handlers back.
+    manifest = _Manifest()
+    for instance, number in numbers.items():
+        manifest.add_instance(instance, number)
+    for members in groups:
+        manifest.add_members(*members)
+    return render_graph.read(manifest.measure)
+
+
+class _Manifest:
+    def __init__(self) -> None:
+        self._labels: list[Label] = []
+        self._instances: list[tuple[Label, list[Object]]] = []
+        self._parts: dict[Object, tuple[Label, Part]] = {}
+        # By the object of a crowd, and the row.
+        self._members: dict[tuple[Object, int], Label] = {}
+        self._model_parts: dict[Object, str] = {}
+
+    def add_instance(self, instance: Instance, number: int) -> None:
+        objects = instance.objects
+        label = self._add(instance.key, number, _part(instance.root.name, [], 0))
+        self._instances.append((label, objects))
+        self._parts |= {obj: (label, _part(obj.name, [], obj.pass_index)) for obj in objects}
+        parts = instance.parts.items()
+        label["parts"] = {name: self._parts[obj][1] for name, obj in parts if obj in self._parts}
+
+    def add_members(self, crowd: Crowd, ids: Ids, numbers: NDArray[np.intp]) -> None:
         record = crowd._record()
         assert record and record.object and record.collection
-        drawn += [record.object, *record.collection.all_objects]
+        self._model_parts |= {part: part_name(part) for part in record.collection.all_objects}
         rows, matrices = row_numbers(ids).tolist(), crowd.matrices(ids).tolist()
-        for row, number, matrix in zip(rows, own.tolist(), matrices, strict=True):
-            sources[record.object, row] = number
-            labels[number] = _label(crowd.key, number, f"{crowd.name} {number}", matrix)
-    with _as_rendered(drawn) as graph:
-        for instance, number in numbers.items():
-            matrix = [
-                list(row) for row in rna.rows(instance.root.evaluated_get(graph).matrix_world)
-            ]
-            labels[number] = _label(instance.key, number, instance.root.name, matrix)
-        for source, points in _rendered_points(sources, graph):
-            label = labels[sources[source]]
-            points = np.vstack([points, *(label["bounding_box"] or ())])
-            label["bounding_box"] = [points.min(0).tolist(), points.max(0).tolist()]
-    return [labels[number] for number in sorted(labels)]
+        for row, number, matrix in zip(rows, numbers.tolist(), matrices, strict=True):
+            whole = _part(f"{crowd.name} {number}", matrix, 0)
+            self._members[record.object, row] = self._add(crowd.key, number, whole)
+
+    def _add(self, key: str, number: int, whole: Part) -> Label:
+        self._labels.append({"key": key, "id": number, **whole, "parts": {}})
+        return self._labels[-1]
+
+    def measure(self, graph: Depsgraph) -> list[Label]:
+        for obj, (_label, part) in self._parts.items():
+            part["matrix_world"] = _rows(_world_matrix(obj.evaluated_get(graph)))
+        for label, objects in self._instances:
+            evaluated = [obj.evaluated_get(graph) for obj in objects]
+            label["matrix_world"] = _rows(_pose(evaluated))
+            label["pass_index"] = evaluated[0].pass_index
+        measurer = drawn.Measurer(graph)
+        for item in graph.object_instances:
+            if (labels := self._labels_of(item)) and (box := measurer.box(item)):
+                for each in labels:
+                    if each["bounding_box"] is None:
+                        each["pass_index"] = cast(Object, item.object).pass_index
+                    each["bounding_box"] = drawn.joined(each["bounding_box"], box)
+        return sorted(self._labels, key=lambda label: label["id"])
+
+    def _labels_of(self, item: DepsgraphObjectInstance) -> tuple[Part, ...]:
+        """The label that an item of the graph counts for, and its part there."""
+        obj = cast(Object, cast(Object, item.object).original)
+        owner = cast(Object, item.parent.original) if item.parent else obj
+        if owner in self._parts or not item.is_instance:
+            return self._parts.get(owner, ())
+        # The outermost of an instance's ids comes last, and for a member it is the row.
+        row = [number for number in item.persistent_id if number != _NO_ID][-1]
+        if (label := self._members.get((owner, row))) is None:
+            return ()
+        if not (name := self._model_parts.get(obj)):
+            return (label,)
+        # A part comes before what it instances.
+        if name not in label["parts"]:
+            label["parts"][name] = _part(name, _rows(item.matrix_world), obj.pass_index)
+        return label, label["parts"][name]
 
 
-def _label(key: str, number: int, name: str, matrix: list[list[float]]) -> Label:
-    return {"key": key, "id": number, "name": name, "matrix_world": matrix, "bounding_box": None}
+def _part(name: str, matrix: list[list[float]], pass_index: int) -> Part:
+    return {"name": name, "matrix_world": matrix, "bounding_box": None, "pass_index": pass_index}
 
 
-@contextmanager
-def _as_rendered(objects: Iterable[Object]) -> Iterator[Depsgraph]:
-    """The viewport's graph, which is the only one Python can get, with the render's settings."""
-    bpy.context.evaluated_depsgraph_get()
-    with ExitStack() as undo:
-
-        def override(owner: bpy_struct, name: str, value: object) -> None:
-            if getattr(owner, name) != value:
-                undo.callback(setattr, owner, name, getattr(owner, name))
-                setattr(owner, name, value)
-
-        for obj in objects:
-            if obj.hide_render:
-                continue
-            if obj.hide_get():
-                undo.callback(obj.hide_set, True)
-                obj.hide_set(False)
-            if obj.hide_viewport and warm.has_drivers(obj):
-                undo.callback(warm.switch, obj, tuple(obj[warm.SWITCH]))
-                warm.switch(obj, (0, 0))
-            override(obj, "hide_viewport", False)
-            for modifier in obj.modifiers:
-                for name, rendered in _FOR_RENDERS.items():
-                    if hasattr(modifier, rendered):
-                        override(modifier, name, getattr(modifier, rendered))
-        yield bpy.context.evaluated_depsgraph_get()
+def _rows(matrix: Matrix) -> list[list[float]]:
+    return cast(list[list[float]], np.array(matrix).tolist())
 
 
-def _rendered_points(
-    sources: Container[Source], graph: Any
-) -> Iterator[tuple[Source, NDArray[np.floating]]]:
-    """Each object with points, in the world, of what it renders or instances."""
-    for item in graph.object_instances:
-        source = owner = (item.parent if item.is_instance else item.object).original
-        obj = item.object
-        if item.is_instance and source not in sources:
-            # The outermost of an instance's ids comes last, and for a member it is the row.
-            source = owner, [number for number in item.persistent_id if number != _NO_ID][-1]
-        if (
-            source not in sources
-            or owner.hide_render
-            or obj.original.hide_render
-            or not item.show_self
-        ):
-            continue
-        if obj.type == "MESH":
-            points = np.empty((len(obj.data.vertices), 3), np.float32)
-            obj.data.vertices.foreach_get("co", points.ravel())
-        elif obj.type in ("CURVES", "POINTCLOUD", "VOLUME"):
-            points = np.array(obj.bound_box, np.float32)
-        else:
-            # Text, curves and metaballs come once more, as the mesh that they evaluate to.
-            continue
-        if len(points):
-            matrix = np.array(item.matrix_world)
-            yield source, points @ matrix[:3, :3].T + matrix[:3, 3]
+def _world_matrix(obj: Object) -> Matrix:
+    """What is excluded from the view layer is in no graph."""
+    return obj.matrix_world if obj.is_evaluated else hierarchy.world_matrix(obj)
+
+
+def _pose(objects: list[Object]) -> Matrix:
+    """Where the root would be if the instance's main body had carried it along."""
+    root = objects[0]
+    body = max(objects, key=_weight)
+    if root.rigid_body or not body.rigid_body:
+        return _world_matrix(root)
+    # The simulation leaves the channels alone, so they still tell where the body started.
+    start = (hierarchy.parent_space(body) if body.parent else Matrix()) @ body.matrix_basis
+    return _world_matrix(body) @ start.inverted_safe() @ _world_matrix(root)
+
+
+def _weight(obj: Object) -> float:
+    """A passive body holds an instance in place, as a cabinet does whose door swings."""
+    body = obj.rigid_body
+    if (
+        body is None
+        or getattr(obj.parent and obj.parent.rigid_body, "collision_shape", "") == "COMPOUND"
+    ):
+        return 0
+    return body.mass if body.type == "ACTIVE" else math.inf
