@@ -18,7 +18,7 @@ from ..errors import PoolError
 from ..lifecycle import batch, handlers, recycling, spawning
 from ..lifecycle.instance import Instance, handle
 from ..storage.entries import Entry
-from . import labels, light_order, naming
+from . import labels, light_order, naming, rest
 
 
 class Episode:
@@ -40,8 +40,13 @@ class Episode:
         """What was spawned in the episode and is still live, in order."""
         return [item for item in self._spawned if isinstance(item, Instance) and item.alive]
 
-    def settle(self, frames: int = 80) -> None:
-        """Run the rigid-body simulation from its start, and stay on the frame where it ends."""
+    def settle(self, frames: int = 80, *, until_rest: bool = False) -> int:
+        """Run the rigid-body simulation from its start, and stay on the frame where it ends.
+
+        :param frames: How many to run. The result is how many were run.
+        :param until_rest: Stop earlier, once all bodies have lain still for a moment.
+        """
+        until_rest = validate.flag(until_rest, "until_rest")
         frames = validate.integer(frames, "frames", high=validate.MAX_FRAME // 2)
         self._require_open()
         scene = self._scene
@@ -58,11 +63,15 @@ class Episode:
         last = cache.frame_start + frames
         cache.frame_end = max(cache.frame_end, last)
         rigid.reset(world)
+        watch = rest.Watch(scene, world) if until_rest else None
         for frame in range(cache.frame_start, last + 1):
             scene.frame_set(frame)
+            if watch and watch.is_at_rest():
+                break
+        return frame - cache.frame_start
 
     def manifest(self) -> list[labels.Label]:
-        """A label for each live instance and member, ready for JSON, as of the current frame."""
+        """A label for each live instance and member, ready for JSON, as a render would show it."""
         self._require_open()
         instances: dict[Instance, int] = {}
         groups, number = [], 1

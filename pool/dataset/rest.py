@@ -1,0 +1,78 @@
+"""Telling when the bodies of a simulation have come to rest."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from bpy.types import ID, Object, RigidBodyWorld, Scene
+from numpy.typing import NDArray
+
+from ..blender import compat, context, hierarchy
+
+# At rest, no corner of a body strays further than this, or this share of a small body's size,
+_DISTANCE = 0.001
+_SHARE = 0.01
+# in this much simulated time.
+_SECONDS = 0.5
+
+
+class Watch:
+    """Follows a simulation frame by frame.
+
+    A body has no speed at its start either, or at the top of a bounce, so this looks at how far the
+    bodies get in a stretch of time.
+    """
+
+    def __init__(self, scene: Scene, world: RigidBodyWorld) -> None:
+        self._scene, self._world = scene, world
+        self._last_key = max(_last_keys(scene, world), default=-math.inf)
+        self._corners = np.empty((0, 8, 3))
+        self._seconds = 0.0
+
+    def is_at_rest(self) -> bool:
+        """Call this once on each frame."""
+        scene, corners = self._scene, self._find_corners()
+        if scene.frame_current <= self._last_key or self._has_moved(corners):
+            self._corners, self._seconds = corners, 0.0
+            return False
+        self._seconds += self._world.time_scale * scene.render.fps_base / scene.render.fps
+        return self._seconds >= max(_SECONDS, self._seconds_to_fall())
+
+    def _find_corners(self) -> NDArray[np.float64]:
+        graph = context.view_layer_of(self._scene).depsgraph
+        assert graph is not None
+        bodies = [obj.evaluated_get(graph) for obj in _bodies(self._world)]
+        boxes = np.reshape([body.bound_box for body in bodies], (-1, 8, 3))
+        matrices = np.reshape([body.matrix_world for body in bodies], (-1, 4, 4))
+        return np.asarray(boxes @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3])
+
+    def _has_moved(self, corners: NDArray[np.float64]) -> bool:
+        if corners.shape != self._corners.shape:
+            return True
+        sizes = np.linalg.norm(np.ptp(corners, axis=1), axis=1)
+        distances = np.linalg.norm(corners - self._corners, axis=2).max(axis=1)
+        return bool((distances > np.minimum(_DISTANCE, _SHARE * sizes)).any())
+
+    def _seconds_to_fall(self) -> float:
+        """Longer than a body in flight can stay within the distance, however weak gravity is."""
+        scene, weights = self._scene, self._world.effector_weights
+        assert weights is not None
+        gravity = abs(scene.gravity.length * scene.use_gravity * weights.gravity)
+        return 5 * math.sqrt(_DISTANCE / gravity) if gravity else 0
+
+
+def _bodies(world: RigidBodyWorld) -> list[Object]:
+    group = world.collection
+    return [obj for obj in group.all_objects if obj.rigid_body] if group else []
+
+
+def _last_keys(scene: Scene, world: RigidBodyWorld) -> Iterator[float]:
+    """Where each animation ends that may yet release, push or blow a body."""
+    movers = _bodies(world) + [o for o in scene.objects if o.field and o.field.type != "NONE"]
+    movers += world.constraints.all_objects if world.constraints else ()
+    blocks: set[ID] = {scene, *(link for obj in movers for link in hierarchy.ancestry(obj))}
+    for data in filter(None, map(compat.animation_data, blocks)):
+        if data.action:
+            yield data.action.curve_frame_range[1]
+        for track in data.nla_tracks:
+            yield from (strip.frame_end for strip in track.strips if not (track.mute or strip.mute))
