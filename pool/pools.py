@@ -115,6 +115,7 @@ class Pool:
         action: Action | str | None = None,
         phase: int | None = None,
         loop: bool | None = None,
+        data: object = None,
     ) -> Instance:
         """Take an instance out, or make one. What is left out comes from the offline data.
 
@@ -133,10 +134,11 @@ class Pool:
             animation at the current frame.
         :param phase: How many frames into it the life starts.
         :param loop: Whether it repeats. Otherwise it holds its last frame.
+        :param data: Anything that JSON can hold, for its label in an episode's manifest.
         """
         given: SpawnOptions = {"parent": parent, "collection": collection, "lifetime": lifetime}
         given |= {"frames": frames, "color": color, "material": material, "pass_index": pass_index}
-        given |= {"action": action, "phase": phase, "loop": loop}
+        given |= {"action": action, "phase": phase, "loop": loop, "data": data}
         place = transform.parse(location, rotation, scale, matrix)
         return _spawn(self._state, [place], Options.parse(given))[0]
 

@@ -28,7 +28,8 @@ class Episode:
         self.seed = seed
         self.random = random.Random(seed)
         self._spawned: list[Instance | tuple[Crowd, Ids]] = []
-        self._lives: set[int] = set()
+        # The episode's lives, each with its data as JSON.
+        self._lives: dict[int, str | None] = {}
         self._counts: Counter[str] = Counter()
         self._named: list[tuple[Object, str]] = []
         self._scene = context.scene()
@@ -81,7 +82,7 @@ class Episode:
             elif (alive := self._alive(*item)).any():
                 groups.append((item[0], item[1][alive], number + np.flatnonzero(alive)))
             number += 1 if isinstance(item, Instance) else len(item[1])
-        return labels.describe(instances, groups)
+        return labels.describe(instances, groups, self._lives)
 
     @staticmethod
     def _alive(crowd: Crowd, ids: Ids) -> NDArray[np.bool_]:
@@ -92,15 +93,17 @@ class Episode:
         if self._observe not in spawning.observers:
             raise PoolError("The episode has ended. Call this inside its with block.")
 
-    def _adopt(self, life: int, continues: int | None) -> bool:
+    def _adopt(self, life: int, continues: int | None, data: str | None = None) -> bool:
         """Take a new life as the episode's, unless it is an older one in another form."""
         is_own = continues is None or continues in self._lives
         if is_own:
-            self._lives.add(life)
+            self._lives[life] = data if continues is None else self._lives[continues]
         return is_own
 
-    def _observe(self, entry: Entry, collection: Collection, continues: int | None) -> None:
-        if not self._adopt(entry.life, continues):
+    def _observe(
+        self, entry: Entry, collection: Collection, continues: int | None, data: str | None
+    ) -> None:
+        if not self._adopt(entry.life, continues, data):
             return
         key = entry.pool.key
         self._spawned.append(handle(entry))

@@ -1,5 +1,6 @@
 """The labels of an episode's manifest."""
 
+import json
 import math
 from collections.abc import Mapping
 from typing import TypedDict, cast
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from ..blender import hierarchy
 from ..copies.copying import part_name
 from ..crowds.crowd import Crowd
-from ..crowds.members import Ids, row_numbers
+from ..crowds.members import Ids, life_of, row_numbers
 from ..lifecycle.instance import Instance
 from . import drawn, render_graph
 
@@ -29,6 +30,7 @@ class Part(TypedDict):
 class Label(Part):
     key: str
     id: int
+    data: object
     parts: dict[str, Part]
 
 
@@ -36,9 +38,12 @@ class Label(Part):
 Members = tuple[Crowd, Ids, NDArray[np.intp]]
 
 
-def describe(numbers: Mapping[Instance, int], groups: list[Members]) -> list[Label]:
+def describe(
+    numbers: Mapping[Instance, int], groups: list[Members], data: Mapping[int, str | None]
+) -> list[Label]:
+    """`data` has the JSON of each life."""
     # The pools are asked first, because asking them puts their handlers back.
-    manifest = _Manifest()
+    manifest = _Manifest(data)
     for instance, number in numbers.items():
         manifest.add_instance(instance, number)
     for members in groups:
@@ -47,7 +52,8 @@ def describe(numbers: Mapping[Instance, int], groups: list[Members]) -> list[Lab
 
 
 class _Manifest:
-    def __init__(self) -> None:
+    def __init__(self, data: Mapping[int, str | None]) -> None:
+        self._data = data
         self._labels: list[Label] = []
         self._instances: list[tuple[Label, list[Object]]] = []
         self._parts: dict[Object, tuple[Label, Part]] = {}
@@ -57,7 +63,7 @@ class _Manifest:
 
     def add_instance(self, instance: Instance, number: int) -> None:
         objects = instance.objects
-        label = self._add(instance.key, number, _part(instance.root.name, [], 0))
+        label = self._add(instance.key, number, instance._life, _part(instance.root.name, [], 0))
         self._instances.append((label, objects))
         self._parts |= {obj: (label, _part(obj.name, [], obj.pass_index)) for obj in objects}
         parts = instance.parts.items()
@@ -68,12 +74,14 @@ class _Manifest:
         assert record and record.object and record.collection
         self._model_parts |= {part: part_name(part) for part in record.collection.all_objects}
         rows, matrices = row_numbers(ids).tolist(), crowd.matrices(ids).tolist()
+        life = life_of(ids[0])
         for row, number, matrix in zip(rows, numbers.tolist(), matrices, strict=True):
             whole = _part(f"{crowd.name} {number}", matrix, 0)
-            self._members[record.object, row] = self._add(crowd.key, number, whole)
+            self._members[record.object, row] = self._add(crowd.key, number, life, whole)
 
-    def _add(self, key: str, number: int, whole: Part) -> Label:
-        self._labels.append({"key": key, "id": number, **whole, "parts": {}})
+    def _add(self, key: str, number: int, life: int, whole: Part) -> Label:
+        data = (text := self._data[life]) and json.loads(text)
+        self._labels.append({"key": key, "id": number, **whole, "data": data, "parts": {}})
         return self._labels[-1]
 
     def measure(self, graph: Depsgraph) -> list[Label]:

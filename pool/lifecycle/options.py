@@ -1,10 +1,12 @@
 """The options of a spawn, and writing them to an instance."""
 
+import json
 from dataclasses import dataclass
 from itertools import repeat
 from operator import is_
 from typing import TypedDict
 
+import numpy as np
 from bpy.types import Action, Collection, Material, Object
 
 from .. import validate
@@ -32,6 +34,7 @@ class SpawnOptions(TypedDict, total=False):
     action: Action | str | None
     phase: int | None
     loop: bool | None
+    data: object
 
 
 class PlacedSpawnOptions(SpawnOptions, total=False):
@@ -59,6 +62,8 @@ class Options:
     pass_index: int | None
     clip: Playback | None
     """Its `start` counts from the spawn frame."""
+    data: str | None = None
+    """As JSON, so that the caller may go on to change what it gave."""
 
     @classmethod
     def parse(cls, given: SpawnOptions, others: tuple[str, ...] = ()) -> "Options":
@@ -76,6 +81,7 @@ class Options:
             given.get("material"),
             None if number is None else validate.integer(number, "pass_index", high=32767),
             parse_clip(given.get("action"), given.get("phase"), given.get("loop")),
+            None if given.get("data") is None else _as_json(given["data"]),
         )
         if not (options.parent is None and options.collection is None and options.material is None):
             options.check_blocks()
@@ -128,6 +134,21 @@ class Options:
 
 
 _NO_OPTIONS = Options(None, None, None, None, None, None, None)
+
+
+def _as_json(data: object) -> str:
+    try:
+        return json.dumps(data, allow_nan=False, default=_plain)
+    except (TypeError, ValueError, RecursionError):
+        fix = "Give text, finite numbers and None, in lists, arrays and dicts."
+        raise validate.refusal("data", data, fix) from None
+
+
+def _plain(value: object) -> object:
+    """NumPy's and mathutils' values as Python's."""
+    if (array := np.asarray(value)).dtype == object:
+        raise TypeError
+    return array.tolist()
 
 
 def parse_color(color: VectorLike) -> tuple[float, ...]:

@@ -19,8 +19,8 @@ from ..storage.origins import Given
 from . import batch, destroying, hooks, recycling, timers
 from .options import Options
 
-observers: list[Callable[[Entry, Collection, int | None], None]] = []
-"""Called for each new life with its collection and the life that it continues, before the hooks."""
+observers: list[Callable[[Entry, Collection, int | None, str | None], None]] = []
+"""Called before the hooks of a new life, with its collection, the life it continues and data."""
 
 
 def spawn(
@@ -112,7 +112,7 @@ def _spawn_one(
     if options.delay:
         timers.schedule(entry, options.delay)
     for observer in observers:
-        observer(entry, target, continues)
+        observer(entry, target, continues, options.data)
     try:
         hooks.run(entry, "on_spawn")
     except BaseException:

@@ -9,6 +9,7 @@ from helpers import (
     add,
     add_rigid_body,
     census,
+    counts,
     geometry,
     key,
     new_collection,
@@ -19,7 +20,7 @@ from helpers import (
     select,
     set_up_render,
 )
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 import prefab_pool as pp
 
@@ -285,6 +286,40 @@ def test_instance_recycled_in_the_episode_has_no_label(ship):
         assert [(label["id"], label["bounding_box"][0][0]) for label in episode.manifest()] == [
             (2, 8.5)
         ]
+
+
+def test_data_is_as_it_was_at_the_spawn_and_ends_with_the_life(ship):
+    pool, given = pp.get_pool("ship", ship), {"class": np.int64(3), "aim": Vector((1, 2))}
+    with pp.episode() as episode:
+        pool.spawn(data="gone").recycle()
+        pool.spawn()
+        pp.spawn("ship", data=given)
+        given["class"] = np.array([True])
+        pool.spawn_many([(0, 0, 0)] * 2, data=given)
+        pool.spawn(data=0)
+        episode.manifest()[2]["data"].clear()
+        found = [label["data"] for label in json.loads(json.dumps(episode.manifest()))]
+    later = {"class": [True], "aim": [1, 2]}
+    assert found == [None, {"class": 3, "aim": [1, 2]}, later, later, 0]
+
+
+def test_data_goes_along_into_a_crowd_and_back(ship):
+    pool = pp.get_pool("ship", ship)
+    with pp.episode() as episode:
+        pool.crowd().spawn([(0, 0, 0)])
+        member = pool.crowd().demote(pool.spawn(data="hero"))
+        assert [label["data"] for label in episode.manifest()] == [None, "hero"]
+        pool.crowd().promote(member)
+        assert [label["data"] for label in episode.manifest()] == [None, "hero"]
+
+
+def test_data_that_json_cannot_hold_is_refused(ship):
+    pool, circle = pp.get_pool("ship", ship), []
+    circle.append(circle)
+    for bad in (ship, {1}, [np.nan], np.float32("inf"), {(1, 2): 3}, b"x", 1j, circle):
+        with pytest.raises(pp.PoolError, match=r"data is .* Give text"):
+            pool.spawn(data=bad)
+    assert counts(pool) == (0, 0)
 
 
 @pytest.mark.slow
