@@ -17,7 +17,7 @@ ORDER = (
 ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
     "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.emitters "
-    "pool.timeline.takes"
+    "pool.timeline.takes pool.blender.console"
 ).split()
 
 SOURCES = {
