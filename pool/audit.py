@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Collection, Object
 
 from .blender import context, datablocks, scene_scan
-from .copies import caching
+from .copies import caching, shared_materials
 from .crowds import models
 from .errors import DamagedError, Message, PoolError
 from .lifecycle import batch, destroying, handlers, registry, renewing
@@ -75,6 +75,7 @@ def _problems() -> Iterator[_Problem]:
     for pool in pools:
         yield from _instance_problems(pool, placed, cached)
         yield from _crowd_problems(pool)
+        yield from _material_problems(pool)
         yield from _prefab_problems(pool)
     yield from _take_problems(pools)
     for text in {record.text for record in FileRecord.all()} - {p.record.file for p in pools}:
@@ -129,6 +130,17 @@ def _crowd_problems(pool: PoolState) -> Iterator[_Problem]:
             message = 'Models of the crowd "{}" were deleted or renamed. Repair replaces them.'
             fix = partial(models.follow, pool) if pool.record.prefab else None
             yield Finding(pool.key, Message(message, crowd.name)), fix
+
+
+def _material_problems(pool: PoolState) -> Iterator[_Problem]:
+    for data in shared_materials.changed(pool):
+        message = Message(
+            'The materials of "{}" were changed while instances of "{}" shared it, so every spawn '
+            "has them. To change one alone, use material or copy_data. Repair accepts the change.",
+            data.name,
+            pool.key,
+        )
+        yield Finding(pool.key, message), partial(shared_materials.accept, pool)
 
 
 def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:

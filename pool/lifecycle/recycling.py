@@ -1,5 +1,6 @@
 """Ending lives."""
 
+from ..copies import shared_materials
 from ..storage.entries import Entry, Status
 from . import batch, delays, hooks
 
@@ -26,3 +27,4 @@ def end_life(entry: Entry) -> None:
     finally:
         if not entry.dropped:
             batch.hold(entry)
+            shared_materials.end_watch(entry.pool)

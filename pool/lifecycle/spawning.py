@@ -9,7 +9,7 @@ from bpy.types import ID, Collection, Object
 from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.scene_scan import SceneScan
 from ..blender.transform import Placement
-from ..copies import caching, copying
+from ..copies import caching, copying, shared_materials
 from ..errors import CannotRestoreError, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
@@ -96,7 +96,7 @@ def _spawn_one(
     playback: Playback | None,
     continues: int | None,
 ) -> int:
-    _plan(pool)
+    shared_materials.watch(pool, _plan(pool))
     _make_room(pool, options.parent)
     target = options.collection or context.scene().collection
     entry, reused = take_out(pool, options.parent, target, playback)

@@ -50,6 +50,16 @@ def _read_counters(value: object) -> dict[str, int]:
     return {name: validate.integer(stored.get(name), name, high=2**31 - 2**24) for name in COUNTERS}
 
 
+def _read_materials(value: object) -> dict[ID, list[ID | None]]:
+    rows = [encoding.pointers(row, ID) or [] for row in records.group(value).values()]
+    records.require(all(rows))
+    return {data: materials for data, *materials in rows if data}
+
+
+def _stored_materials(noted: dict[ID, list[ID | None]]) -> dict[str, object]:
+    return encoding.numbered(encoding.numbered([data, *noted[data]]) for data in noted)
+
+
 class PoolRecord(Record):
     ROLE = f"{PREFIX}_pool"
     FORMAT = 2
@@ -78,6 +88,8 @@ class PoolRecord(Record):
     """How many data-blocks come with those, such as shape keys."""
     revision = records.integer()
     """Grows with each change of the members."""
+    shared_materials = Field(_read_materials, {}, _stored_materials)
+    """The materials of the data that instances share, from before their lives."""
     instances = Field(records.group)
     _crowds = Field(records.group, {}, key="crowds")
     _origins = Field(records.group, {}, key="origins")

@@ -114,7 +114,7 @@ def clip_names(pool: PoolState, plan: RestorePlan) -> list[str]:
 
 def start_afresh(pool: PoolState) -> None:
     """Have the pool take its snapshot again."""
-    del pool.record.source
+    del pool.record.source, pool.record.shared_materials
     pool.plan = None
 
 
