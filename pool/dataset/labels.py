@@ -10,12 +10,11 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..blender import hierarchy
+from ..blender import context, drawn, hierarchy, render_graph
 from ..copies.copying import part_name
 from ..crowds.crowd import Crowd
 from ..crowds.members import Ids, life_of, row_numbers
 from ..lifecycle.instance import Instance
-from . import drawn, render_graph
 
 _NO_ID = 2**31 - 1
 
@@ -48,6 +47,8 @@ def describe(
         manifest.add_instance(instance, number)
     for members in groups:
         manifest.add_members(*members)
+    # Inside a batch, this is what takes the recycled instances out.
+    context.view_layer().update()
     return render_graph.read(manifest.measure)
 
 

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import bpy
 from bpy.types import Depsgraph, Scene
 
-from ..blender import console, context
+from . import console, context
 
 T = TypeVar("T")
 
@@ -32,8 +32,6 @@ def read(reader: Callable[[Depsgraph], T]) -> T:
             # Blender would print it and carry on.
             result.set_exception(error)
 
-    # Inside a batch, this is what takes the recycled instances out.
-    context.view_layer().update()
     with _only_handler(on_frame):
         _export_frame(context.scene().frame_current)
     return result.result(timeout=0)

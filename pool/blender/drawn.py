@@ -20,13 +20,16 @@ class Measurer:
         self._engine = str(graph.scene.render.engine)
         self._meshes: dict[int, Points] = {}
 
-    def box(self, item: DepsgraphObjectInstance) -> Box | None:
+    def points(self, item: DepsgraphObjectInstance) -> NDArray[np.float64]:
+        """Its vertices in the world, a row for each."""
         points = self._points(cast(Object, item.object)) if self._is_seen(item) else ()
-        if not len(points):
-            return None
         matrix = np.array(item.matrix_world)
-        placed = matrix[:3, :3] @ np.transpose(points) + matrix[:3, 3:]
-        return [placed.min(1).tolist(), placed.max(1).tolist()]
+        placed = matrix[:3, :3] @ np.reshape(points, (-1, 3)).T + matrix[:3, 3:]
+        return np.transpose(placed)
+
+    def box(self, item: DepsgraphObjectInstance) -> Box | None:
+        points = self.points(item)
+        return [points.min(0).tolist(), points.max(0).tolist()] if len(points) else None
 
     def _is_seen(self, item: DepsgraphObjectInstance) -> bool:
         """The graph also has what only casts shadows, reflects or cuts a hole in the picture."""
