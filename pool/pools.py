@@ -7,11 +7,13 @@ from typing import TypedDict, TypeVar, Unpack
 
 import bpy
 from bpy.types import Action, Collection, Material, Object
+from mathutils import Vector
 
 from . import validate
 from .blender import context, transform
 from .blender.hierarchy import Prefab
 from .blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
+from .copies import measuring
 from .crowds import models
 from .crowds.crowd import Crowd
 from .lifecycle import (
@@ -84,6 +86,14 @@ class Pool:
         state = self._state
         with opened():
             return prefab_sync.clip_names(state, prefab_sync.plan_with_clocks(state))
+
+    @property
+    def bounds(self) -> tuple[Vector, Vector] | None:
+        """The lowest and highest corner of a spawn at the origin. None if nothing of it renders."""
+        state = self._state
+        with opened():
+            require_object_mode("measure a prefab")
+            return measuring.bounds(state)
 
     @property
     def crowds(self) -> list[Crowd]:
@@ -267,6 +277,8 @@ class SettingsChanges(TypedDict, total=False):
     copy_data: bool
     warm: bool
     persistent: bool
+    size: float | None
+    physics: bool
 
 
 def get_pool(

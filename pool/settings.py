@@ -24,13 +24,19 @@ class Settings:
     """Whether idle instances stay in the scene, hidden by drivers."""
     persistent: bool = False
     """Whether `clear_all(spare_persistent=True)` spares the pool."""
+    size: float | None = None
+    """The length of a spawn's longest side, to which the model is scaled."""
+    physics: bool = False
+    """Whether one convex rigid body carries all parts."""
 
     def __post_init__(self) -> None:
         if self.max_size is not None:
             object.__setattr__(self, "max_size", validate.integer(self.max_size, "max_size", low=1))
+        if self.size is not None:
+            object.__setattr__(self, "size", validate.distance(self.size, "size"))
         validate.choice(self.overflow, "overflow", OVERFLOW_RULES)
         validate.choice(self.extra_children, "extra_children", CHILD_RULES)
-        for name in ("copy_data", "warm", "persistent"):
+        for name in ("copy_data", "warm", "persistent", "physics"):
             object.__setattr__(self, name, validate.flag(getattr(self, name), name))
 
 

@@ -46,6 +46,12 @@ def amount(value: object, name: str) -> float:
     return float(value)
 
 
+def distance(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 1e-6 <= value <= 1e6:  # type: ignore[operator]
+        raise refusal(name, value, "Give a length from 0.000001 to 1,000,000.")
+    return float(value)
+
+
 def length(value: Any) -> int | None:
     """None for what is no sequence. An array of no dimensions has `__len__`, but it raises."""
     try:

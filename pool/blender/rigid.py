@@ -10,7 +10,7 @@ from itertools import dropwhile
 from typing import Any
 
 import bpy
-from bpy.types import Collection, Object, RigidBodyWorld, Scene
+from bpy.types import Collection, Object, RigidBodyObject, RigidBodyWorld, Scene
 
 from . import context, datablocks
 
@@ -116,6 +116,17 @@ def _link(world: RigidBodyWorld, role: str, name: str, obj: Object, target: Coll
     # It is there already where the world uses the collection that the spawn goes to.
     if getattr(world, role) != target:
         getattr(world, role).objects.link(obj)
+
+
+def add_settings(obj: Object, scratch: Scene) -> RigidBodyObject:
+    """Make a mesh a rigid body of no world. It gets its settings by entering one."""
+    join([], scratch, scratch.collection)
+    assert scratch.rigidbody_world is not None
+    group = scratch.rigidbody_world.collection = bpy.data.collections.new("Scratch")
+    group.objects.link(obj)
+    datablocks.delete([group])
+    assert obj.rigid_body is not None
+    return obj.rigid_body
 
 
 def prepare_to_delete(objects: set[Object]) -> None:

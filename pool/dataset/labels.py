@@ -10,11 +10,12 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..blender import context, drawn, hierarchy, render_graph
+from ..blender import context, datablocks, drawn, hierarchy, render_graph
 from ..copies.copying import part_name
 from ..crowds.crowd import Crowd
 from ..crowds.members import Ids, life_of, row_numbers
 from ..lifecycle.instance import Instance
+from ..prefab import sizing
 
 _NO_ID = 2**31 - 1
 
@@ -138,6 +139,9 @@ def _pose(objects: list[Object]) -> Matrix:
     body = max(objects, key=_weight)
     if root.rigid_body or not body.rigid_body:
         return _world_matrix(root)
+    if centre := datablocks.get(body.original, sizing.CENTRE):
+        # This also holds once a script has written the settled pose into the body's channels.
+        return _world_matrix(body) @ Matrix.Translation(centre).inverted()
     # The simulation leaves the channels alone, so they still tell where the body started.
     start = (hierarchy.parent_space(body) if body.parent else Matrix()) @ body.matrix_basis
     return _world_matrix(body) @ start.inverted_safe() @ _world_matrix(root)

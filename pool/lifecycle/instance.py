@@ -8,6 +8,7 @@ from bpy.types import Object
 from ..blender import datablocks, scene_scan
 from ..copies.copying import part_name
 from ..errors import PoolError, StaleInstanceError
+from ..prefab.sizing import BODY
 from ..storage import index
 from ..storage.entries import Entry, Status
 from . import delays, handlers, keeping, recycling, timers
@@ -73,7 +74,7 @@ class Instance:
             return parts
         for original, obj in zip(record.members, entry.objects, strict=False):
             if original is not None and datablocks.exists(obj):
-                parts[original.name] = obj
+                parts[BODY if original == record.body else original.name] = obj
         return parts
 
     def recycle(self, *, delay: float | None = None, frames: int | None = None) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from .. import validate
 from ..blender import datablocks
 from ..blender.hierarchy import Prefab
-from ..copies import models
+from ..copies import measuring, models
 from ..errors import PoolError
 from ..settings import Settings
 from ..storage import index, prefab_files, prefab_sync
@@ -67,6 +67,10 @@ def obtained(
     try:
         if settings != pool.settings:
             _configure(pool, settings)
+        elif prefab is not None and measuring.is_due(pool):
+            with batch.opened():
+                batch.require_object_mode("make a pool")
+                measuring.size(pool, settings)
         yield pool
     except Exception:
         if is_new and not pool.is_removed:
@@ -114,6 +118,8 @@ def _attach(pool: PoolState | None, key: str, source: Source, settings: Settings
 def _configure(pool: PoolState, settings: Settings) -> None:
     with batch.opened():
         batch.require_object_mode("change a pool")
+        if (settings.size, settings.physics) != (pool.settings.size, pool.settings.physics):
+            measuring.size(pool, settings)
         pool.record.configure(settings)
         pool.settings, pool.is_compared, pool.changed[pool] = settings, False, None
         if not settings.warm:
@@ -143,7 +149,7 @@ def _remove(pools: list[PoolState]) -> None:
     files = {pool.record.file for pool in pools}
     for pool in pools:
         trash.add_instances(pool.having(*Status))
-        trash.blocks.append(pool.record.text)
+        trash.blocks += [pool.record.text, *measuring.body_blocks(pool)]
         hooks.remove(pool.uid)
         known.remove(pool)
     trash.empty()

@@ -9,7 +9,7 @@ from bpy.types import ID, Collection, Object
 from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.scene_scan import SceneScan
 from ..blender.transform import Placement
-from ..copies import caching, copying, shared_materials
+from ..copies import caching, copying, measuring, shared_materials
 from ..errors import CannotRestoreError, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
@@ -34,6 +34,7 @@ def spawn(
     with batch.opened():
         batch.require_object_mode("spawn")
         _check_room(pool, len(placements))
+        measuring.keep_up(pool)
         if options.collection:
             _check_target(pool, options.collection)
         playback = options.playback(pool)
@@ -257,6 +258,7 @@ def prewarm(pool: PoolState, count: int) -> int:
     with batch.opened():
         batch.require_object_mode("prewarm")
         prefab_sync.plan_of(pool)
+        measuring.keep_up(pool)
         while made < count and (missing := shortfall(pool, count)):
             plan = prefab_sync.plan_for_copying(pool)
             # One at a time for a hook, which may change the prefab or the pool.

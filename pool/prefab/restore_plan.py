@@ -29,6 +29,7 @@ from .aspects.content import Content, DataSettings
 from .aspects.drivers import Drivers
 from .aspects.fields import Fields, fused
 from .aspects.materials import HiddenMaterials
+from .sizing import Sizing
 from .snapshot import Part, Snapshot
 from .values import Current, Member
 
@@ -74,6 +75,7 @@ class RestorePlan:
         *,
         own_clock: bool,
         root_empty: bool,
+        sizing: Sizing | None = None,
     ) -> None:
         self.snapshot = snapshot
         self.aspects = KINDS[snapshot.kind]
@@ -81,7 +83,7 @@ class RestorePlan:
         # Keyed data can only start again for one instance if that has its own copy.
         self._copy_keyed = self.restarts or own_clock
         self.revision = 0
-        self.prefab, self.settings = prefab, settings
+        self.prefab, self.settings, self.sizing = prefab, settings, sizing
         self.observation: Observation | None = None
         self.data_checked = True
         self.selected: list[Object] | None = None
@@ -97,6 +99,7 @@ class RestorePlan:
         tops = [i for i, s in enumerate(states) if not isinstance(s["parenting"]["parent"], Member)]
         self.has_root_empty = (
             root_empty
+            or sizing is not None
             or isinstance(prefab, Collection)
             or len(tops) > 1
             or not _TRANSFORM_PATHS.isdisjoint(_moved_paths(states[0]))
@@ -125,6 +128,8 @@ class RestorePlan:
                 states[0] |= _capture_empty(added)
         else:
             states[0]["transform"] = _world_channels(parts[0], states[0])
+        if sizing:
+            sizing.apply(states)
         self.default_transform: PartValues = states[0]["transform"]
         self.unparented = Step(
             objects.PARENTING.check(_empty_state()["parenting"]),
@@ -148,6 +153,9 @@ class RestorePlan:
         aspects = [aspect for aspect in self.aspects if aspect.name in states[0]]
         self._covered = [block for obj in parts for a in aspects for block in a.owns(obj)]
         wanted = [state["data"] for state in states if self.settings.copy_data and state["data"]]
+        if self.sizing and self.sizing.body:
+            # An instance outlives the body that it was copied from.
+            wanted.append(states[-1]["data"])
         return owned_data.sources(
             parts, states, [*self._covered, *wanted], animated=self._copy_keyed
         )

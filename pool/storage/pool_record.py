@@ -38,11 +38,12 @@ def _read_settings(value: object) -> Settings:
     stored = records.group(value)
     known = {field.name: stored[field.name] for field in fields(Settings) if field.name in stored}
     known["max_size"] = known.get("max_size") or None
+    known["size"] = known.get("size") or None
     return Settings(**known)
 
 
 def _stored_settings(settings: Settings) -> dict[str, object]:
-    return asdict(settings) | {"max_size": settings.max_size or 0}
+    return asdict(settings) | {"max_size": settings.max_size or 0, "size": settings.size or 0.0}
 
 
 def _read_counters(value: object) -> dict[str, int]:
@@ -88,6 +89,12 @@ class PoolRecord(Record):
     """How many data-blocks come with those, such as shape keys."""
     revision = records.integer()
     """Grows with each change of the members."""
+    factor = records.optional(float)
+    """What the model is scaled by, if `size` or `physics` is set."""
+    body = records.optional(Object)
+    """The convex body that each instance has a copy of."""
+    is_sized = Field(bool, False, key="sized")
+    """Whether those two were measured from this snapshot."""
     shared_materials = Field(_read_materials, {}, _stored_materials)
     """The materials of the data that instances share, from before their lives."""
     instances = Field(records.group)
@@ -163,6 +170,7 @@ class PoolRecord(Record):
         encoded = encoding.encode(snapshot)
         if encoding.stamp(self.group.get("snapshot")) != encoded:
             self.group["snapshot"] = encoded
+            del self.is_sized
 
     def crowds(self) -> list[CrowdRecord]:
         return [CrowdRecord(self, key, group) for key, group in self._crowds.items()]

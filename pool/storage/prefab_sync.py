@@ -13,7 +13,9 @@ from ..prefab.aspects import KINDS, guess_kind
 from ..prefab.clips import ClipKey
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Observation, RestorePlan
+from ..prefab.sizing import Sizing
 from ..prefab.snapshot import Snapshot
+from ..settings import Settings
 from .entries import Entry, PoolState, cleared
 from .file_record import FileRecord
 from .pool_record import Need
@@ -79,7 +81,16 @@ def plan_with_clocks(pool: PoolState) -> RestorePlan:
     if record.own_clock or plan.restarts:
         return plan
     flags = {"own_clock": True, "root_empty": bool(record.root_empty)}
-    return RestorePlan(plan.snapshot, plan.prefab, pool.settings, **flags)
+    return RestorePlan(plan.snapshot, plan.prefab, pool.settings, sizing=plan.sizing, **flags)
+
+
+def plan_to_measure(pool: PoolState) -> RestorePlan:
+    """The plan without `size` and `physics`, and with an empty for its root."""
+    plan = plan_for_copying(pool)
+    shot = plan.sizing.without_body(plan.snapshot) if plan.sizing else plan.snapshot
+    trial = RestorePlan(shot, plan.prefab, Settings(), own_clock=False, root_empty=True)
+    trial.revision = plan.revision
+    return trial
 
 
 def plan_for_clips(
@@ -114,7 +125,7 @@ def clip_names(pool: PoolState, plan: RestorePlan) -> list[str]:
 
 def start_afresh(pool: PoolState) -> None:
     """Have the pool take its snapshot again."""
-    del pool.record.source, pool.record.shared_materials
+    del pool.record.source, pool.record.shared_materials, pool.record.is_sized
     pool.plan = None
 
 
@@ -124,12 +135,14 @@ def _build(pool: PoolState) -> RestorePlan:
     if prefab is None and record.is_collection:
         raise missing_prefab(pool)
     merged, observation = _observe(pool, prefab) if prefab else (record.snapshot(), None)
+    sizing = Sizing(record.factor, record.body) if record.factor else None
     plan = RestorePlan(
-        merged,
+        sizing.with_body(merged) if sizing else merged,
         prefab,
         pool.settings,
         own_clock=bool(record.own_clock),
         root_empty=bool(record.root_empty),
+        sizing=sizing,
     )
     members = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
     inner = sum(1 for source in plan.data if source.owner)
@@ -178,7 +191,7 @@ def _is_current(plan: RestorePlan, pool: PoolState, scan: SceneScan) -> bool:
         seen
         and all(map(datablocks.exists, parts))
         and _outline(prefab) == seen[:2]
-        and set(hierarchy.parts_of(prefab, pool.owners, scan)) == set(parts)
+        and set(hierarchy.parts_of(prefab, pool.owners, scan)) == set(parts) - {pool.record.body}
         and all(check(part) for part, check in seen.checks)
     ):
         return False

@@ -1,0 +1,111 @@
+"""Measuring what a spawn draws, for `bounds`, `size` and `physics`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+import numpy as np
+from bpy.types import ID, Depsgraph, Object, Scene
+from mathutils import Vector
+
+from ..blender import context, datablocks, drawn, hulls, render_graph, transform
+from ..blender.hulls import Points
+from ..errors import PoolError
+from ..prefab.restore_plan import RestorePlan
+from ..prefab.sizing import BODY, CENTRE
+from ..settings import Settings
+from ..storage import prefab_sync
+from ..storage.entries import PoolState
+from . import copying
+from .trash import Trash
+
+
+def bounds(pool: PoolState) -> tuple[Vector, Vector] | None:
+    keep_up(pool)
+    points = _points(pool, prefab_sync.plan_for_copying(pool))
+    return (Vector(points.min(0).tolist()), Vector(points.max(0).tolist())) if len(points) else None
+
+
+def keep_up(pool: PoolState) -> None:
+    """Measure again if the snapshot has changed, or a script has deleted the body."""
+    settings, record = pool.settings, pool.record
+    if settings.size or settings.physics:
+        prefab_sync.plan_of(pool)
+        if is_due(pool) or (settings.physics and record.body is None):
+            size(pool, settings)
+
+
+def is_due(pool: PoolState) -> bool:
+    return bool(pool.settings.size or pool.settings.physics) and not pool.record.is_sized
+
+
+def size(pool: PoolState, settings: Settings) -> None:
+    """Store the factor and the body that those settings ask for, or raise and change nothing."""
+    factor, body = _measure(pool, settings) if settings.size or settings.physics else (None, None)
+    drop_body(pool)
+    pool.record.factor, pool.record.body, pool.record.is_sized = factor, body, True
+
+
+def drop_body(pool: PoolState) -> None:
+    datablocks.delete(body_blocks(pool))
+    pool.plan = None
+
+
+def body_blocks(pool: PoolState) -> list[ID | None]:
+    body = pool.record.body
+    return [body, body.data] if body else []
+
+
+def _measure(pool: PoolState, settings: Settings) -> tuple[float, Object | None]:
+    plan = prefab_sync.plan_to_measure(pool)
+    if settings.physics and plan.physical:
+        message = 'The prefab of "{}" has rigid bodies of its own. Leave physics out.'
+        raise PoolError(message, pool.key)
+    points = _points(pool, plan)
+    longest = float(np.ptp(points, axis=0).max()) if len(points) else 0
+    if not longest > 0:
+        message = 'Nothing of "{}" renders, so it has no size or shape. Leave size and physics out.'
+        raise PoolError(message, pool.key)
+    factor = settings.size / longest if settings.size else 1.0
+    if not settings.physics:
+        return factor, None
+    turn = np.array(transform.to_matrix(plan.default_transform | {"scale": (1, 1, 1)}))[:3, :3]
+    with _scratch_scene() as scene:
+        body = hulls.new_body(BODY, factor * points @ turn, scene)
+    body[CENTRE] = body.location[:]
+    return factor, body
+
+
+def _points(pool: PoolState, plan: RestorePlan) -> Points:
+    """The vertices that a spawn at the origin draws on frame 1. No hook or counter sees it."""
+    (entry,) = copying.create(pool, plan)
+    pool.counters["created"] -= 1
+    try:
+        with _scratch_scene() as scene:
+            copying.restore(entry, plan, None)
+            transform.Placement((0, 0, 0)).apply(entry.objects[0], plan.default_transform)
+            for obj in entry.objects:
+                scene.collection.objects.link(obj)
+            return render_graph.read(_all_points)
+    finally:
+        trash = Trash()
+        trash.add_instances([entry])
+        trash.empty()
+
+
+def _all_points(graph: Depsgraph) -> Points:
+    measurer = drawn.Measurer(graph)
+    return np.concatenate([np.empty((0, 3)), *map(measurer.points, graph.object_instances)])
+
+
+@contextmanager
+def _scratch_scene() -> Iterator[Scene]:
+    scene = bpy.data.scenes.new("Measure")
+    try:
+        with (
+            context.unobserved(),
+            bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
+        ):
+            yield scene
+    finally:
+        datablocks.delete([scene])
