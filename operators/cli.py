@@ -10,17 +10,20 @@ from dataclasses import asdict
 from typing import Any
 
 import bpy
+from bpy.types import Object
 
 from .. import PoolError, Take, all_takes, audit
 from ..pool import offline, pools
 from ..pool.blender import console
 from ..pool.editor import actions, overview
 from ..pool.emitters import baking
+from ..pool.errors import BlockedDriverError
 from ..pool.timeline import takes
 from .emitter_properties import emitter_of, emitters_in
 
 # What a command found or did: a row for --json, and the same as a line of text.
-Rows = list[tuple[dict[str, object], str]]
+Row = tuple[dict[str, object], str]
+Rows = list[Row]
 
 Command = Callable[[argparse.Namespace], Rows]
 
@@ -51,7 +54,7 @@ def _generate(args: argparse.Namespace) -> Rows:
     return rows
 
 
-def _describe(pool: pools.Pool) -> tuple[dict[str, object], str]:
+def _describe(pool: pools.Pool) -> Row:
     prefab = pool.prefab
     row: dict[str, object] = {"key": pool.key, "prefab": prefab and prefab.name}
     row |= asdict(pool.stats) | asdict(pool.settings)
@@ -97,15 +100,21 @@ def _bake(args: argparse.Namespace) -> Rows:
     rows = []
     for name in names:
         if name in sources:
-            take = baking.bake(
-                sources[name], emitter_of(sources[name]), _progress(name), crowd=args.crowd
-            )
+            rows.append(_bake_emitter(sources[name], crowd=args.crowd))
         elif (take := Take(name)) in all_takes():
             takes.rebake(take, _progress(name), crowd=args.crowd)
+            rows.append(_baked(take))
         else:
             raise PoolError(f'The file has no emitter or take "{name}". Check the name.')
-        rows.append(_baked(take))
     return rows
+
+
+def _bake_emitter(obj: Object, *, crowd: bool) -> Row:
+    try:
+        return _baked(baking.bake(obj, emitter_of(obj), _progress(obj.name), crowd=crowd))
+    except BlockedDriverError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return {"take": obj.name, "blocked": True}, f"{obj.name}: not baked"
 
 
 def _import(args: argparse.Namespace) -> Rows:
@@ -113,7 +122,7 @@ def _import(args: argparse.Namespace) -> Rows:
     return [_baked(takes.import_table(path, args.take, args.pool, progress, crowd=args.crowd))]
 
 
-def _baked(take: Take) -> tuple[dict[str, object], str]:
+def _baked(take: Take) -> Row:
     for caution in takes.cautions(take):
         print(f"Warning: {caution}", file=sys.stderr)
     return {"take": take.name, "lives": take.lives}, f"{take.name}: {take.lives} lives"
@@ -227,7 +236,7 @@ def main(argv: list[str], *, takes_file: bool = False) -> int:
     else:
         nothing = "All is well." if args.command == "audit" else "The file has no pools."
         print("\n".join(line for _row, line in rows) or nothing)
-    return int(any(row.get("repaired") is False for row, _line in rows))
+    return int(any(row.get("repaired") is False or "blocked" in row for row, _line in rows))
 
 
 def register() -> None:

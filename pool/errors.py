@@ -29,6 +29,10 @@ class StaleInstanceError(PoolError):
     """An `Instance` was used after its life had ended."""
 
 
+class BlockedDriverError(PoolError):
+    """Blender does not run a Python driver, as the file is not trusted."""
+
+
 class CannotRestoreError(PoolError):
     """An aspect cannot put an object back in place, so the pool replaces the instance."""
 

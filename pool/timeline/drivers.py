@@ -6,7 +6,7 @@ import bpy
 from bpy.types import ID
 
 from ..blender import compat
-from ..errors import PoolError
+from ..errors import BlockedDriverError
 
 
 def require_none_blocked() -> None:
@@ -18,7 +18,7 @@ def require_none_blocked() -> None:
     # The flag alone would also count a text that was not run, such as the panel of a rig.
     for block in data.user_map() if bpy.app.autoexec_fail else ():
         if any(map(_has_stopped_driver, filter(None, (block, getattr(block, "node_tree", None))))):
-            raise PoolError(
+            raise BlockedDriverError(
                 'Blender has blocked a Python driver of "{}", so the bake would be wrong. '
                 "If you trust the file, open it with Trusted Source, "
                 "or give the command --enable-autoexec.",

@@ -159,9 +159,11 @@ def test_bake_refuses_a_blocked_driver_until_the_file_is_trusted(process, file, 
     output = tmp_path / "out.blend"
     refused = process(file, "bake", "-o", output)
     assert 'blocked a Python driver of "Cart"' in refused.stderr
-    assert (refused.returncode, output.exists()) == (1, False)
-    process(file, "bake", "--enable-autoexec", "-o", output)
-    assert muzzle(output) == pytest.approx((16, 5, 0))
+    assert (refused.returncode, refused.stdout) == (1, "Gun: not baked\nvolley: 1 lives\n")
+    bpy.ops.wm.open_mainfile(filepath=str(output))
+    assert [take.name for take in pp.all_takes()] == ["volley"]
+    process(file, "bake", "--enable-autoexec", "-o", tmp_path / "trusted.blend")
+    assert muzzle(tmp_path / "trusted.blend") == pytest.approx((16, 5, 0))
 
 
 def test_bake_takes_a_harmless_driver_beside_a_blocked_text(process, file, tmp_path):

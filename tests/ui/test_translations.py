@@ -58,7 +58,10 @@ def _shown(node):
         case ast.Assign([ast.Name(name)], value) if name in _ASSIGNED:
             return [value]
         case ast.Call(
-            ast.Name("Message" | "PoolError" | "DamagedError" | "NewerFormatError"), given
+            ast.Name(
+                "Message" | "PoolError" | "DamagedError" | "NewerFormatError" | "BlockedDriverError"
+            ),
+            given,
         ):
             return given[:1]
         case ast.Call(ast.Name("refusal") | ast.Attribute(_, "refusal"), given):
