@@ -43,7 +43,7 @@ def _emitter(count: int, last: int, life: int) -> list[float]:
     settings = gun.prefab_pool_emitter
     settings.pool, settings.output, settings.life = "shot", "CROWD", life
     settings.mode, settings.count = "RATE" if last > 1 else "BURST", count
-    settings.frame_end, settings.rate = last, count / last * 24
+    settings.frame_end, settings.rate = last, count / FRAMES * 24
     settings.speed, settings.spread = SPEED, np.pi
     settings.collision, settings.bounce, settings.friction = "BOUNCE", BOUNCE, 0
     time = cpu_time(bpy.ops.prefab_pool.bake)
