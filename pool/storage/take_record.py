@@ -40,6 +40,7 @@ class TakeRecord(Record):
     """If it holds one imported table and nothing else, the id of each life, as JSON."""
     _chunks = Field(records.group, {}, key="chunks")
     _chunk_count = records.integer(0, key="chunk_count")
+    _samples = records.integer(0, key="samples")
     _json_lives = Field(records.group, {}, key="lives")
     """Format 1 has each life as JSON."""
 
@@ -57,6 +58,11 @@ class TakeRecord(Record):
         """Also for a record that cannot be read."""
         return str(self.group.get("uid"))
 
+    @property
+    def samples(self) -> int:
+        """How many placements its lives have. A file may lack the running total."""
+        return self._samples or (len(self.lives().location) if self.count else 0)
+
     def damaged(self, cause: str) -> DamagedError:
         name = self.group.get("key")
         message = 'The take "{}" is damaged: {}. Clear it, and record it again.'
@@ -73,7 +79,7 @@ class TakeRecord(Record):
 
     def replace(self, new: Lives) -> None:
         self._chunks, self._chunk_count, self.count, self.format = {}, 0, 0, self.FORMAT
-        del self._json_lives
+        del self._json_lives, self._samples
         self.append(new)
 
     def append(self, new: Lives) -> None:
@@ -82,11 +88,12 @@ class TakeRecord(Record):
         if not self._chunks:
             self._chunks = {}
         number, count = self._chunk_count, self.count + len(new)
+        samples = self.samples + len(new.location)
         if number and len(new.location) < _CHUNK_SIZE > self._stored(number - 1).get("samples", 0):
             number -= 1
             new = lives.joined([self._chunk(number), new])
         records.add_row(self._chunks, number, _encode(new))
-        self._chunk_count, self.count = number + 1, count
+        self._chunk_count, self.count, self._samples = number + 1, count, samples
         return None
 
     def _wrong(self, key: str) -> DamagedError:

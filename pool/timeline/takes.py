@@ -225,8 +225,8 @@ class Take:
 
     def _append(self, lives: Lives) -> NDArray[np.int64]:
         record = self._record()
-        before = record.count if record else 0
-        recording.require_few(before + len(lives), len(lives.location))
+        before, samples = (record.count, record.samples) if record else (0, 0)
+        recording.require_few(before + len(lives), samples + len(lives.location))
         if len(lives):
             record = record or TakeRecord.new(self.name)
             record.append(lives)

@@ -9,6 +9,7 @@ from helpers import ROOT, add, census, geometry, linear, put_aside, reopen, visi
 from mathutils import Quaternion
 
 import prefab_pool as pp
+from prefab_pool.pool.timeline import recording
 
 
 @pytest.fixture
@@ -244,3 +245,13 @@ def test_tumbling_quaternions_become_angles_that_never_jump(order):
             wanted = Quaternion(axis, (age - 4) * np.pi / 8).to_matrix()
             found = take.objects(life)[0].matrix_world.to_3x3()
             np.testing.assert_allclose(found, wanted, atol=0.1 if age % 1 else 1e-5)
+
+
+def test_the_limit_on_placements_counts_the_whole_take(ship, monkeypatch):
+    monkeypatch.setattr(recording, "MAX_SAMPLES", 30)
+    pool, take, path = pp.get_pool("ship", ship), pp.Take("fleet"), np.zeros((10, 3))
+    for _ in range(2):
+        take.spawn(pool, 1, 10, location=path)
+    with pytest.raises(pp.PoolError, match="3 lives with 33 placements"):
+        take.spawn(pool, 1, 10, location=path)
+    assert take.lives == 2
