@@ -33,11 +33,14 @@ def gravity_of(scene: Scene) -> tuple[float, ...]:
 
 
 def require_few(lives: int, samples: int) -> None:
-    if lives > arguments.MAX_MEMBERS or samples > MAX_SAMPLES:
+    if lives > arguments.MAX_MEMBERS:
+        message = "That is {} lives, above the limit of {} in a take. Split it into several takes."
+        raise PoolError(message, f"{lives:,}", f"{arguments.MAX_MEMBERS:,}")
+    if samples > MAX_SAMPLES:
         raise PoolError(
-            "That is {} lives with {} placements, above the limit of {} with {} in a take. "
-            "Split it into several takes.",
-            *(f"{n:,}" for n in (lives, samples, arguments.MAX_MEMBERS, MAX_SAMPLES)),
+            "That is {} placements, one for each frame of each life, above the limit of {} "
+            "in a take. Shorten the lives, or split it into several takes.",
+            *(f"{samples:,}", f"{MAX_SAMPLES:,}"),
         )
 
 

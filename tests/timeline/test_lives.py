@@ -252,6 +252,6 @@ def test_the_limit_on_placements_counts_the_whole_take(ship, monkeypatch):
     pool, take, path = pp.get_pool("ship", ship), pp.Take("fleet"), np.zeros((10, 3))
     for _ in range(2):
         take.spawn(pool, 1, 10, location=path)
-    with pytest.raises(pp.PoolError, match="3 lives with 33 placements"):
+    with pytest.raises(pp.PoolError, match="33 placements"):
         take.spawn(pool, 1, 10, location=path)
     assert take.lives == 2
