@@ -84,6 +84,12 @@ class Spawner:
     number_min: _fixed(IntProperty, "Lowest", "The lowest number that is shown", default=1)
     number_max: _fixed(IntProperty, "Highest", "The highest number that is shown", default=99)
     lines: _fixed(StringProperty, "Lines", "The lines to choose from, separated by semicolons")
+    color_random: _fixed(
+        FloatProperty,
+        "Random Color",
+        "How far the object color of a spawn goes towards a random hue",
+        **_SHARE,
+    )
 
 
 class PREFAB_POOL_PG_event(Spawner, PropertyGroup):
@@ -113,6 +119,7 @@ class PREFAB_POOL_PG_event(Spawner, PropertyGroup):
         "Stand as the prefab does and fly upwards, rather than away from what is hit",
     )
     bounce: _fixed(BoolProperty, "Bounce", "Bounce off the emitter's colliders")
+    inherit_color: _fixed(BoolProperty, "Shot's Color", "Take the random color of the shot")
 
 
 class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
@@ -212,12 +219,6 @@ class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
     speed_random: _fixed(FloatProperty, "Random Speed", "How much slower a spawn can be", **_SHARE)
     life_random: _fixed(FloatProperty, "Random Life", "How much shorter a life can be", **_SHARE)
     spin_random: _fixed(FloatProperty, "Random Spin", "How much slower a spawn can spin", **_SHARE)
-    color_random: _fixed(
-        FloatProperty,
-        "Random Color",
-        "How far the object color of a spawn goes towards a random hue",
-        **_SHARE,
-    )
 
     collision: _fixed(
         EnumProperty, "On Hit", "What a shot does when it hits a collider", items=_COLLISIONS

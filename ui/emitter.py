@@ -3,7 +3,12 @@
 from bpy.types import Context, UILayout
 
 from ..operators import messages
-from ..operators.emitter_properties import PREFAB_POOL_PG_emitter, Spawner, settings_of
+from ..operators.emitter_properties import (
+    PREFAB_POOL_PG_emitter,
+    PREFAB_POOL_PG_event,
+    Spawner,
+    settings_of,
+)
 from ..pool.emitters import baking, colors, variation
 from ..pool.errors import Message, PoolError
 from . import emitter_status
@@ -34,6 +39,11 @@ def _fields(layout: UILayout, owner: Spawner, *groups: list[str]) -> None:
 def _text_fields(spawner: Spawner) -> list[str]:
     applies = spawner.text != "NONE" or variation.has_text(spawner.pool)
     return ["text", *_TEXT[spawner.text]] * applies
+
+
+def _offer_color(layout: UILayout, key: str) -> None:
+    if not colors.is_shown(key):
+        layout.operator("prefab_pool.show_color", icon="MATERIAL").key = key
 
 
 class PREFAB_POOL_PT_emitter(PoolSubpanel):
@@ -117,8 +127,8 @@ class PREFAB_POOL_PT_emitter_variation(EmitterPart):
         _fields(
             layout, settings, ["seed", "size"], _text_fields(settings), [*varied, "color_random"]
         )
-        if settings.color_random and not colors.is_shown(settings.pool):
-            layout.operator("prefab_pool.show_color", icon="MATERIAL").key = settings.pool
+        if settings.color_random:
+            _offer_color(layout, settings.pool)
 
 
 class PREFAB_POOL_PT_emitter_collision(EmitterPart):
@@ -127,9 +137,11 @@ class PREFAB_POOL_PT_emitter_collision(EmitterPart):
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         _fields(layout, settings, ["collision"])
-        if settings.collision != "NONE":
-            bouncing = settings.collision == "BOUNCE" or any(e.bounce for e in settings.events)
-            _fields(layout, settings, ["colliders"], ["radius", *["bounce", "friction"] * bouncing])
+        collides = settings.collision != "NONE"
+        bouncing = settings.collision == "BOUNCE" or any(e.bounce for e in settings.events)
+        if collides or bouncing:
+            surface = [*["radius"] * collides, *["bounce", "friction"] * bouncing]
+            _fields(layout, settings, ["colliders"], surface)
 
 
 class PREFAB_POOL_PT_emitter_events(EmitterPart):
@@ -140,30 +152,27 @@ class PREFAB_POOL_PT_emitter_events(EmitterPart):
         # An event on End does the same and more.
         if settings.end_pool:
             _fields(layout.box(), settings, ["end_pool", "end_life"])
-        collides = settings.collision != "NONE"
         for number, event in enumerate(settings.events):
             box = layout.box()
             row = box.row()
             row.prop(event, "on", expand=True)
             row.operator("prefab_pool.remove_event", text="", icon="X", emboss=False).index = number
-            if event.on == "HIT" and not collides:
+            if event.on == "HIT" and settings.collision == "NONE":
                 box.label(text="Needs Collision", icon="ERROR")
             _fields(box, event, ["pool"])
             if event.pool:
-                flight = ["speed", *["spread"] * bool(event.speed), "gravity"]
-                switches = [
-                    "upright",
-                    *["bounce"] * (collides and bool(event.speed or event.gravity)),
-                ]
-                _fields(
-                    box,
-                    event,
-                    ["count", "life", "size", "random"],
-                    flight,
-                    _text_fields(event),
-                    switches,
-                )
+                self._draw_event(box, event, has_color=bool(settings.color_random))
         layout.operator("prefab_pool.add_event", icon="ADD")
+
+    def _draw_event(self, box: UILayout, event: PREFAB_POOL_PG_event, *, has_color: bool) -> None:
+        inherits = has_color and event.inherit_color
+        looks = ["count", "life", "size", "random", *["color_random"] * (not inherits)]
+        flight = ["speed", *["spread"] * bool(event.speed), "gravity"]
+        moves = bool(event.speed or event.gravity or event.bounce)
+        switches = ["upright", *["bounce"] * moves, *["inherit_color"] * has_color]
+        _fields(box, event, looks, flight, _text_fields(event), switches)
+        if inherits or event.color_random:
+            _offer_color(box, event.pool)
 
 
 classes = (

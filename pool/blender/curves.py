@@ -1,6 +1,6 @@
 """Curves as the points that Blender evaluates them to."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -12,8 +12,19 @@ _SETTINGS = "order_u", "use_endpoint_u", "use_bezier_u", "use_cyclic_u", "resolu
 _MIN_RESOLUTION = 48
 
 
+class Track(NamedTuple):
+    points: NDArray[np.float64]
+    """In world space. A closed one ends with its first point."""
+    tilts: NDArray[np.float64]
+    """For each point, the right-handed angle about the direction."""
+
+
 def polylines(obj: Object, depsgraph: Depsgraph) -> list[NDArray[np.float64]]:
-    """The points of each spline in world space. A closed one ends with its first point."""
+    return [track.points for track in tracks(obj, depsgraph)]
+
+
+def tracks(obj: Object, depsgraph: Depsgraph) -> list[Track]:
+    """One for each spline."""
     evaluated, found = obj.evaluated_get(depsgraph), []
     matrix, data = np.array(evaluated.matrix_world), bpy.data
     try:
@@ -27,10 +38,20 @@ def polylines(obj: Object, depsgraph: Depsgraph) -> list[NDArray[np.float64]]:
                 if len(points) > 1:
                     mesh.vertices.foreach_get("co", points.ravel())
                     points = np.vstack([points, points[: spline.use_cyclic_u]])
-                    found.append(points @ matrix[:3, :3].T + matrix[:3, 3])
+                    tilts = _tilts(spline, len(points)) * (
+                        -1 if obj.matrix_world.is_negative else 1
+                    )
+                    found.append(Track(points @ matrix[:3, :3].T + matrix[:3, 3], tilts))
     finally:
         evaluated.to_curve_clear()
     return found
+
+
+def _tilts(spline: Spline, count: int) -> NDArray[np.float64]:
+    controls: Any = spline.bezier_points if spline.type == "BEZIER" else spline.points
+    tilts = [point.tilt for point in controls]
+    tilts += tilts[: spline.use_cyclic_u]
+    return np.asarray(np.interp(np.linspace(0, len(tilts) - 1, count), range(len(tilts)), tilts))
 
 
 def _copy(spline: Spline, curve: Curve) -> None:

@@ -1,11 +1,16 @@
 """The stages of an emitter in their order, and the lives that they give."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..blender import arrays, transform
+from ..copies import measuring
 from ..storage import index, lives, prefab_sync
+from ..storage.entries import PoolState
 from ..storage.lives import Lives
+from ..storage.points import Floats
 from ..timeline import recording
 from ..timeline.baking import Progress
 from . import events, flights, source, variation
@@ -19,13 +24,19 @@ def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
     for spawner in (emitter, *emitter.all_events):
         index.current().require(spawner.pool)
     origins = source.origins(emitter, scenery, source.times(emitter, scenery))
-    fired, flown = _fire(emitter, origins, scenery, 0, progress)
+    dice = Dice(emitter.seed, len(origins))
+    hues = dice.roll("color")
+    fired, flown = _fire(emitter, origins, scenery, dice, hues, progress)
     pieces, shots = [fired], [origins.shot[flown.frames > 0]]
     # Numbered from the list, so that `end_pool` leaves the others' random numbers alone.
     for number, event in enumerate(emitter.all_events, 1 if emitter.end_pool else 2):
         own, origins = events.spawns(emitter, event, flown)
         if len(origins):
-            pieces.append(_fire(own, origins, scenery, number, lambda _share: None)[0])
+            dice = Dice(emitter.seed, len(origins), number)
+            own_hues = dice.roll("color")
+            if event.inherit_color and emitter.color_random:
+                own, own_hues = replace(own, color_random=emitter.color_random), hues[origins.shot]
+            pieces.append(_fire(own, origins, scenery, dice, own_hues, lambda _share: None)[0])
             shots.append(origins.shot)
     recording.require_few(sum(map(len, pieces)), sum(len(piece.location) for piece in pieces))
     if len(pieces) == 1:
@@ -35,12 +46,20 @@ def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
 
 
 def _fire(
-    emitter: Emitter, origins: source.Origins, scenery: Scenery, event: int, progress: Progress
+    emitter: Emitter,
+    origins: source.Origins,
+    scenery: Scenery,
+    dice: Dice,
+    hues: Floats,
+    progress: Progress,
 ) -> tuple[Lives, Flights]:
-    pool, dice = index.current().require(emitter.pool), Dice(emitter.seed, len(origins), event)
+    pool = index.current().require(emitter.pool)
+    extent = _extent(pool) if emitter.topples else None
     plan = prefab_sync.plan_with_clocks(pool)
     options = variation.looks(emitter, plan, prefab_sync.clip_names(pool, plan), dice)
-    shots = variation.shots(emitter, origins, dice)
+    if emitter.color_random:
+        options["color"] = variation.colors(plan, hues, emitter.color_random)
+    shots = variation.shots(emitter, origins, dice, extent)
     flown = flights.fly(emitter, shots, scenery, progress)
 
     is_sampled, default = flown.velocity is None, plan.default_transform
@@ -59,3 +78,8 @@ def _fire(
         scenery.scene, pool.key, len(origins), origins.frame, frames, samples, options
     )
     return found if is_seen.all() else found.chosen(np.flatnonzero(is_seen)), flown
+
+
+def _extent(pool: PoolState) -> Floats | None:
+    corners = measuring.bounds(pool)
+    return np.array(corners[1] - corners[0]) if corners else None

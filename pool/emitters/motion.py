@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..blender.arrays import product
+from ..blender.arrays import product, rotated
 from ..storage.points import Floats, Ints
 from ..timeline import recording
 from . import collision, paths, rotations
@@ -19,6 +19,8 @@ from .variation import Shots
 
 # After so many hits in one frame, a shot waits at the last for the next frame.
 _HITS_IN_A_FRAME = 6
+# In radians a second.
+_TOPPLING = 12
 
 
 class State(IntEnum):
@@ -46,6 +48,8 @@ class Swarm:
         self._radius = emitter.radius * abs(shots.size)
         # What each last touched.
         self._collider, self._triangle = np.full((2, count), NOTHING)
+        # The normal of what each slides or rests on, until it lies flat on that.
+        self._ground = np.zeros((count, 3))
         upright = rotations.none(count) if emitter.path else shots.rotation
         self._from_z = rotations.from_z(upright, rotations.axis(emitter.axis))
 
@@ -61,7 +65,8 @@ class Swarm:
         colliders = self._scenery.colliders_on(frame) if self._emitter.collision != "NONE" else []
         for number, collider in enumerate(colliders):
             self._disturb(number, collider, rows)
-        rows = rows[self.state[rows] <= State.ON_PATH]
+        living, rows = rows, rows[self.state[rows] <= State.ON_PATH]
+        self._ground[rows] = 0
         left = np.where(origins.frame[rows] == frame, origins.lead[rows], 1)
         self._angle[rows] += self._spin[rows] * left / self._fps
         pull = np.tile(self._gravity, (len(rows), 1))
@@ -75,6 +80,19 @@ class Swarm:
         if self._emitter.align:
             rows = rows[self.state[rows] == State.FLYING]
             self._head(rows, self._velocity[rows])
+        if len(self._shots.flat_axes):
+            self._topple(living[self._ground[living].any(axis=1)])
+
+    def _topple(self, rows: Ints) -> None:
+        """Let shots fall over onto the nearest of their broad sides."""
+        ground = self._ground[rows]
+        axes = rotated(self.rotations(rows)[:, None], self._shots.flat_axes)
+        upness = dot(axes, ground[:, None])
+        nearest = np.arange(len(rows)), abs(upness).argmax(axis=1)
+        ups, most = axes[nearest] * np.copysign(1, upness[nearest])[:, None], _TOPPLING / self._fps
+        turns, angles = rotations.towards(ups, ground, most)
+        self._rotation[rows] = product(turns, self._rotation[rows])
+        self._ground[rows[angles <= most]] = 0
 
     def _disturb(self, number: int, collider: Collider, rows: Ints) -> None:
         """Let a collider take along what sticks to it, and wake what rests near it."""
@@ -97,7 +115,7 @@ class Swarm:
         offsets = (shots.side[rows] - 0.5) * self._emitter.path_width
         is_reversed, ages = self._emitter.speed < 0, frame - shots.origins.frame[rows]
         travelled = (ages + shots.origins.lead[rows]) / self._fps * abs(shots.speed[rows])
-        places, directions, is_past = paths.follow(
+        places, turns, is_past = paths.follow(
             splines, shots.spline[rows], travelled, is_reversed, offsets
         )
         new = np.flatnonzero(ages == 0)
@@ -107,7 +125,7 @@ class Swarm:
         seconds = np.maximum(left, 1e-9)[:, None] / self._fps
         self._velocity[rows] = (places - self.location[rows]) / seconds
         if self._emitter.align:
-            self._head(rows, directions)
+            self._rotation[rows] = product(turns, self._from_z[rows])
         return rows[is_past]
 
     def _head(self, rows: Ints, directions: Floats) -> None:
@@ -184,6 +202,7 @@ class Swarm:
         holds = lengths(downhill) <= emitter.friction * weight + 1e-6
         stops = slides & holds & (lengths(velocity) < 1e-6)
         self._velocity[rows] = velocity + surface
+        self._ground[rows[slides]] = normals[slides]
         self._spin[rows] *= ~stops / (1 + emitter.friction)
         rests = stops & ~hits.shift.any(axis=1)
         self.state[rows] = np.where(rests, State.RESTING, State.FLYING)

@@ -47,6 +47,13 @@ def between(first: Floats, second: Floats, shares: Floats) -> Floats:
     return product(first, about(normalized(change[:, 1:]), angles * shares))
 
 
+def towards(starts: Floats, goals: Floats, most: float) -> tuple[Floats, Floats]:
+    """Turns of at most that angle from each unit vector to its goal, and the whole angles."""
+    hinges = np.cross(starts, goals)
+    angles = np.arctan2(lengths(hinges), dot(starts, goals))
+    return about(normalized(hinges), np.minimum(angles, most)), angles
+
+
 def standing(directions: Floats) -> Floats:
     """With Z along each direction, and Y as near to up as it can be."""
     x, y, z = np.moveaxis(directions, -1, 0)

@@ -7,19 +7,19 @@ import bpy
 from bpy.types import Depsgraph, Object, Scene
 
 from ..blender import context, curves
-from ..blender.arrays import Floats
 from ..errors import PoolError
 from ..lifecycle import timers
 from ..prefab.aspects.modifiers import simulates
 from ..storage import index
 from ..storage.entries import Status
 from .colliders import GEOMETRY, Collider, has_surface
+from .paths import Line
 from .settings import Emitter
 
 
 def colliders_of(obj: Object, emitter: Emitter, take: str | None) -> list[Object]:
     """`take` is the uid of the emitter's last bake, which the next must not hit."""
-    if emitter.collision == "NONE":
+    if not emitter.collides:
         return []
     if emitter.colliders:
         found = list(filter(has_surface, emitter.colliders.all_objects))
@@ -40,7 +40,7 @@ class Scenery:
 
     def __init__(self, obj: Object, path: Object | None, colliders: list[Collider]) -> None:
         self.scene, self.obj, self.path, self.colliders = context.scene(), obj, path, colliders
-        self._splines: list[Floats] = []
+        self._splines: list[Line] = []
 
     def visit(self, _frame: int) -> Depsgraph:
         return bpy.context.evaluated_depsgraph_get()
@@ -48,7 +48,7 @@ class Scenery:
     def emitter_on(self, frame: int) -> Object:
         return self.obj.evaluated_get(self.visit(frame))
 
-    def splines_on(self, frame: int) -> list[Floats]:
+    def splines_on(self, frame: int) -> list[Line]:
         self._splines = self._splines or self._read_splines(frame)
         return self._splines
 
@@ -56,13 +56,10 @@ class Scenery:
         """Each knows where it was a frame before."""
         return self.colliders
 
-    def _read_splines(self, frame: int) -> list[Floats]:
+    def _read_splines(self, frame: int) -> list[Line]:
         assert self.path is not None
-        found: list[Floats] = [
-            line
-            for line in curves.polylines(self.path, self.visit(frame))
-            if (line != line[0]).any()
-        ]
+        tracks = curves.tracks(self.path, self.visit(frame))
+        found = [Line(track) for track in tracks if (track.points != track.points[0]).any()]
         if not found:
             raise PoolError('The path "{}" has no length. Give it two points.', self.path.name)
         return found
@@ -91,7 +88,7 @@ class Playing(Scenery):
             self._frame = frame
         return super().visit(frame)
 
-    def splines_on(self, frame: int) -> list[Floats]:
+    def splines_on(self, frame: int) -> list[Line]:
         return self._read_splines(frame)
 
     def colliders_on(self, frame: int) -> list[Collider]:
@@ -109,7 +106,7 @@ def playing(obj: Object, emitter: Emitter, colliders: list[Object]) -> Iterator[
     if path and not path.users_collection:
         message = 'The path "{}" of the emitter "{}" has been deleted. Choose another.'
         raise PoolError(message, path.name, obj.name)
-    if emitter.collision != "NONE" and not colliders:
+    if emitter.collides and not colliders:
         raise PoolError(
             'The emitter "{}" has nothing to hit. Choose a collection of meshes as its Colliders, '
             "or give objects Collision physics.",

@@ -28,6 +28,7 @@ class Spawner:
     number_min: int = 1
     number_max: int = 99
     lines: str = ""
+    color_random: float = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,7 @@ class Event(Spawner):
     on: str = "HIT"
     upright: bool = False
     bounce: bool = False
+    inherit_color: bool = False
     random: float = 0
 
 
@@ -62,7 +64,6 @@ class Emitter(Spawner):
     speed_random: float = 0
     life_random: float = 0
     spin_random: float = 0
-    color_random: float = 0
     phase_random: float = 0
 
     collision: str = "NONE"
@@ -82,12 +83,22 @@ class Emitter(Spawner):
         at_end = Event(on="END", pool=self.end_pool, life=self.end_life)
         return [event for event in (at_end, *self.events) if event.pool]
 
+    @property
+    def collides(self) -> bool:
+        """Whether its shots do, or the spawns of an event."""
+        return self.collision != "NONE" or any(event.bounce for event in self.all_events)
+
+    @property
+    def topples(self) -> bool:
+        """Whether shots land turned anyhow, and so must fall over to lie on a surface."""
+        return self.collision == "BOUNCE" and (self.align or bool(self.spin and self.tumble))
+
     def for_event(self, event: Event) -> "Emitter":
         """The settings by which the spawns of an event fly."""
         own = Emitter(**{field.name: getattr(event, field.name) for field in fields(Spawner)})
         varied = dict.fromkeys(("size_random", "speed_random", "life_random"), event.random)
         own = replace(own, seed=self.seed, **varied)  # type: ignore[arg-type]
-        if event.bounce and self.collision != "NONE":
+        if event.bounce:
             return replace(own, collision="BOUNCE", bounce=self.bounce, friction=self.friction)
         return own
 
@@ -114,6 +125,9 @@ def differs(emitter: Emitter, baked: str) -> bool:
 def check(obj: Object, emitter: Emitter) -> None:
     if not emitter.pool:
         raise PoolError('The emitter "{}" has no pool. Choose one in its Emitter panel.', obj.name)
+    if emitter.path and emitter.path.type != "CURVE":
+        message = 'The path "{}" of the emitter "{}" is not a curve. Choose one, or convert it.'
+        raise PoolError(message, emitter.path.name, obj.name)
     for spawner in (emitter, *emitter.all_events):
         validate.integer(spawner.life, "The life in frames", 1, validate.MAX_PER_CALL)
         for name, value in plain(spawner).items():

@@ -57,9 +57,12 @@ class Shots:
     spline: Floats
     """This and the next are from 0 to 1: which spline of a path it takes, and on which side."""
     side: Floats
+    flat_axes: Floats
+    """The axes across which the prefab is thinnest, if shots come to lie on their side."""
 
 
-def shots(emitter: Emitter, origins: Origins, dice: Dice) -> Shots:
+def shots(emitter: Emitter, origins: Origins, dice: Dice, extent: Floats | None = None) -> Shots:
+    """`extent` is that of the prefab along each axis."""
     axis = rotations.axis(emitter.axis)
     aims = product(origins.rotation, _scatter(emitter, dice))
     speed = emitter.speed * dice.less("speed", emitter.speed_random)
@@ -80,7 +83,14 @@ def shots(emitter: Emitter, origins: Origins, dice: Dice) -> Shots:
         spin_axis=spin_axis,
         spline=dice.roll("spline"),
         side=dice.roll("side"),
+        flat_axes=np.empty((0, 3)) if extent is None else _flat_axes(emitter, extent),
     )
+
+
+def _flat_axes(emitter: Emitter, extent: Floats) -> Floats:
+    """Where there is a choice, a shot does not stand on its nose."""
+    extent = extent * (1 + 0.2 * emitter.align * abs(rotations.axis(emitter.axis)))
+    return np.asarray(np.eye(3)[extent <= 1.1 * extent.min()])
 
 
 def _scatter(emitter: Emitter, dice: Dice) -> Floats:
@@ -114,12 +124,14 @@ def looks(
         lengths = np.array([clips.of(plan, name).length for name in names])[chosen]
         found["phase"] = (dice.roll("phase") * emitter.phase_random * lengths).astype(int)
         found["loop"] = True
-    if emitter.color_random:
-        own = np.array(coloring.part_colors(plan)[0])
-        hues = np.clip(abs((6 * dice.roll("color")[:, None] + (0, 4, 2)) % 6 - 3) - 1, 0, 1)
-        vivid = np.column_stack([hues, np.full(dice.count, own[3])])
-        found["color"] = own + (vivid - own) * emitter.color_random
     return found | {"text": _texts(emitter, dice)}
+
+
+def colors(plan: RestorePlan, hues: Floats, amount: float) -> Floats:
+    """The prefab's color, taken that far towards each hue from 0 to 1."""
+    own = np.array(coloring.part_colors(plan)[0])
+    vivid = np.clip(abs((6 * hues[:, None] + (0, 4, 2)) % 6 - 3) - 1, 0, 1)
+    return np.asarray(own + (np.column_stack([vivid, np.full(len(hues), own[3])]) - own) * amount)
 
 
 def _clip_names(listed: str, known: list[str]) -> list[str | None]:

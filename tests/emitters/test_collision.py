@@ -5,9 +5,11 @@ import math
 import bpy
 import numpy as np
 import pytest
-from helpers import add, cube_mesh, linear, new_collection, select
+from helpers import add, cube_mesh, linear, new_collection, put_aside, select
 from mathutils import Vector
 from shots import bake, close, event, gun, matrices, places, pool, wall
+
+import prefab_pool as pp
 
 pytestmark = pytest.mark.usefixtures("addon")
 UPRIGHT = (0, math.pi / 2, 0)
@@ -184,3 +186,31 @@ def test_rigid_body_is_hit_where_its_simulation_has_it():
     obj = gun((0, 0, height), axis="X", speed=24 * 4.5, frame_start=29, collision="STICK")
     bake(obj, colliders=bpy.data.collections["Crates"])
     close(places(33)[0, 0], 4.5)
+
+
+def test_debris_bounces_although_its_shot_does_not_collide():
+    obj = gun((0, 0, 1), life=2, colliders=wall((0, 0, 0))[1])
+    event(obj, "spark", on="END", gravity=1, bounce=True, life=100)
+    bake(obj)
+    close(places(100, "spark"), [(0, 0, 0)], 0.01)
+
+
+@pytest.mark.parametrize("output", ["OBJECTS", "CROWD"])
+@pytest.mark.parametrize("turning", [{"spin": 20, "tumble": True}, {"align": True}])
+def test_turning_shots_come_to_lie_on_their_broad_side(output, turning):
+    coin = add("coin", location=(7, 7, 7))
+    coin.scale, coin.rotation_euler = (0.02, 0.2, 0.2), (0, 0, 1.5708)
+    put_aside(coin)
+    pp.get_pool("coin", coin)
+    floor, walls = wall((30, 0, 0), (0.2, 0, 0))
+    obj = gun((30, 0, 1), pool="coin", count=20, spread=0.5, speed=2, gravity=1, life=120)
+    bake(obj, collision="BOUNCE", colliders=walls, output=output, **turning)
+    thin = matrices(120, "coin")[:, :3, 0] / 0.02
+    close(abs(thin @ floor.matrix_world.col[2].xyz), [1] * 20)
+
+
+def test_shot_that_does_not_turn_stays_upright():
+    obj = gun((0, 0, 1), speed=0, gravity=1, life=99, collision="BOUNCE")
+    obj.rotation_euler = (0.4, 0, 0)
+    bake(obj, colliders=wall((0, 0, 0))[1])
+    close(matrices(99)[0, :3, :3], obj.matrix_world.to_3x3())

@@ -5,9 +5,9 @@ import math
 import bpy
 import numpy as np
 import pytest
-from helpers import add, linear, material, put_aside, render, reopen, set_up_render
+from helpers import add, linear, material, put_aside, render, reopen, select, set_up_render
 from mathutils import Matrix, Vector
-from shots import bake, close, gun, matrices, places, roots
+from shots import bake, close, event, gun, matrices, places, roots
 
 import prefab_pool as pp
 from prefab_pool.pool.editor import overview
@@ -71,6 +71,50 @@ def test_shots_spread_to_the_sides_of_a_path_and_go_round_a_closed_one():
     close([x, z], [[10] * 50, [2] * 50])
     assert -2 <= y.min() < -1.5 < 1.5 < y.max() <= 2
     close(places(91), places(11))
+
+
+@pytest.mark.parametrize("speed", [6, -6])
+@pytest.mark.parametrize("drift", [0, 0.2])
+def test_shot_goes_through_a_loop_without_flipping(speed, drift):
+    angles = np.linspace(0, math.tau, 60)
+    path = line(*np.column_stack([3 * np.sin(angles), drift * angles, -3 * np.cos(angles)]))
+    bake(gun(path=path, path_width=1, align=True, axis="Y", speed=speed, life=70))
+    found = np.array([matrices(frame)[0] for frame in range(1, 70)])
+    inwards = ((0, 0, 2) - found[:, :3, 3]) * (1, 0, 1)
+    assert (np.einsum("ij,ij->i", found[:, :3, 2], inwards) > 2.7).all()
+    assert np.linalg.norm(np.diff(found[:, :3, 3], axis=0), axis=1).max() < 0.3
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_shot_banks_as_the_tilted_curve_does(mirror):
+    path = line((0, 0, 0), (10, 0, 0))
+    path.scale.y, path.data.extrude, path.data.bevel_depth = mirror, 1, 0
+    for point in path.data.splines[0].points:
+        point.tilt = 0.5
+    bake(gun(path=path, align=True, axis="Y"))
+    edge = [path.matrix_world @ vertex.co for vertex in path.to_mesh().vertices[:2]]
+    close(abs(matrices(3)[0, :3, 2] @ (edge[1] - edge[0]).normalized()), 1)
+    close(matrices(3)[0, 2, 2], math.cos(0.5))
+
+
+def test_path_that_became_a_mesh_is_refused():
+    obj = gun(path=(path := line((0, 0, 0), (10, 0, 0))))
+    select(path)
+    bpy.ops.object.convert(target="MESH")
+    with pytest.raises(RuntimeError, match="is not a curve"):
+        bake(obj)
+
+
+@pytest.mark.parametrize("inherits", [True, False])
+def test_sparks_take_their_shots_color_or_one_of_their_own(inherits):
+    obj = gun(count=3, color_random=1)
+    event(obj, "spark", on="END", count=4, color_random=1, inherit_color=inherits)
+    take, colors = bake(obj), []
+    for life in range(take.lives):
+        bpy.context.scene.frame_set(26 if life % 5 else 1)
+        colors.append(tuple(np.round(take.objects(life)[0].color, 4)))
+    assert [len(set(colors[n : n + 5])) for n in (0, 5, 10)] == [1 if inherits else 5] * 3
+    assert len(set(colors[::5])) == 3
 
 
 def test_each_varied_value_leaves_the_others_alone():
