@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..pool import offline, pools
 from ..pool.blender import console
 from ..pool.editor import actions, overview
 from ..pool.emitters import baking
+from ..pool.emitters.cautions import cautions as emitter_cautions
 from ..pool.errors import BlockedDriverError
 from ..pool.timeline import takes
 from .emitter_properties import emitter_of, emitters_in
@@ -111,10 +112,11 @@ def _bake(args: argparse.Namespace) -> Rows:
 
 def _bake_emitter(obj: Object, *, crowd: bool) -> Row:
     try:
-        return _baked(baking.bake(obj, emitter_of(obj), _progress(obj.name), crowd=crowd))
+        take = baking.bake(obj, emitter_of(obj), _progress(obj.name), crowd=crowd)
     except BlockedDriverError as error:
         print(f"Error: {error}", file=sys.stderr)
         return {"take": obj.name, "blocked": True}, f"{obj.name}: not baked"
+    return _baked(take, emitter_cautions(obj, emitter_of(obj)))
 
 
 def _import(args: argparse.Namespace) -> Rows:
@@ -122,8 +124,8 @@ def _import(args: argparse.Namespace) -> Rows:
     return [_baked(takes.import_table(path, args.take, args.pool, progress, crowd=args.crowd))]
 
 
-def _baked(take: Take) -> Row:
-    for caution in takes.cautions(take):
+def _baked(take: Take, cautions: Iterable[str] | None = None) -> Row:
+    for caution in takes.cautions(take) if cautions is None else cautions:
         print(f"Warning: {caution}", file=sys.stderr)
     return {"take": take.name, "lives": take.lives}, f"{take.name}: {take.lives} lives"
 

@@ -5,8 +5,8 @@ from bpy.props import IntProperty
 from bpy.types import Context, Object
 
 from ..pool.emitters import baking, colors
+from ..pool.emitters.cautions import cautions
 from ..pool.errors import Message, PoolError
-from ..pool.timeline import takes
 from .base import KeyedOperator, PoolOperator, progress, select_only
 from .emitter_properties import emitter_of, emitters_in, settings_of
 from .takes import BakeOperator
@@ -51,7 +51,8 @@ class PREFAB_POOL_OT_bake(BakeOperator):
     def run(self, context: Context) -> str:
         obj = _active(context)
         with progress(context, 1) as advance:
-            return self.baked(baking.bake(obj, emitter_of(obj), advance, crowd=self.crowd))
+            take = baking.bake(obj, emitter_of(obj), advance, crowd=self.crowd)
+        return self.baked(take, cautions(obj, emitter_of(obj)))
 
 
 class PREFAB_POOL_OT_bake_all(PoolOperator):
@@ -62,18 +63,19 @@ class PREFAB_POOL_OT_bake_all(PoolOperator):
 
     def run(self, context: Context) -> str:
         objects, baked, refusals = emitters_in(context.scene), [], []
+        warnings: list[str] = []
         if not objects:
             raise PoolError("The scene has no emitters. Add one first.")
         for obj in objects:
             try:
                 with progress(context, 1) as advance:
                     baked.append(baking.bake(obj, emitter_of(obj), advance))
+                warnings += cautions(obj, emitter_of(obj))
             except PoolError as error:
                 refusals.append(PoolError('"{}" was not baked: {}', obj.name, error.message))
         if not baked:
             raise refusals[0]
-        cautions = dict.fromkeys(caution for take in baked for caution in takes.cautions(take))
-        self.warnings = [*cautions, *(refusal.message for refusal in refusals)]
+        self.warnings = [*dict.fromkeys(warnings), *(refusal.message for refusal in refusals)]
         return Message(
             "Baked {} spawn(s) of {} emitter(s)", sum(t.lives for t in baked), len(baked)
         )

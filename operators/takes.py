@@ -1,5 +1,7 @@
 """Baking takes and freeing them, and importing tables."""
 
+from collections.abc import Iterable
+
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event
 
@@ -20,8 +22,8 @@ class BakeOperator(PoolOperator):
         options={"SKIP_SAVE"},
     )
 
-    def baked(self, take: Take) -> str:
-        self.warnings = takes.cautions(take)
+    def baked(self, take: Take, cautions: Iterable[str] | None = None) -> str:
+        self.warnings = list(takes.cautions(take) if cautions is None else cautions)
         return Message("Baked {} spawn(s)", take.lives)
 
 

@@ -9,6 +9,7 @@ from bpy.types import Context, Object
 from ..operators.emitter_properties import emitter_of, settings_of
 from ..pool.blender.context import redraw
 from ..pool.emitters import baking
+from ..pool.emitters.cautions import cautions
 from ..pool.emitters.preview import Previewer, Sketch
 from ..pool.errors import PoolError
 
@@ -19,7 +20,7 @@ _MOST_SHOWN = 8
 class Status:
     sketch: Sketch | None = None
     problem: str | None = None
-    """Why it would be refused, or why its bake is outdated."""
+    """Why it would be refused, why its bake is outdated, or a caution."""
     previewer: Previewer = field(default_factory=Previewer)
 
 
@@ -65,7 +66,7 @@ def _examine(obj: Object, previewer: Previewer) -> tuple[Sketch | None, str | No
     try:
         take = baking.take_of(obj)
         problem = baking.outdated(take, obj, emitter) if take and take.baked else None
-        return previewer.sketch(obj, emitter), problem
+        return previewer.sketch(obj, emitter), problem or next(cautions(obj, emitter), None)
     except PoolError as error:
         return None, error.message
 

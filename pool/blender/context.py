@@ -31,6 +31,13 @@ def view_layer_of(other: Scene) -> ViewLayer:
     return view_layer() if other == scene() else other.view_layers[0]
 
 
+@contextmanager
+def inside(other: Scene) -> Iterator[None]:
+    """Make that the current scene, without changing what a window shows."""
+    with bpy.context.temp_override(scene=other, view_layer=view_layer_of(other)):
+        yield
+
+
 def on_main_thread() -> bool:
     """In the interface, a render calls handlers on a thread of its own."""
     return threading.current_thread() is threading.main_thread()

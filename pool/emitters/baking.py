@@ -7,7 +7,7 @@ from ..errors import PoolError
 from ..lifecycle import batch, handlers
 from ..storage.take_record import TakeRecord
 from ..timeline import drivers
-from ..timeline.baking import Progress
+from ..timeline.baking import Progress, scene_of
 from ..timeline.takes import Take, all_takes
 from . import changes, lives, scenery, settings
 from .settings import Emitter
@@ -26,12 +26,14 @@ def outdated(take: Take, obj: Object, emitter: Emitter) -> str | None:
     if settings.differs(emitter, record.settings or "{}"):
         return "Settings changed since the bake"
     if record.scenery not in (None, checksum(obj, emitter)):
-        return "The emitter or what it meets changed since the bake"
+        return "The emitter, a prefab or what it meets changed since the bake"
     return None
 
 
 def checksum(obj: Object, emitter: Emitter) -> int:
-    return changes.checksum(obj, emitter, colliders_of(obj, emitter), context.scene())
+    take = take_of(obj)
+    with context.inside(scene_of(take._record() if take else None)):
+        return changes.checksum(obj, emitter, colliders_of(obj, emitter), context.scene())
 
 
 def colliders_of(obj: Object, emitter: Emitter) -> list[Object]:
@@ -47,7 +49,10 @@ def bake(obj: Object, emitter: Emitter, progress: Progress, *, crowd: bool = Fal
     handlers.open_file()
     with batch.opened():
         batch.require_object_mode("bake")
-        with scenery.playing(obj, emitter, colliders_of(obj, emitter)) as playing:
+        with (
+            context.inside(scene_of(take._record())),
+            scenery.playing(obj, emitter, colliders_of(obj, emitter)) as playing,
+        ):
             found = lives.of(emitter, playing, lambda share: progress(share / 2))
         drivers.require_none_blocked()
         if not len(found):

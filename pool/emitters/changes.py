@@ -18,8 +18,9 @@ from bpy.types import (
 )
 
 from ..blender import compat
-from ..prefab import rna
+from ..prefab import encoding, rna
 from ..prefab.aspects.objects import TRANSFORM_FIELDS
+from ..storage import index
 from ..timeline import recording
 from . import source
 from .settings import Emitter
@@ -30,10 +31,19 @@ _PLACEMENT = [*TRANSFORM_FIELDS.split(), "parent_type", "parent_bone"]
 def checksum(obj: Object, emitter: Emitter, colliders: list[Object], scene: Scene) -> int:
     marked = source.marked(emitter, scene) if emitter.mode == "MARKERS" else []
     found = _sum([recording.fps_of(scene), recording.gravity_of(scene), marked])
+    found = _sum([found, *(_version(spawner.pool) for spawner in (emitter, *emitter.all_events))])
     for role in ([obj], [emitter.path] if emitter.path else [], colliders):
         # Sorted, as the order of a collection does not matter.
         found = _sum([found, sorted(_sum(_Walk().through(other)) for other in role)])
     return found >> 1
+
+
+def _version(key: str) -> int | None:
+    """Of the offline data that a pool spawns."""
+    pool = index.current().pools().get(key)
+    if pool and (prefab := pool.record.prefab):
+        return encoding.offline_checksum(prefab)
+    return pool.record.source if pool else None
 
 
 def _sum(values: Iterable[object]) -> int:

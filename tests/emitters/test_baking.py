@@ -11,6 +11,7 @@ from shots import bake, change, close, event, gun, places, pool, wall
 import prefab_pool as pp
 from prefab_pool.operators.emitter_properties import emitter_of
 from prefab_pool.pool.emitters import baking
+from prefab_pool.pool.emitters.cautions import cautions
 from prefab_pool.pool.emitters.preview import Previewer
 from prefab_pool.pool.emitters.settings import Emitter
 
@@ -38,6 +39,11 @@ def test_bake_from_before_a_setting_existed_is_not_outdated():
     assert "Settings changed" in outdated()
 
 
+def regenerate(name):
+    bpy.data.objects[name].scale = (3, 3, 3)
+    pp.generate_offline_data(bpy.data.objects[name])
+
+
 @pytest.fixture
 def shot():
     obj, (target, walls) = gun(collision="DIE"), wall((0, 0, 9))
@@ -61,6 +67,8 @@ def shot():
         lambda _obj, _wall: wall((0, 0, 3)),
         lambda _obj, target: bpy.data.objects.remove(target),
         lambda _obj, _wall: setattr(bpy.context.scene.render, "fps", 30),
+        lambda _obj, _wall: regenerate("shot"),
+        lambda _obj, _wall: regenerate("boom"),
     ],
 )
 def test_bake_is_outdated_by_what_it_depends_on(shot, edit):
@@ -125,3 +133,35 @@ def test_emitter_bakes_in_a_second_scene():
         bake(gun(collision="STICK", colliders=roof.users_collection[0]))
         close([places(3), places(20)], [[(0, 0, 1)], [(0, 0, 4.5)]])
     assert (len(first.objects), first.frame_current) == (0, 1)
+
+
+def test_bake_from_another_scene_keeps_the_clock_of_the_one_it_plays_in():
+    first, obj = bpy.context.scene, gun(drag=0.001)
+    bake(obj)
+    before = places(11)
+    bpy.context.window.scene = second = bpy.data.scenes.new("Second")
+    second.render.fps = 60
+    second.collection.objects.link(obj)
+    bake(obj)
+    assert outdated() is None
+    assert bpy.context.scene == second
+    bpy.context.window.scene = first
+    close(places(11), before)
+
+
+def test_settings_that_would_be_passed_over_get_a_caution():
+    target, walls = wall((0, 0, 9))
+    obj = gun(mode="KEYS", collision="DIE", colliders=walls)
+    settings, finer = obj.prefab_pool_emitter, target.modifiers.new("Finer", "SUBSURF")
+    event(obj, "boom", on="HIT")
+
+    def found():
+        return " ".join(cautions(obj, emitter_of(obj)))
+
+    assert not found()
+    finer.levels = 0
+    assert '"Wall" without its modifier "Finer"' in found()
+    settings.collision, settings.fire = "NONE", True
+    settings.keyframe_insert("fire", frame=300)
+    assert "frame 300, which is after its End" in found()
+    assert "event on Hit, but hits nothing" in found()
