@@ -268,12 +268,12 @@ def has_changed(prefab: Prefab, stored: Snapshot) -> bool:
         shared = {a.name for a in KINDS[stored.kind] if a.stored} & old.state.keys()
         now = {name: new.state[name] for name in shared}
         then = values.fill({name: old.state[name] for name in shared}, now)
-        if not set(values.differences(then, now)) <= _animated_names([obj, obj.data]):
+        if not set(values.differences(then, now)) <= animated_names([obj, obj.data]):
             return True
     return False
 
 
-def _animated_names(blocks: Iterable[ID | None]) -> set[str]:
+def animated_names(blocks: Iterable[ID | None]) -> set[str]:
     curves: list[FCurve] = []
     for item in blocks:
         if item and (data := getattr(item, "animation_data", None)):

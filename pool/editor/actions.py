@@ -63,6 +63,10 @@ def _key_for(name: str, source: Source) -> str:
     return next(chain((key for key, pool in known.items() if source.is_of(pool)), free))
 
 
+def note_findings(messages: list[str]) -> None:
+    handlers.open_file().findings = messages
+
+
 def users_collections() -> list[Collection]:
     return list(filter(datablocks.is_public, bpy.data.collections))
 
@@ -78,6 +82,12 @@ def top_prefabs(selected: list[Object]) -> list[Object]:
 def prefabs_with_offline_data(selected: list[Object]) -> list[Prefab]:
     own = (obj for obj in selected if not handlers.open_file().owner(obj))
     return list(filter(None, dict.fromkeys(map(offline.prefab_with_offline_data, own))))
+
+
+def prefabs_of(selected: list[Object]) -> list[Prefab]:
+    """Those with offline data or a pool that the selected objects are parts of."""
+    own = (obj for obj in selected if not handlers.open_file().owner(obj))
+    return list(filter(None, dict.fromkeys(map(offline.prefab_of, own))))
 
 
 def local_prefabs() -> list[Prefab]:

@@ -1,12 +1,13 @@
 """What panels show. Nothing here writes to the file."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from bpy.types import Object, Text
 
 from .. import offline
 from ..blender import datablocks
-from ..errors import PoolError
+from ..errors import Message, PoolError
 from ..prefab import aspects
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import RestorePlan
@@ -16,6 +17,7 @@ from ..storage.entries import Status
 
 KINDS = list(aspects.KINDS)
 EXTENSIONS = prefab_files.EXTENSIONS
+_UNSEEN = "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "SPEAKER"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ def pools() -> dict[str, PoolSummary]:
     return found
 
 
+def keys_of(prefabs: Container[object]) -> list[str]:
+    return [key for key, pool in index.current().pools().items() if pool.record.prefab in prefabs]
+
+
 def crowds(key: str) -> dict[str, int]:
     """How many members each crowd of a pool has, by its name."""
     records = index.current().require(key).record.crowds()
@@ -55,8 +61,47 @@ def clips(key: str) -> list[str]:
     return prefab_sync.clip_names(pool, plan)
 
 
-def unreadable() -> list[str]:
-    return [error.message for error in index.current().unreadable.values()]
+def findings() -> list[str]:
+    """What the last Check left, or else why records cannot be read."""
+    known = index.current()
+    return known.findings or [error.message for error in known.unreadable.values()]
+
+
+def render_warning(key: str) -> str | None:
+    """If the camera icon has been used to hide the pool's prefab, which its spawns inherit."""
+    pool = index.current().pools().get(key)
+    prefab = pool.record.prefab if pool else None
+    if pool is None or prefab is None:
+        return None
+    try:
+        shot = pool.plan.snapshot if pool.plan else offline.snapshot_of(prefab)
+    except PoolError:
+        # Active Object and Check report it.
+        return None
+    assert shot is not None
+    pairs = zip(shot.objects, shot.parts, strict=True)
+    drawn = {obj: part for obj, part in pairs if datablocks.exists(obj) and _is_drawn(obj)}
+    # Some parts are never meant to render, such as the cutter of a Boolean modifier.
+    telling = [prefab] if isinstance(prefab, Object) and prefab in drawn else list(drawn)
+    if not telling or "hide_render" in offline.animated_names(telling):
+        return None
+    if all(drawn[obj].state["visibility"]["hide_render"] for obj in telling):
+        message = (
+            'Spawns of "{}" do not render. Turn on the camera icon of the prefab, '
+            "click Update Instances, and use Hide Prefab instead."
+        )
+    elif all(obj.hide_render for obj in telling):
+        message = (
+            'Spawns of "{}" will not render after an update. Turn on the camera icon of the '
+            "prefab, and use Hide Prefab instead."
+        )
+    else:
+        return None
+    return Message(message, key)
+
+
+def _is_drawn(obj: Object) -> bool:
+    return obj.type not in _UNSEEN or obj.instance_type == "COLLECTION"
 
 
 def role(obj: Object) -> tuple[str, str] | None:

@@ -23,6 +23,8 @@ class Index:
         """The pools that the next commit must visit, as an ordered set."""
         self._texts: set[Text | None] = set()
         self.unreadable: dict[Text, PoolError] = {}
+        self.findings: list[str] = []
+        """What the last Check left unrepaired. It says nothing about another state of the file."""
         self.sync()
 
     def __bool__(self) -> bool:
