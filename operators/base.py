@@ -66,6 +66,10 @@ def deletion_warning(names: list[str]) -> str:
     return Message(message, ", ".join(f'"{name}"' for name in names))
 
 
+def render_warnings(keys: Iterable[str]) -> list[str]:
+    return list(filter(None, map(overview.render_warning, dict.fromkeys(keys))))
+
+
 def no_pools(context: Context) -> str | None:
     return None if overview.pools() else "Make a pool first"
 

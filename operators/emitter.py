@@ -9,7 +9,7 @@ from ..pool.emitters.cautions import cautions
 from ..pool.errors import Message, PoolError
 from .base import KeyedOperator, PoolOperator, progress, select_only
 from .emitter_properties import emitter_of, emitters_in, settings_of
-from .takes import BakeOperator
+from .takes import BakeOperator, baked_render_warnings
 
 
 def _active(context: Context) -> Object:
@@ -75,7 +75,11 @@ class PREFAB_POOL_OT_bake_all(PoolOperator):
                 refusals.append(PoolError('"{}" was not baked: {}', obj.name, error.message))
         if not baked:
             raise refusals[0]
-        self.warnings = [*dict.fromkeys(warnings), *(refusal.message for refusal in refusals)]
+        self.warnings = [
+            *dict.fromkeys(warnings),
+            *baked_render_warnings(),
+            *(refusal.message for refusal in refusals),
+        ]
         return Message(
             "Baked {} spawn(s) of {} emitter(s)", sum(t.lives for t in baked), len(baked)
         )

@@ -1,12 +1,25 @@
-"""Recycling and selecting."""
+"""Recycling, keeping, updating and selecting instances, and hiding their prefab."""
 
 from bpy.props import FloatProperty
 from bpy.types import Context
 
 from .. import find_instance
-from ..pool.editor import actions
+from ..pool.editor import actions, dressing, shelf
 from ..pool.errors import Message, PoolError
-from .base import KeyedOperator, PoolOperator, nothing_selected, select_only, selected
+from .base import (
+    KeyedOperator,
+    PoolOperator,
+    nothing_selected,
+    render_warnings,
+    select_only,
+    selected,
+)
+
+
+def _no_instance(context: Context) -> str | None:
+    if any(map(find_instance, context.view_layer.objects.selected)):
+        return None
+    return nothing_selected(context) or "Select a spawned instance"
 
 
 class PREFAB_POOL_OT_recycle(PoolOperator):
@@ -22,11 +35,7 @@ class PREFAB_POOL_OT_recycle(PoolOperator):
         options={"SKIP_SAVE"},
     )
 
-    @staticmethod
-    def poll_message(context: Context) -> str | None:
-        if any(map(find_instance, context.view_layer.objects.selected)):
-            return None
-        return nothing_selected(context) or "Select a spawned instance"
+    poll_message = staticmethod(_no_instance)
 
     def run(self, context: Context) -> str:
         count = actions.recycle(selected(context), self.delay)
@@ -38,10 +47,42 @@ class PREFAB_POOL_OT_recycle(PoolOperator):
 class PREFAB_POOL_OT_recycle_all(KeyedOperator):
     bl_idname = "prefab_pool.recycle_all"
     bl_label = "Recycle All in Pool"
-    bl_description = "Return every live instance of the pool"
+    bl_description = "Return every live instance of the pool. Baked ones stay with their bake"
 
     def run(self, context: Context) -> str:
-        return Message("Recycled {} instance(s)", self.pool(context).recycle_all())
+        pool = self.pool(context)
+        count = pool.recycle_all()
+        if baked := pool.stats.baked:
+            return Message("Recycled {} instance(s). Free the bake for the other {}", count, baked)
+        return Message("Recycled {} instance(s)", count)
+
+
+class PREFAB_POOL_OT_keep(PoolOperator):
+    bl_idname = "prefab_pool.keep"
+    bl_label = "Keep Instances"
+    bl_description = "Make the selected instances ordinary objects, which no pool touches again"
+    poll_message = staticmethod(_no_instance)
+
+    def run(self, context: Context) -> str:
+        return Message("Kept {} instance(s) as ordinary objects", dressing.keep(selected(context)))
+
+
+class PREFAB_POOL_OT_update_instances(KeyedOperator):
+    bl_idname = "prefab_pool.update_instances"
+    bl_label = "Update Instances"
+    bl_description = (
+        "Make the pool's instances follow the prefab as it is now. "
+        "They keep what was changed on them, their names and their children"
+    )
+
+    def run(self, context: Context) -> str:
+        updated, partial = dressing.update_instances(self.pool(context).key)
+        warnings = render_warnings([self.key])
+        if partial:
+            message = "The changes on {} leave no room for all of the prefab's. Restore drops them"
+            warnings.append(Message(message, ", ".join(f'"{name}"' for name in partial)))
+        self.warnings = warnings
+        return Message("Updated {} instance(s)", updated)
 
 
 class PREFAB_POOL_OT_select_instances(KeyedOperator):
@@ -57,20 +98,45 @@ class PREFAB_POOL_OT_select_instances(KeyedOperator):
 class PREFAB_POOL_OT_select_prefab(KeyedOperator):
     bl_idname = "prefab_pool.select_prefab"
     bl_label = "Select Prefab of Pool"
-    bl_description = "Select the objects that the pool copies"
+    bl_description = (
+        "Select the objects that the pool copies, and bring them back if they are hidden or deleted"
+    )
 
     def run(self, context: Context) -> str:
         prefab = actions.prefab_of_pool(self.pool(context).key)
+        was_away = dressing.show_prefab(self.key)
         count = select_only(context, getattr(prefab, "all_objects", [prefab]))
         if not count:
-            message = 'The prefab "{}" is hidden or not in this scene. Show it first.'
-            raise PoolError(message, prefab.name)
+            message = (
+                'The prefab "{}" is disabled or in a hidden collection. Show it in the Outliner.'
+            )
+            if not was_away:
+                raise PoolError(message, prefab.name)
+            self.warnings = [Message(message, prefab.name)]
         return Message("Selected {} object(s)", count)
+
+
+class PREFAB_POOL_OT_hide_prefab(KeyedOperator):
+    bl_idname = "prefab_pool.hide_prefab"
+    bl_label = "Hide Prefab of Pool"
+    bl_description = (
+        "Take the prefab out of the scene without changing what is spawned. "
+        "Select Prefab brings it back"
+    )
+
+    def run(self, context: Context) -> str:
+        prefab = actions.prefab_of_pool(self.pool(context).key)
+        shelf.hide(prefab)
+        self.warnings = render_warnings([self.key])
+        return Message('Hid "{}". Select Prefab brings it back', prefab.name)
 
 
 classes = (
     PREFAB_POOL_OT_recycle,
     PREFAB_POOL_OT_recycle_all,
+    PREFAB_POOL_OT_keep,
+    PREFAB_POOL_OT_update_instances,
     PREFAB_POOL_OT_select_instances,
     PREFAB_POOL_OT_select_prefab,
+    PREFAB_POOL_OT_hide_prefab,
 )

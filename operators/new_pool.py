@@ -9,7 +9,7 @@ from bpy.types import AssetRepresentation, Context, Event
 from ..pool.editor import actions, overview
 from ..pool.editor.actions import Source
 from ..pool.errors import Message, PoolError
-from .base import PoolOperator, Result, nothing_selected, selected
+from .base import PoolOperator, Result, nothing_selected, render_warnings, selected
 from .messages import CONTEXT
 from .properties import panel_state
 
@@ -29,6 +29,7 @@ class NewPoolOperator(PoolOperator):
     def run(self, context: Context) -> str:
         key, made = actions.make_pools(self.prefabs(context), self.key)
         panel_state(context).key = key
+        self.warnings = render_warnings([key])
         return (
             Message("Made {} pool(s)", made) if made else Message('"{}" is its pool already', key)
         )

@@ -8,14 +8,15 @@ from bpy.props import (
     BoolProperty,
     EnumProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
 )
 from bpy.types import Context, PropertyGroup
 
-from .. import PoolError, Settings, get_pool
-from ..pool.editor import overview
+from .. import PoolError, Settings, find_instance, get_pool
+from ..pool.editor import dressing, overview
 from ..pool.settings import CHILD_RULES, OVERFLOW_RULES
 from .messages import CONTEXT
 
@@ -59,7 +60,6 @@ class PREFAB_POOL_PG_list(PropertyGroup):
         min=0,
         subtype="TIME_ABSOLUTE",
     )
-    findings: StringProperty(name="Findings", description="What the last check left unrepaired")
     # The list shows the pools' records among the file's texts, so it needs no copy of them.
     row: IntProperty(
         name="Pool", description="The pool that the buttons act on", get=_get_row, set=_set_row
@@ -88,7 +88,28 @@ def _setting(name: str, options: tuple[str, ...] = ()) -> dict[str, Any]:
     return {"get": read, "set": write, "options": set(), "translation_context": CONTEXT}
 
 
+def _get_color(_self: object) -> tuple[float, ...]:
+    obj = bpy.context.view_layer.objects.active
+    return obj.color[:] if obj else (1, 1, 1, 1)
+
+
+def _set_color(_self: object, color: tuple[float, ...]) -> None:
+    if shot := find_instance(bpy.context.view_layer.objects.active):
+        dressing.recolor(shot, color)
+
+
 class PREFAB_POOL_PG_settings(PropertyGroup):
+    color: FloatVectorProperty(
+        name="Color",
+        description="The object color of every part of the active instance",
+        size=4,
+        subtype="COLOR",
+        min=0,
+        soft_max=1,
+        get=_get_color,
+        set=_set_color,
+        options=set(),
+    )
     max_size: IntProperty(
         name="Max Size",
         description="How many instances the pool keeps. Zero for no limit",

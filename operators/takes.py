@@ -6,11 +6,17 @@ from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event
 
 from .. import Take, all_takes
+from ..pool.editor import overview
 from ..pool.emitters import baking
 from ..pool.errors import Message, PoolError
 from ..pool.timeline import takes
-from .base import KeyedOperator, PoolOperator, Result, progress
+from .base import KeyedOperator, PoolOperator, Result, progress, render_warnings
 from .properties import active_key
+
+
+def baked_render_warnings() -> list[str]:
+    pools = overview.pools().values()
+    return render_warnings(pool.key for pool in pools if pool.stats.baked or pool.stats.models)
 
 
 class BakeOperator(PoolOperator):
@@ -23,7 +29,8 @@ class BakeOperator(PoolOperator):
     )
 
     def baked(self, take: Take, cautions: Iterable[str] | None = None) -> str:
-        self.warnings = list(takes.cautions(take) if cautions is None else cautions)
+        cautions = takes.cautions(take) if cautions is None else cautions
+        self.warnings = [*cautions, *baked_render_warnings()]
         return Message("Baked {} spawn(s)", take.lives)
 
 

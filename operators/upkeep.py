@@ -4,11 +4,11 @@ from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Event
 
 from .. import all_pools, audit, clear, clear_all, park
-from ..pool.editor import overview
+from ..pool.editor import actions, dressing, overview
 from ..pool.errors import Message
 from . import messages
 from .base import KeyedOperator, PoolOperator, Result, no_pools
-from .properties import active_key, panel_state
+from .properties import active_key
 
 
 class PREFAB_POOL_OT_prewarm(KeyedOperator):
@@ -62,7 +62,9 @@ class PREFAB_POOL_OT_clear(KeyedOperator):
         return _confirm(self, context, event, pool.in_use + pool.stats.members if pool else 0)
 
     def run(self, context: Context) -> str:
-        clear(self.pool(context).key)
+        dressing.put_prefabs_back([self.pool(context).key])
+        clear(self.key)
+        actions.note_findings([])
         return Message('Cleared "{}"', self.key)
 
 
@@ -79,7 +81,9 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
 
     def run(self, context: Context) -> str:
         count = len(all_pools())
+        dressing.put_prefabs_back(overview.pools())
         clear_all()
+        actions.note_findings([])
         return Message("Cleared {} pool(s)", count)
 
 
@@ -109,7 +113,7 @@ class PREFAB_POOL_OT_check(PoolOperator):
     def run(self, context: Context) -> str:
         findings = audit(repair=self.repair)
         left = [finding for finding in findings if not finding.repaired]
-        panel_state(context).findings = "\n".join(messages.label(f.message) for f in left)
+        actions.note_findings([finding.message for finding in left])
         for finding in left:
             self.tell("WARNING", finding.message)
         if not findings:
