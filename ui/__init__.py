@@ -6,6 +6,7 @@ import bpy
 
 from ..operators import messages
 from . import (
+    active_object,
     emitter,
     emitter_status,
     menus,
@@ -17,7 +18,11 @@ from . import (
     zh_hans,
 )
 
-classes = [cls for module in (menus, pool_list, panels, emitter, takes) for cls in module.classes]
+classes = [
+    cls
+    for module in (menus, pool_list, panels, emitter, active_object, takes)
+    for cls in module.classes
+]
 _factory: Any = bpy.utils.register_classes_factory
 _register_classes, _unregister_classes = _factory(classes)
 

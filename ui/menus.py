@@ -1,7 +1,9 @@
 """The Assets menu of the top bar, and our entries in Blender's menus."""
 
+import math
+
 import bpy
-from bpy.types import Context, Menu
+from bpy.types import Context, Menu, UILayout
 
 from ..pool.editor import overview
 
@@ -16,6 +18,7 @@ class PREFAB_POOL_MT_offline_data(Menu):
         layout.operator(generate, text="Generate as Normal").kind = "NORMAL"
         layout.operator(generate, text="Generate as UI").kind = "UI"
         layout.operator(generate, text="Generate as Effect").kind = "EFFECT"
+        layout.operator_menu_enum("prefab_pool.set_kind", "kind")
         layout.separator()
         layout.operator("prefab_pool.restore", text="Restore")
         layout.operator("prefab_pool.remove_offline_data", text="Remove")
@@ -34,6 +37,25 @@ class PREFAB_POOL_MT_new(Menu):
         layout.operator("prefab_pool.new_pool_from_assets", icon="ASSET_MANAGER")
 
 
+def draw_placements(layout: UILayout) -> None:
+    def button(placement: str, *, text: str, **settings: object) -> None:
+        properties = layout.operator("prefab_pool.spawn", text=text)
+        for name, value in {"placement": placement, **settings}.items():
+            setattr(properties, name, value)
+
+    button("SELECTED", text="At Markers", align=True, use_scale=True)
+    button("CURVE", text="Along Curve", count=10, align=True)
+    button("SURFACE", text="On Surface", count=20, turn_random=math.pi, size_random=0.2)
+    button("SCATTER", text="Scattered", count=20, turn_random=math.pi, size_random=0.2)
+
+
+class PREFAB_POOL_MT_place(Menu):
+    bl_label = "Spawn Many"
+
+    def draw(self, _context: Context) -> None:
+        draw_placements(self.layout)
+
+
 class PREFAB_POOL_MT_pools(Menu):
     bl_label = "Prefab Pool"
 
@@ -41,9 +63,12 @@ class PREFAB_POOL_MT_pools(Menu):
         layout = self.layout
         layout.menu_contents("PREFAB_POOL_MT_new")
         layout.operator_context = "INVOKE_DEFAULT"
+        layout.separator()
+        layout.operator("prefab_pool.spawn")
+        layout.menu("PREFAB_POOL_MT_place")
         for group in (
-            ("spawn", "recycle", "recycle_all"),
-            ("select_instances", "select_prefab"),
+            ("recycle", "recycle_all", "keep", "update_instances"),
+            ("select_instances", "select_prefab", "hide_prefab"),
             ("add_emitter", "bake", "bake_all", "free_bake", "show_color", "import_trajectories"),
             ("prewarm", "trim", "park", "check"),
             ("clear", "clear_all"),
@@ -67,6 +92,7 @@ class PREFAB_POOL_MT_spawn(Menu):
 
     def draw(self, _context: Context) -> None:
         layout = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
         keys = overview.pools()
         for key in keys:
             layout.operator("prefab_pool.spawn", text=key, translate=False).key = key
@@ -96,6 +122,7 @@ def _draw_add(self: Menu, _context: Context) -> None:
 def _draw_object_context(self: Menu, _context: Context) -> None:
     if overview.pools():
         self.layout.separator()
+        self.layout.operator("prefab_pool.keep")
         self.layout.operator("prefab_pool.recycle")
 
 
@@ -107,6 +134,7 @@ def _draw_asset_context(self: Menu, _context: Context) -> None:
 classes = (
     PREFAB_POOL_MT_offline_data,
     PREFAB_POOL_MT_new,
+    PREFAB_POOL_MT_place,
     PREFAB_POOL_MT_pools,
     PREFAB_POOL_MT_assets,
     PREFAB_POOL_MT_spawn,

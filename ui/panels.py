@@ -4,15 +4,11 @@ import bpy
 from bpy.types import Context, UILayout
 
 from ..operators import messages
-from ..operators.offline_data import KIND_ITEMS
 from ..operators.properties import PREFAB_POOL_PG_list, active_key, active_pool, panel_state
 from ..pool.editor import overview
-from ..pool.editor.overview import PrefabStatus
-from ..pool.errors import Message
 from . import status
+from .menus import draw_placements
 from .widgets import SidebarPanel, figure, paragraph
-
-_KIND_NAMES = {identifier: name for identifier, name, _description in KIND_ITEMS}
 
 
 class PREFAB_POOL_PT_pools(SidebarPanel):
@@ -21,10 +17,10 @@ class PREFAB_POOL_PT_pools(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout = self.layout
         pools = overview.pools()
-        row = layout.row(align=True)
         if not pools:
-            paragraph(row, context, "Select the object to reuse, then make a pool from it.")
-            row = layout.row(align=True)
+            paragraph(layout, context, "Select an object to spawn and fire copies of it.")
+        row = layout.row(align=True)
+        row.scale_y = 1 if pools else 1.4
         row.operator("prefab_pool.new_pool")
         row.menu("PREFAB_POOL_MT_new", text="", icon="DOWNARROW_HLT")
         state = panel_state(context)
@@ -33,6 +29,8 @@ class PREFAB_POOL_PT_pools(SidebarPanel):
                 "PREFAB_POOL_UL_pools", "", bpy.data, "texts", state, "row", rows=3
             )
             self._draw_buttons(layout, state)
+            for warning in status.render_warnings():
+                paragraph(layout.box(), context, warning, "ERROR")
         if any(pool.hidden for pool in pools.values()):
             box = layout.box()
             text = (
@@ -40,21 +38,27 @@ class PREFAB_POOL_PT_pools(SidebarPanel):
             )
             paragraph(box, context, text, "INFO")
             box.operator("prefab_pool.park", text="Park")
-        findings = state.findings.splitlines() or overview.unreadable()
-        if findings:
+        if findings := overview.findings():
             box = layout.box()
             for finding in findings[:5]:
                 paragraph(box, context, finding, "ERROR")
             box.operator("prefab_pool.check", text="Repair").repair = True
 
     def _draw_buttons(self, layout: UILayout, state: PREFAB_POOL_PG_list) -> None:
-        row = layout.row()
+        row = layout.row(align=True)
         row.scale_y = 1.4
-        row.operator("prefab_pool.spawn", text="Spawn", icon="ADD")
+        row.operator("prefab_pool.spawn", text="Spawn")
+        row.operator("prefab_pool.add_emitter")
         column = layout.column(align=True)
-        column.operator("prefab_pool.recycle").delay = state.delay
+        row = column.row(align=True)
+        row.operator("prefab_pool.recycle", text="Recycle").delay = state.delay
+        row.operator("prefab_pool.recycle_all", text="Recycle All")
         column.prop(state, "delay")
-        layout.operator("prefab_pool.recycle_all", text="Recycle All")
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        row.operator("prefab_pool.select_prefab", text="Select Prefab")
+        row.operator("prefab_pool.hide_prefab", text="Hide Prefab")
+        column.operator("prefab_pool.update_instances")
 
 
 class PoolSubpanel(SidebarPanel):
@@ -66,8 +70,18 @@ class PoolSubpanel(SidebarPanel):
         return bool(overview.pools())
 
 
+class PREFAB_POOL_PT_place(PoolSubpanel):
+    bl_label = "Spawn Many"
+    bl_order = 2
+
+    def draw(self, _context: Context) -> None:
+        grid = self.layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        draw_placements(grid)
+
+
 class PREFAB_POOL_PT_crowds(PoolSubpanel):
     bl_label = "Crowds"
+    bl_order = 3
 
     def draw(self, context: Context) -> None:
         layout = self.layout
@@ -84,13 +98,12 @@ class PREFAB_POOL_PT_crowds(PoolSubpanel):
 
 class PREFAB_POOL_PT_actions(PoolSubpanel):
     bl_label = "Actions"
+    bl_order = 5
     bl_translation_context = messages.CONTEXT
 
     def draw(self, _context: Context) -> None:
         layout = self.layout
-        column = layout.column(align=True)
-        column.operator("prefab_pool.select_instances", text="Select Instances")
-        column.operator("prefab_pool.select_prefab", text="Select Prefab")
+        layout.operator("prefab_pool.select_instances", text="Select Instances")
         grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         grid.operator("prefab_pool.prewarm", text="Prewarm")
         grid.operator("prefab_pool.trim", text="Trim")
@@ -103,6 +116,7 @@ class PREFAB_POOL_PT_actions(PoolSubpanel):
 
 class PREFAB_POOL_PT_settings(PoolSubpanel):
     bl_label = "Settings"
+    bl_order = 6
 
     def draw(self, context: Context) -> None:
         layout = self.layout
@@ -123,6 +137,7 @@ class PREFAB_POOL_PT_settings(PoolSubpanel):
 
 class PREFAB_POOL_PT_statistics(PoolSubpanel):
     bl_label = "Statistics"
+    bl_order = 7
 
     def draw(self, context: Context) -> None:
         pool = active_pool(context)
@@ -142,62 +157,11 @@ class PREFAB_POOL_PT_statistics(PoolSubpanel):
         figure(column, "Pending Delays", stats.pending)
 
 
-class PREFAB_POOL_PT_object(SidebarPanel):
-    bl_label = "Active Object"
-    bl_parent_id = "PREFAB_POOL_PT_pools"
-
-    def draw(self, context: Context) -> None:
-        layout = self.layout
-        obj = context.view_layer.objects.active
-        if obj is None:
-            layout.label(text="No active object")
-        elif role := overview.role(obj):
-            self._draw_instance(layout, context, *role, status.of(obj))
-        elif found := status.of(obj):
-            self._draw_prefab(layout, context, found)
-
-    def _draw_instance(
-        self, layout: UILayout, context: Context, key: str, state: str, found: PrefabStatus | None
-    ) -> None:
-        role = {"LIVE": 'Instance of "{}"', "BAKED": 'Baked instance of "{}"'}
-        text = Message(role.get(state, 'Idle instance of "{}"'), key)
-        paragraph(layout, context, text, "DUPLICATE")
-        if found and found.kind:
-            self._draw_snapshot(layout, found.kind, found.parts)
-        if state == "LIVE":
-            layout.operator("prefab_pool.restore", text="Restore")
-
-    def _draw_prefab(self, layout: UILayout, context: Context, found: PrefabStatus) -> None:
-        if found.prefab is None:
-            layout.label(text="Not a prefab yet", icon="OBJECT_DATA")
-            layout.operator("prefab_pool.generate_offline_data")
-            return
-        paragraph(
-            layout, context, Message('Prefab "{}"', found.prefab), "OUTLINER_OB_GROUP_INSTANCE"
-        )
-        if found.error:
-            paragraph(layout, context, found.error, "ERROR")
-        else:
-            self._draw_snapshot(layout, found.kind, found.parts)
-            if found.changed:
-                layout.label(text="Changed since the snapshot", icon="ERROR")
-            else:
-                layout.label(text="Snapshot is up to date", icon="CHECKMARK")
-        text = "Update Offline Data" if found.has_offline_data else "Generate Offline Data"
-        button = layout.operator("prefab_pool.generate_offline_data", text=text)
-        button.update, button.kind = True, found.kind or "AUTO"
-
-    def _draw_snapshot(self, layout: UILayout, kind: str, parts: int) -> None:
-        column = layout.column(align=True)
-        figure(column, "Kind", messages.label(_KIND_NAMES[kind]))
-        figure(column, "Parts", parts)
-
-
 classes = (
     PREFAB_POOL_PT_pools,
+    PREFAB_POOL_PT_place,
     PREFAB_POOL_PT_crowds,
     PREFAB_POOL_PT_actions,
     PREFAB_POOL_PT_settings,
     PREFAB_POOL_PT_statistics,
-    PREFAB_POOL_PT_object,
 )

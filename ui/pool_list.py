@@ -7,10 +7,19 @@ from bpy.types import Context, Text, UILayout, UIList
 from ..operators import messages
 from ..pool.editor import overview
 from ..pool.errors import Message
+from ..pool.settings import Stats
 from .widgets import width
 
 # The pools by their records. Blender filters the list each time before it draws the rows.
 _rows: dict[Text, overview.PoolSummary] = {}
+
+
+def _counts(stats: Stats) -> str:
+    if not stats.baked:
+        return Message("{} live, {} idle", stats.live, stats.idle)
+    if stats.live:
+        return Message("{} live, {} baked", stats.live, stats.baked)
+    return Message("{} baked, {} idle", stats.baked, stats.idle)
 
 
 class PREFAB_POOL_UL_pools(UIList):
@@ -27,7 +36,7 @@ class PREFAB_POOL_UL_pools(UIList):
         _name: str,
     ) -> None:
         pool = _rows[item]
-        counts = messages.label(Message("{} live, {} idle", pool.in_use, pool.stats.idle))
+        counts = messages.label(_counts(pool.stats))
         # The counts get half of the row, or as much more as they need.
         scale = context.preferences.system.ui_scale
         share = (width(context, counts) + 20 * scale) / max(context.region.width - 60 * scale, 1)

@@ -1,12 +1,16 @@
-"""What the active object is a prefab of. Finding out scans the scene, so a timer does it."""
+"""What is known of the active object and pool. Finding out scans the scene, so a timer does it."""
 
 import bpy
 from bpy.types import Object
 
+from ..operators import base
+from ..operators.emitter_properties import settings_of
+from ..operators.properties import active_key
 from ..pool.blender.context import redraw
 from ..pool.editor.overview import PrefabStatus, examine
 
 _latest: dict[int, PrefabStatus] = {}
+_warnings: list[str] = []
 
 
 def of(obj: Object) -> PrefabStatus | None:
@@ -15,6 +19,24 @@ def of(obj: Object) -> PrefabStatus | None:
     if not bpy.app.timers.is_registered(_refresh):
         bpy.app.timers.register(_refresh, first_interval=0.3 if found else 0)
     return found
+
+
+def render_warnings() -> list[str]:
+    """Likewise, for the active pool and those that the active emitter fires."""
+    if not bpy.app.timers.is_registered(_refresh_warnings):
+        bpy.app.timers.register(_refresh_warnings, first_interval=0.3)
+    return _warnings
+
+
+def _refresh_warnings() -> None:
+    keys = [active_key(bpy.context)]
+    if obj := bpy.context.view_layer.objects.active:
+        emitter = settings_of(obj)
+        keys += [emitter.pool, *(event.pool for event in emitter.events)]
+    found = base.render_warnings(keys)
+    if found != _warnings:
+        _warnings[:] = found
+        redraw()
 
 
 def _refresh() -> None:
@@ -32,5 +54,6 @@ def _refresh() -> None:
 
 def unregister() -> None:
     _latest.clear()
-    if bpy.app.timers.is_registered(_refresh):
-        bpy.app.timers.unregister(_refresh)
+    _warnings.clear()
+    for timer in filter(bpy.app.timers.is_registered, (_refresh, _refresh_warnings)):
+        bpy.app.timers.unregister(timer)

@@ -9,6 +9,7 @@ from .widgets import paragraph
 
 class PREFAB_POOL_PT_takes(PoolSubpanel):
     bl_label = "Takes"
+    bl_order = 4
 
     def draw(self, context: Context) -> None:
         layout = self.layout

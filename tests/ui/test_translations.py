@@ -31,7 +31,7 @@ _CALLS = {
     "check_format",
 }
 _RETURNING = {"run", "poll_message", "no_pools", "nothing_selected", "_refusals", "cautions"}
-_RETURNING |= {"outdated", "_no_emitter"}
+_RETURNING |= {"outdated", "_no_emitter", "_no_instance"}
 # What only scripts can reach stays in English, like Blender's own Python errors.
 _FOR_SCRIPTS = {"cli.py", "zh_hans.py", "episodes.py", "requests.py", "transform.py", "instance.py"}
 

@@ -1,0 +1,84 @@
+"""The Active Object sub-panel."""
+
+from bpy.types import Context, UILayout
+
+from ..operators import messages
+from ..operators.emitter_properties import settings_of
+from ..operators.offline_data import KIND_ITEMS
+from ..pool.editor import overview
+from ..pool.editor.overview import PrefabStatus
+from ..pool.emitters import colors
+from ..pool.errors import Message
+from . import status
+from .widgets import SidebarPanel, figure, paragraph
+
+_KIND_NAMES = {identifier: name for identifier, name, _description in KIND_ITEMS}
+
+
+class PREFAB_POOL_PT_object(SidebarPanel):
+    bl_label = "Active Object"
+    bl_parent_id = "PREFAB_POOL_PT_pools"
+    bl_order = 1
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        obj = context.view_layer.objects.active
+        if obj is None:
+            return False
+        found = status.of(obj)
+        is_ours = overview.role(obj) or (found and found.prefab)
+        return bool(is_ours or (overview.pools() and not settings_of(obj).pool))
+
+    def draw(self, context: Context) -> None:
+        obj = context.view_layer.objects.active
+        if role := overview.role(obj):
+            self._draw_instance(self.layout, context, *role)
+        elif found := status.of(obj):
+            self._draw_prefab(self.layout, context, found)
+
+    def _draw_instance(self, layout: UILayout, context: Context, key: str, state: str) -> None:
+        role = {"LIVE": 'Instance of "{}"', "BAKED": 'Baked instance of "{}"'}
+        text = Message(role.get(state, 'Idle instance of "{}"'), key)
+        paragraph(layout, context, text, "DUPLICATE")
+        if state != "LIVE":
+            return
+        settings = context.scene.prefab_pool_settings
+        layout.row().prop(settings, "color")
+        if settings.color[:] != (1, 1, 1, 1) and not colors.is_shown(key):
+            layout.operator("prefab_pool.show_color", icon="MATERIAL").key = key
+        row = layout.row(align=True)
+        row.operator("prefab_pool.restore", text="Restore")
+        row.operator("prefab_pool.keep", text="Keep", text_ctxt=messages.CONTEXT)
+
+    def _draw_prefab(self, layout: UILayout, context: Context, found: PrefabStatus) -> None:
+        if found.prefab is None:
+            layout.label(text="Not a prefab yet", icon="OBJECT_DATA")
+            layout.operator("prefab_pool.generate_offline_data")
+            return
+        text = Message('Prefab "{}"', found.prefab)
+        paragraph(layout, context, text, "OUTLINER_OB_GROUP_INSTANCE")
+        if found.error:
+            paragraph(layout, context, found.error, "ERROR")
+        else:
+            self._draw_kind(layout.column(align=True), found)
+            if not found.changed:
+                paragraph(layout, context, "Offline data is up to date", "CHECKMARK")
+                return
+            paragraph(layout, context, "Differs from its offline data", "ERROR")
+        column = layout.column(align=True)
+        button = column.operator("prefab_pool.generate_offline_data", text="Update Offline Data")
+        button.update, button.kind = True, found.kind or "AUTO"
+        if not found.error:
+            column.operator("prefab_pool.restore", text="Restore")
+
+    def _draw_kind(self, layout: UILayout, found: PrefabStatus) -> None:
+        split = layout.split(factor=0.6)
+        left = split.row()
+        left.alignment = "RIGHT"
+        left.label(text="Kind")
+        name = messages.label(_KIND_NAMES[found.kind])
+        split.operator_menu_enum("prefab_pool.set_kind", "kind", text=name, translate=False)
+        figure(layout, "Parts", found.parts)
+
+
+classes = (PREFAB_POOL_PT_object,)
