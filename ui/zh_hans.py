@@ -599,6 +599,6 @@ STRINGS = {
     "Hide Prefab": "隐藏预制体",
     "Select an object to spawn and fire copies of it.": "选择一个物体，即可生成和发射它的副本。",
     "Recycle": "回收",
-    "{} baked, {} idle": "{} 已烘焙，{} 空闲",
-    "{} live, {} baked": "{} 活动，{} 已烘焙",
+    "{} baked, {} idle": "已烘焙 {}，闲置 {}",
+    "{} live, {} baked": "活动 {}，已烘焙 {}",
 }

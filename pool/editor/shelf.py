@@ -23,15 +23,16 @@ from ..storage.entries import PoolState
 _ROLE = f"{datablocks.PREFIX}_shelf"
 _FORMAT = 1
 
-# A scene stands for its own collection, which nothing can point at.
-Home = Collection | Scene
-Link = tuple[Home, Prefab]
+Link = tuple[Collection, Prefab]
 
 
 class _Shelf(records.Fields):
     format = records.integer(low=1)
     prefab: records.Field[Prefab | None] = records.optional(Object, Collection)
-    homes = records.blocks(ID)
+    scene = records.optional(str)
+    """Its name, as a pointer would show in the top bar as another user of the scene."""
+    homes = records.blocks(Collection)
+    """None for the scene's own collection, which nothing can point at."""
     items = records.blocks(ID)
     """What was taken out of each of `homes`."""
     closed = records.blocks(Object)
@@ -56,7 +57,7 @@ def parts_of(prefab: Prefab) -> list[Object]:
 
 def hide(prefab: Prefab) -> None:
     parts, scene = parts_of(prefab), context.scene()
-    links = list(dict.fromkeys(_links(scene, set(parts), _needed_whole())))
+    links = list(dict.fromkeys(_links(scene.collection, set(parts), _needed_whole())))
     if not links:
         raise PoolError(
             'The prefab "{}" is not in this scene, so it is hidden already.', prefab.name
@@ -70,18 +71,19 @@ def hide(prefab: Prefab) -> None:
             part.select_set(False)
     collection = bpy.data.collections.new(f"{prefab.name} Hidden")
     collection.use_fake_user = True
-    collection[_ROLE] = {"format": _FORMAT, "prefab": prefab}
+    collection[_ROLE] = {"format": _FORMAT, "prefab": prefab, "scene": scene.name}
     shelf = _Shelf(collection)
-    shelf.homes, shelf.items = [home for home, _ in links], [item for _, item in links]
+    shelf.homes = [None if home.is_embedded_data else home for home, _item in links]
+    shelf.items = [item for _home, item in links]
     shelf.closed = [*closed]
     for _home, item in links:
         _link(collection, item)
     rigid.leave(parts)
     for home, item in links:
         if isinstance(item, Collection):
-            _own(home).children.unlink(item)
+            home.children.unlink(item)
         elif home not in worlds.get(item, ()):
-            _own(home).objects.unlink(item)
+            home.objects.unlink(item)
 
 
 def _needed_whole() -> set[Collection]:
@@ -95,10 +97,10 @@ def _needed_whole() -> set[Collection]:
     ) | {c for c in bpy.data.collections if not datablocks.is_local(c)}
 
 
-def _links(home: Home, parts: set[Object], whole: set[Collection]) -> Iterator[Link]:
+def _links(home: Collection, parts: set[Object], whole: set[Collection]) -> Iterator[Link]:
     """Those that hold the parts in the scene."""
-    yield from ((home, obj) for obj in datablocks.listed(_own(home).objects) if obj in parts)
-    for child in _own(home).children:
+    yield from ((home, obj) for obj in datablocks.listed(home.objects) if obj in parts)
+    for child in home.children:
         if child not in whole:
             yield from _links(child, parts, whole)
         elif not parts.isdisjoint(held := datablocks.listed(child.all_objects)):
@@ -109,10 +111,6 @@ def _links(home: Home, parts: set[Object], whole: set[Collection]) -> Iterator[L
                     child.name,
                 )
             yield home, child
-
-
-def _own(home: Home) -> Collection:
-    return home.collection if isinstance(home, Scene) else home
 
 
 def _link(collection: Collection, item: Prefab) -> None:
@@ -132,16 +130,17 @@ def put_back(prefab: Prefab) -> bool:
         shelf.check_fields()
     for shelf in shelves:
         collection, closed = shelf.collection, datablocks.existing(shelf.closed)
+        top = (bpy.data.scenes.get(shelf.scene or "") or context.scene()).collection
         held: list[Prefab] = [*collection.objects, *collection.children]
         for home, item in zip(shelf.homes, shelf.items, strict=False):
-            if home and item in held:
-                _link(_own(cast(Home, home)), cast(Prefab, item))
+            if item in held:
+                _link(home or top, cast(Prefab, item))
         bpy.data.collections.remove(collection)
-        # Their collection may have been deleted meanwhile.
+        # Their collection may have left the scene meanwhile.
         homed = {item for scene in bpy.data.scenes for item in _contents(scene)}
         for item in held:
             if item not in homed:
-                _link(context.scene().collection, item)
+                _link(top, item)
         worlds = {c for own in rigid.memberships(parts_of(prefab)).values() for c in own}
         for world in filter(None, (scene.rigidbody_world for scene in bpy.data.scenes)):
             if not worlds.isdisjoint((world.collection, world.constraints)):

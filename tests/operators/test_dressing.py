@@ -334,3 +334,17 @@ def test_findings_of_a_check_do_not_outlive_their_file(addon, ship):
     assert len(overview.findings()) == 1
     bpy.ops.wm.read_homefile(use_empty=True)
     assert overview.findings() == []
+
+
+def test_prefab_returns_to_its_own_scene_from_another(addon, ship):
+    home, other = bpy.context.scene, bpy.data.scenes.new("Other")
+    pp.get_pool("ship", ship)
+    users = home.users
+    addon.hide_prefab()
+    assert home.users == users
+    with bpy.context.temp_override(scene=other, view_layer=other.view_layers[0]):
+        addon.select_prefab()
+        assert (len(home.objects), len(other.objects)) == (3, 3)
+        addon.hide_prefab()
+        addon.clear()
+    assert (len(home.objects), len(other.objects)) == (3, 3)
