@@ -75,7 +75,8 @@ class PREFAB_POOL_OT_set_kind(PoolOperator):
         return None if context.view_layer.objects.active else "Select an object first"
 
     def run(self, context: Context) -> str:
-        for prefab in actions.prefabs_of([context.view_layer.objects.active]):
+        active = context.view_layer.objects.active
+        for prefab in actions.prefabs_of([active] if active else []):
             offline.set_kind(prefab, self.kind)
             return Message('Changed the kind of "{}"', prefab.name)
         raise PoolError("Nothing selected has offline data. Select a prefab that has.")

@@ -55,9 +55,8 @@ def free_places(key: str, start: Vector, count: int) -> Places:
     roots = [live.root for live in map(instance.handle, pool.having(Status.LIVE)) if live.alive]
     taken = [hierarchy.world_matrix(root).translation for root in roots]
     if any(part.visible_get() for part in parts):
-        is_collection = isinstance(prefab, Collection)
         origin = hierarchy.world_matrix(parts[0]).translation
-        taken.append(Vector(prefab.instance_offset) if is_collection else origin)
+        taken.append(prefab.instance_offset if isinstance(prefab, Collection) else origin)
     reach = [
         (matrix @ Vector(corner)).x
         for part in parts

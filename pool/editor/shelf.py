@@ -6,7 +6,6 @@ it, and would not keep it out of exports and collisions.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
 
 import bpy
 from bpy.types import ID, Collection, Object, Scene
@@ -134,7 +133,7 @@ def put_back(prefab: Prefab) -> bool:
         held: list[Prefab] = [*collection.objects, *collection.children]
         for home, item in zip(shelf.homes, shelf.items, strict=False):
             if item in held:
-                _link(home or top, cast(Prefab, item))
+                _link(home or top, item)
         bpy.data.collections.remove(collection)
         # Their collection may have left the scene meanwhile.
         homed = {item for scene in bpy.data.scenes for item in _contents(scene)}

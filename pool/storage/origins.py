@@ -149,8 +149,9 @@ def adopt(pool: PoolState) -> None:
         return
     # Generate is how a damaged snapshot is mended, so it must get past this.
     with suppress(DamagedError):
-        flags = {"own_clock": bool(record.own_clock), "root_empty": bool(record.root_empty)}
-        plan = RestorePlan(record.snapshot(), record.prefab, pool.settings, **flags)
+        known = record.snapshot(), record.prefab, pool.settings
+        clock, empty = bool(record.own_clock), bool(record.root_empty)
+        plan = RestorePlan(*known, own_clock=clock, root_empty=empty)
         members = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
         plan.revision = record.revision if members == record.members else -1
         number = number_of(pool, plan)
