@@ -111,6 +111,18 @@ class User:
             bpy.ops.ui.copy_python_command_button()
         return bpy.context.window_manager.clipboard
 
+    def open_redo_panel(self):
+        panel = self.region("HUD")
+        yield from self.click(panel.x + 60, panel.y + 12)
+
+    def adjust(self, row, value):
+        """Type into a field of the redo panel. Rows count from 0 at the bottom."""
+        panel = self.region("HUD")
+        yield from self.click(panel.x + panel.width * 0.7, panel.y + 18 + 23 * row)
+        yield from self.type(str(value))
+        yield from self.press("RET")
+        yield 0.3
+
     def top_menu(self, menu):
         """Open the top bar's menu of that class."""
         drawn = []

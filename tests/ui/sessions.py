@@ -4,7 +4,7 @@ import addon_utils
 import bpy
 from bl_ext.user_default import prefab_pool as pp
 
-SUBPANELS = ("actions", "settings", "statistics", "emitter")
+SUBPANELS = ("actions", "settings", "statistics")
 
 
 def counts(key="Cube"):
@@ -23,12 +23,13 @@ def with_a_pool(user):
 
 
 def two_clicks_and_every_button(user):
-    user.open_panels(*SUBPANELS[:3])
+    user.open_panels(*SUBPANELS)
     yield from user.open_sidebar()
     yield from user.picture("empty")
     yield from user.button("new_pool(")
     yield from user.button("spawn(")
     assert counts() == (1, 0)
+    assert pp.get_pool("Cube").instances[0].root.location[:] == (2.5, 0, 0)
     yield from user.picture("spawned")
     for call, expected in (
         ("recycle(", (0, 1)),
@@ -93,17 +94,45 @@ def menus_and_search(user):
 def redo_panel(user):
     yield from with_a_pool(user)
     yield from user.button("spawn(")
-    panel = user.region("HUD")
-    yield from user.click(panel.x + 60, panel.y + 12)
+    yield from user.open_redo_panel()
     yield from user.picture("redo panel")
     for count in (12, 5):
-        # Count is the third field from the bottom.
-        yield from user.click(panel.x + panel.width * 0.7, panel.y + 70)
-        yield from user.type(str(count))
-        yield from user.press("RET")
+        yield from user.adjust(6, count)
         yield from user.until(lambda count=count: counts() == (count, 0), seconds=5)
-    yield from user.undo()
+    yield from user.adjust(0, 500)
+    assert pp.get_pool("Cube").stats.pending == 5
+    yield from user.button("spawn(")
+    assert (counts(), pp.get_pool("Cube").stats.pending) == ((6, 0), 5)
+    for _ in range(2):
+        yield from user.undo()
     assert counts() == (0, 0)
+
+
+def hide_the_prefab_and_keep_an_instance(user):
+    yield from with_a_pool(user)
+    bpy.data.objects["Cube"].hide_render = True
+    yield from user.button("spawn(")
+    yield from user.until(pp.ui.status.render_warnings)
+    yield from user.picture("camera icon")
+    bpy.data.objects["Cube"].hide_render = False
+    yield from user.until(lambda: not pp.ui.status.render_warnings())
+    for call, expected in (
+        ("hide_prefab(", (False, (1, 0))),
+        ("update_instances(", (False, (1, 0))),
+        ("keep(", (False, (0, 0))),
+        ("select_prefab(", (True, (0, 0))),
+    ):
+        before = "Cube" in shown(), counts()
+        yield from user.button(call)
+        assert ("Cube" in shown(), counts()) == expected, call
+        yield from user.undo()
+        assert ("Cube" in shown(), counts()) == before, call
+        yield from user.undo(redo=True)
+        assert ("Cube" in shown(), counts()) == expected, call
+    yield from user.press("DEL")
+    assert "Cube" not in shown()
+    yield from user.search("Select Prefab")
+    assert (shown(), pp.audit()) == (["Camera", "Cube", "Cube.001", "Light"], [])
 
 
 def timer_then_undo_and_redo(user):
@@ -208,8 +237,10 @@ def local_view(user):
 
 def prefab_status(user):
     yield from user.open_sidebar()
-    yield from user.button("generate_offline_data(")
+    yield from user.search("Offline Data Generate as Normal")
     yield from user.picture("up to date")
+    yield from user.search("Set Kind Effect")
+    assert pp.find_offline_data(bpy.data.objects["Cube"]).kind == "EFFECT"
     yield from user.hover()
     yield from user.press("G")
     yield from user.move(user.x + 80, user.y)
@@ -227,15 +258,15 @@ def prefab_status(user):
 
 
 def emitter(user):
-    user.open_panels("emitter", "takes")
+    user.open_panels("takes")
     yield from with_a_pool(user)
-    bpy.context.view_layer.objects.active = gun = bpy.data.objects["Light"]
-    gun.prefab_pool_emitter.pool = "Cube"
+    yield from user.button("add_emitter(")
+    gun = bpy.context.object
     yield from user.button("bake(")
     assert pp.get_pool("Cube").stats.baked == 7
     gun.prefab_pool_emitter.speed = 3
     yield from user.picture("emitter")
-    yield from user.button("free_bake(")
+    yield from user.button("free_bake(", columns=[234])
     assert (pp.get_pool("Cube").stats.baked, counts()) == (0, (0, 7))
     yield from user.undo()
     assert pp.get_pool("Cube").stats.baked == 7
@@ -381,7 +412,7 @@ def delay_detaches_and_lets_go_then_undo(user):
 
 def chinese(user):
     bpy.context.preferences.view.language = "zh_HANS"
-    user.open_panels(*SUBPANELS[:3])
+    user.open_panels(*SUBPANELS)
     yield from user.open_sidebar()
     yield from user.picture("chinese empty")
     yield from user.button("new_pool(")

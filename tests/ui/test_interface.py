@@ -19,11 +19,24 @@ NAMES = [
 pytestmark = pytest.mark.executable
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_session(blender, tmp_path, name):
+def play(blender, script, name, folder):
     if not shutil.which("xvfb-run"):
         pytest.skip("install Xvfb to run this")
-    blender.play(SESSIONS, name, tmp_path)
+    blender.play(script, name, folder)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_session(blender, tmp_path, name):
+    play(blender, SESSIONS, name, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["turret_shot", "herd_shot", "street_shot"])
+def test_shot_of_the_walk_through(blender, tmp_path, request, monkeypatch, name):
+    if name == "herd_shot":
+        monkeypatch.setenv("SAMPLES", str(request.getfixturevalue("prefabs")))
+    script = "street_session.py" if name == "street_shot" else "shot_sessions.py"
+    play(blender, SESSIONS.with_name(script), name, tmp_path)
 
 
 def test_command_line_of_the_executable(blender, tmp_path):
