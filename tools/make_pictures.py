@@ -66,6 +66,20 @@ def foxes(folder: Path) -> None:
     Image.open(folder / "foxes.png").convert("RGB").save(IMAGES / "foxes.jpg", quality=88)
 
 
+def street(folder: Path) -> None:
+    import bpy
+    import stage
+
+    _play(SHOTS.with_name("street_session.py"), "street_shot", folder)
+    both = Image.new("RGB", (1000, 360))
+    for column, name in enumerate(("before", "after")):
+        bpy.ops.wm.open_mainfile(filepath=str(folder / f"{name}.blend"))
+        bpy.context.scene.cycles.use_denoising = True
+        stage.render(folder / f"{name}.png")
+        both.paste(Image.open(folder / f"{name}.png"), (504 * column, 0))
+    both.save(IMAGES / "street.jpg", quality=88)
+
+
 def herd(folder: Path) -> None:
     import stage
     from helpers import PREFABS
@@ -136,7 +150,7 @@ def chart(_folder: Path) -> None:
 
 
 def main() -> None:
-    makers = {make.__name__: make for make in (panel, flights, foxes, herd, turret, chart)}
+    makers = {make.__name__: make for make in (panel, flights, foxes, street, herd, turret, chart)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", nargs="*", help="default: all")
     chosen = parser.parse_args().pictures or list(makers)

@@ -34,4 +34,4 @@ def rockets(user: Any) -> Iterator[float | None]:
     yield from user.open_sidebar()
     yield from user.picture("panel")
     area = user.area()
-    (user.folder / "crop.json").write_text(json.dumps([0, 0, area.x + area.width, 590]))
+    (user.folder / "crop.json").write_text(json.dumps([0, 0, area.x + area.width, 700]))

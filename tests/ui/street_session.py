@@ -46,7 +46,7 @@ def _make_post():
         vertex.co.z += 2
     stage.shape("Arm", "cube", iron, post, (0, 0.5, 4), size=1, scale=(0.1, 1.2, 0.1))
     stage.shape("Globe", "uv_sphere", glass, post, (0, 1, 3.75), radius=0.2)
-    light = stage.add("Light", bpy.data.lights.new("Light", "SPOT"), post, (0, 1, 3.5))
+    light = stage.add("Light", bpy.data.lights.new("Light", "SPOT"), post, (0, 1, 3.3))
     light.data.energy, light.data.color = 350, (1, 0.75, 0.45)
     light.data.spot_size, light.data.spot_blend = 1.5, 0.6
     return post
