@@ -19,10 +19,6 @@ class Track(NamedTuple):
     """For each point, the right-handed angle about the direction."""
 
 
-def polylines(obj: Object, depsgraph: Depsgraph) -> list[NDArray[np.float64]]:
-    return [track.points for track in tracks(obj, depsgraph)]
-
-
 def tracks(obj: Object, depsgraph: Depsgraph) -> list[Track]:
     """One for each spline."""
     evaluated, found = obj.evaluated_get(depsgraph), []

@@ -104,7 +104,7 @@ def at_markers(markers: list[Object], count: int, *, align: bool, scale: bool) -
 
 
 def lines_of(objects: list[Object], graph: Depsgraph) -> list[Line]:
-    splines = (p for obj in objects if obj.type == "CURVE" for p in curves.polylines(obj, graph))
+    splines = (t for obj in objects if obj.type == "CURVE" for t in curves.tracks(obj, graph))
     lines = [line for line in map(Line, splines) if line.length > 0]
     if not lines:
         raise PoolError("No curve with a length is selected. Select the curve to spawn along.")
@@ -120,7 +120,8 @@ def along(lines: list[Line], count: int, offset: float, *, align: bool) -> Place
             shares += 0.5
         distances = shares * line.length
         # The direction is taken close by, so that the ends of a wide row do not turn inwards.
-        places, ahead = line.beside(distances, np.zeros(count))
+        places, turns = line.beside(distances, np.zeros(count))
+        ahead = rotations.rotated(turns, rotations.axis("Z"))
         found.append((places + rotations.normalized(np.cross(ahead, _UP)) * offset, ahead))
     locations, ahead = map(np.concatenate, zip(*found, strict=True))
     turns = rotations.about(_UP, np.arctan2(ahead[:, 1], ahead[:, 0]))
