@@ -121,7 +121,7 @@ def along(lines: list[Line], count: int, offset: float, *, align: bool) -> Place
         distances = shares * line.length
         # The direction is taken close by, so that the ends of a wide row do not turn inwards.
         places, turns = line.beside(distances, np.zeros(count))
-        ahead = rotations.rotated(turns, rotations.axis("Z"))
+        ahead = arrays.rotated(turns, rotations.axis("Z"))
         found.append((places + rotations.normalized(np.cross(ahead, _UP)) * offset, ahead))
     locations, ahead = map(np.concatenate, zip(*found, strict=True))
     turns = rotations.about(_UP, np.arctan2(ahead[:, 1], ahead[:, 0]))

@@ -24,7 +24,7 @@ class Line:
         self._distances = np.append(0, np.cumsum(lengths(steps)))
         self.length = float(self._distances[-1])
         aheads = normalized(steps)
-        self._ups = self._carried(aheads) if abs(aheads[:, 2]).max() > _STEEP else None
+        self._ups = self._carried(aheads) if (abs(aheads[:, 2]) > _STEEP).any() else None
 
     def _carried(self, aheads: Floats) -> Floats:
         """Where up is at each point, if it is taken along without twisting, as through a loop."""
