@@ -11,6 +11,8 @@ from .scene_scan import SceneScan
 
 Prefab = Object | Collection
 
+_DELETED = f"{datablocks.PREFIX}_deleted"
+
 
 def parts_of(prefab: Prefab, pooled: Container[int], scan: SceneScan | None = None) -> list[Object]:
     """The objects of a prefab, parents first. Give a `scan` that has the likely ones added."""
@@ -24,7 +26,22 @@ def parts_of(prefab: Prefab, pooled: Container[int], scan: SceneScan | None = No
         scan.add(children)
         parts += children
     # A part that the user deleted lives on outside the collections while data points at it.
-    return list(filter(scan.collections, parts)) if scan.collections(prefab) else parts
+    if scan.collections(prefab):
+        return list(filter(scan.collections, parts))
+    return [
+        prefab,
+        *(p for p in parts[1:] if not datablocks.has(p, _DELETED) or scan.collections(p)),
+    ]
+
+
+def note_deleted(root: Object, parts: list[Object]) -> None:
+    """Mark the parts that were deleted, which only shows while the root is in a collection."""
+    scan = SceneScan([root, *parts])
+    for part in filter(datablocks.is_local, parts) if scan.collections(root) else ():
+        if scan.collections(part):
+            part.pop(_DELETED, None)
+        else:
+            part[_DELETED] = True
 
 
 def _descend(tops: list[Object], among: Iterable[Object]) -> list[Object]:

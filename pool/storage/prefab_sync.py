@@ -125,8 +125,16 @@ def clip_names(pool: PoolState, plan: RestorePlan) -> list[str]:
 
 def start_afresh(pool: PoolState) -> None:
     """Have the pool take its snapshot again."""
+    _note_deleted(pool)
     del pool.record.source, pool.record.shared_materials, pool.record.is_sized
     pool.plan = None
+
+
+def _note_deleted(pool: PoolState) -> None:
+    record = pool.record
+    if isinstance(record.prefab, Object):
+        parts = [m for m in record.members if isinstance(m, Object) and m != record.body]
+        hierarchy.note_deleted(record.prefab, parts)
 
 
 def _build(pool: PoolState) -> RestorePlan:
@@ -134,6 +142,7 @@ def _build(pool: PoolState) -> RestorePlan:
     prefab = record.prefab
     if prefab is None and record.is_collection:
         raise missing_prefab(pool)
+    _note_deleted(pool)
     merged, observation = _observe(pool, prefab) if prefab else (record.snapshot(), None)
     sizing = Sizing(record.factor, record.body) if record.factor else None
     plan = RestorePlan(
