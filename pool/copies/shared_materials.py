@@ -37,5 +37,12 @@ def accept(pool: PoolState) -> None:
     end_watch(pool)
 
 
+def accept_for(pool: PoolState, changed: list[ID]) -> None:
+    """For a change that was made to the prefab, and leaves others to be reported."""
+    noted = pool.record.shared_materials
+    if own := {data: _materials(data) for data in changed if data in noted}:
+        pool.record.shared_materials = noted | own
+
+
 def _materials(data: ID) -> list[ID | None]:
     return list(getattr(data, "materials", ()))

@@ -8,6 +8,7 @@ from bpy.types import Material, NodeTree, Object, ShaderNodeBsdfTransparent
 
 from ..blender import datablocks
 from ..blender.nodes import Builder
+from ..copies import shared_materials
 from ..crowds import coloring
 from ..errors import PoolError
 from ..lifecycle import batch, handlers
@@ -38,6 +39,8 @@ def show(key: str) -> int:
         plain.append(bpy.data.materials.new(key))
     for shape in bare:
         shape.materials.append(plain[-1])
+    for sharing in handlers.open_file().pools().values():
+        shared_materials.accept_for(sharing, bare)
     for material in plain:
         _tint(material)
     return sum(map(coloring.reads_color, _materials(parts)))
