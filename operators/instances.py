@@ -47,10 +47,16 @@ class PREFAB_POOL_OT_recycle(PoolOperator):
 class PREFAB_POOL_OT_recycle_all(KeyedOperator):
     bl_idname = "prefab_pool.recycle_all"
     bl_label = "Recycle All in Pool"
-    bl_description = "Return every live instance of the pool. Baked ones stay with their bake"
+    bl_description = (
+        "Return every live instance of the pool, in every scene. Baked ones stay with their bake"
+    )
 
     def run(self, context: Context) -> str:
         pool = self.pool(context)
+        here = set(context.scene.objects)
+        if away := sum(shot.root not in here for shot in pool.instances):
+            message = "{} of the recycled instances were outside this scene. Undo brings them back"
+            self.warnings = [Message(message, away)]
         count = pool.recycle_all()
         if baked := pool.stats.baked:
             return Message("Recycled {} instance(s). Free the bake for the other {}", count, baked)

@@ -530,7 +530,6 @@ STRINGS = {
     "Needs Collision": "需要碰撞",
     "A take holds the shots of an emitter, a table or a script.": "生成序列保存来自发射器、表格或脚本的各次生成。",
     "Pool Emitter": "对象池发射器",
-    "Return every live instance of the pool. Baked ones stay with their bake": "回收对象池中所有活动实例。已烘焙的实例随其烘焙保留",
     "Keep Instances": "保留实例",
     "Make the selected instances ordinary objects, which no pool touches again": "将选中的实例变为普通物体，对象池不再改动它们",
     "Update Instances": "更新实例",
@@ -608,4 +607,6 @@ STRINGS = {
     'The path "{}" of the emitter "{}" is not a curve. Choose one, or convert it.': "发射器“{1}”的路径“{0}”不是曲线。请选择曲线，或将其转换为曲线。",
     "That is {} lives, above the limit of {} in a take. Split it into several takes.": "共有 {} 个生命，超过每个生成序列 {} 个的上限。请拆分为多个生成序列。",
     "That is {} placements, one for each frame of each life, above the limit of {} in a take. Shorten the lives, or split it into several takes.": "共有 {} 个位置（每个生命每帧一个），超过每个生成序列 {} 个的上限。请缩短生命，或拆分为多个生成序列。",
+    "Return every live instance of the pool, in every scene. Baked ones stay with their bake": "回收对象池在所有场景中的活动实例。已烘焙的实例随其烘焙保留",
+    "{} of the recycled instances were outside this scene. Undo brings them back": "回收的实例中有 {} 个不在当前场景中。撤销可将其恢复",
 }

@@ -282,6 +282,38 @@ def test_select_prefab_leaves_a_deleted_part_deleted(addon, ship):
     assert in_scene(ship, fin) == [True, False]
 
 
+@pytest.mark.parametrize("button", ["update_instances", "generate_offline_data", "spawn"])
+def test_deleted_part_stays_away_when_the_root_is_deleted_too(addon, ship, button):
+    pool, fin = pp.get_pool("ship", ship), bpy.data.objects["Fin"]
+    others = set(pool.spawn().parts) - {"Fin"}
+    for obj in (fin, ship):
+        select(obj)
+        bpy.ops.object.delete()
+        if obj is fin:
+            select(ship)
+            getattr(addon, button)()
+    assert set(pool.spawn().parts) == others
+    addon.select_prefab()
+    assert in_scene(ship, fin) == [True, False]
+    bpy.context.scene.collection.objects.link(fin)
+    assert set(pool.spawn().parts) == {*others, "Fin"}
+
+
+def test_showing_the_color_is_no_finding(addon):
+    post = add("Post")
+    pp.get_pool("post", post).spawn()
+    addon.show_color(key="post")
+    assert (len(post.data.materials), pp.audit()) == (1, [])
+
+
+def test_recycle_all_tells_of_other_scenes(addon, ship, capfd):
+    pool = pp.get_pool("ship", ship)
+    pool.spawn()
+    pool.spawn(collection=bpy.data.scenes.new("Other").collection)
+    addon.recycle_all(key="ship")
+    assert "1 of the recycled instances were outside this scene" in "".join(capfd.readouterr())
+
+
 def test_prefab_of_a_file_can_be_shown_edited_and_hidden(addon, prefabs):
     pool = pp.get_pool("fox", prefabs / "Fox.glb")
     shot = pool.spawn()
