@@ -13,7 +13,7 @@ from .crowds import models
 from .errors import DamagedError, Message, PoolError
 from .lifecycle import batch, destroying, handlers, registry, renewing
 from .prefab import encoding
-from .storage import index, prefab_files, prefab_sync
+from .storage import index, prefab_files, prefab_sync, reloading
 from .storage.entries import IDLE, Entry, PoolState, Status
 from .storage.file_record import FileRecord
 from .storage.take_record import TakeRecord
@@ -128,7 +128,7 @@ def _crowd_problems(pool: PoolState) -> Iterator[_Problem]:
             yield Finding(pool.key, Message(message, crowd.name)), partial(batch.commit, [pool])
         elif not models.are_whole(pool, crowd):
             message = 'Models of the crowd "{}" were deleted or renamed. Repair replaces them.'
-            fix = partial(models.follow, pool) if pool.record.prefab else None
+            fix = partial(models.follow, pool) if _can_copy(pool) else None
             yield Finding(pool.key, Message(message, crowd.name)), fix
 
 
@@ -144,6 +144,10 @@ def _material_problems(pool: PoolState) -> Iterator[_Problem]:
 
 
 def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
+    if pool.record.file and reloading.is_gone(pool):
+        if not reloading.path_on_disk(FileRecord(pool.record.file)):
+            yield Finding(pool.key, reloading.missing_file(pool).message), None
+        return
     if pool.record.prefab is None:
         message = Message(
             'The prefab of "{}" was deleted. Give it a new one, or clear the pool.', pool.key
@@ -169,10 +173,15 @@ def _take_problems(pools: list[PoolState]) -> Iterator[_Problem]:
             yield Finding(pool.key, Message(message, pool.key)), partial(baking.unbake, uid)
 
 
+def _can_copy(pool: PoolState) -> bool:
+    record = pool.record
+    return bool(record.prefab or (record.file and reloading.path_on_disk(FileRecord(record.file))))
+
+
 def _replace(entry: Entry) -> None:
     if entry.status in IDLE:
         batch.destroy([entry])
-    elif entry.pool.record.prefab is not None:
+    elif _can_copy(entry.pool):
         renewing.restore_live(entry)
 
 

@@ -16,6 +16,7 @@ from .blender.transform import Array, MatrixLike, RotationLike, ScaleLike, Vecto
 from .copies import measuring
 from .crowds import models
 from .crowds.crowd import Crowd
+from .lifecycle import budget as budgets
 from .lifecycle import (
     delays,
     destroying,
@@ -62,7 +63,7 @@ class Pool:
 
     @property
     def prefab(self) -> Prefab | None:
-        """None if it has been deleted."""
+        """None if it has been deleted, or its file is unloaded."""
         return self._state.record.prefab
 
     @property
@@ -362,6 +363,19 @@ def clear_all(*, spare_persistent: bool = False) -> None:
     """Destroy every pool, or with `spare_persistent` every one that is not persistent."""
     states = handlers.open_file().pools().values()
     registry.clear([s for s in states if not (spare_persistent and s.settings.persistent)])
+
+
+def set_budget(*, files: int | None = None, idle: int | None = None) -> None:
+    """Limit what all pools keep, in place of any earlier budget. The least recently used go first.
+
+    :param files: How many model files stay loaded. One that is in use stays whatever this is.
+    :param idle: How many idle instances stay.
+    """
+    files = None if files is None else validate.integer(files, "files")
+    idle = None if idle is None else validate.integer(idle, "idle")
+    with batch():
+        require_object_mode("set a budget")
+        budgets.store(files, idle)
 
 
 def park() -> None:

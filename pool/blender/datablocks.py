@@ -88,7 +88,7 @@ def users(blocks: Iterable[ID], types: set[str] = TYPES) -> dict[ID, set[ID]]:
     return dict(data.user_map(subset=list(blocks), value_types=types))
 
 
-def _is_kept_by_user(block: ID) -> bool:
+def is_kept_by_user(block: ID) -> bool:
     return block.library is None and (block.use_fake_user or block.asset_data is not None)
 
 
@@ -102,7 +102,7 @@ def delete(certain: Iterable[ID | None], if_unused: Iterable[ID | None] = ()) ->
         while needed := {
             block
             for block in unsure
-            if _is_kept_by_user(block)
+            if is_kept_by_user(block)
             or any(u not in going and keys.get(u, u) not in unsure for u in found[block])
         }:
             unsure -= needed

@@ -161,3 +161,5 @@ def episode(seed: int = 0) -> Iterator[Episode]:
             yield current
         finally:
             current._close()
+            # Here too, as one batch may hold any number of episodes.
+            batch.keep_budget()

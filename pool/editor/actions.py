@@ -99,10 +99,7 @@ def local_prefabs() -> list[Prefab]:
 
 
 def prefab_of_pool(key: str) -> Prefab:
-    pool = handlers.open_file().require(key)
-    if pool.record.prefab is None:
-        raise prefab_sync.missing_prefab(pool)
-    return pool.record.prefab
+    return prefab_sync.require_prefab(handlers.open_file().require(key))
 
 
 def spawn_collection() -> Collection:

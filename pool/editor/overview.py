@@ -37,7 +37,8 @@ def pools() -> dict[str, PoolSummary]:
     found = {}
     for key, p in sorted(index.current().pools().items()):
         figures = p.stats(), p.in_use, len(p.entries[Status.HIDDEN])
-        found[key] = PoolSummary(key, p.record.text, bool(p.record.prefab), p.settings, *figures)
+        has_prefab = bool(p.record.prefab or p.record.file)
+        found[key] = PoolSummary(key, p.record.text, has_prefab, p.settings, *figures)
     return found
 
 

@@ -13,9 +13,9 @@ from ..blender.scene_scan import SceneScan
 from ..copies import caching, children, models, outside
 from ..copies.trash import Trash
 from ..errors import Message, PoolError
-from ..storage import index
+from ..storage import index, origins, prefab_files
 from ..storage.entries import IDLE, Entry, PoolState, Status
-from . import destroying
+from . import budget, destroying
 
 FREE_SCANS = 8
 
@@ -83,12 +83,34 @@ def _end() -> None:
                     destroy(destroying.surplus(pool, size - pool.in_use))
         finally:
             commit()
+        if index.current().changed:
+            keep_budget()
         changed = index.current().changed
         for pool in [pool for pool in changed if not pool.has_spare_models]:
             del changed[pool]
     finally:
         is_open = pending.in_object_mode = False
         ended += 1
+
+
+def keep_budget() -> None:
+    """Destroy and unload what exceeds the budget. Only where no call is under way."""
+    limits = index.current().budget
+    if limits is None or not in_object_mode():
+        return
+    files, idle = limits.files, limits.idle
+    unloading = []
+    try:
+        if files is not None and budget.has_more_files(files):
+            commit()
+            unloading = budget.surplus_files(files)
+            destroy([entry for item in unloading for entry in item.entries()])
+        if idle is not None:
+            destroy(budget.surplus_instances(idle))
+    finally:
+        if unloading or pending.trash.blocks:
+            commit(park=[pool for item in unloading for pool in item.pools if not pool.is_removed])
+            budget.unload(unloading)
 
 
 def forget() -> None:
@@ -176,6 +198,9 @@ def commit(park: Collection[PoolState] = ()) -> None:
     global moves
     if in_object_mode():
         pending.places = {}
+        reloaded = [pool for pool in index.current().changed_pools() if pool.former_files]
+        if reloaded:
+            destroying.sweep(*reloaded)
         resolve([entry for pool in park for entry in pool.having(Status.WARM)])
         while _clear_away_lost():
             resolve([])
@@ -186,9 +211,19 @@ def commit(park: Collection[PoolState] = ()) -> None:
                 models.release_spare(pool, pending.trash)
         moves += bool(pending.places or pending.trash.blocks)
         pending.trash.empty()
+        _free_former_files(reloaded)
     pending.places, pending.swept = {}, set()
     pending.reused = pending.scans = pending.file_size = 0
     _store_counters()
+
+
+def _free_former_files(pools: list[PoolState]) -> None:
+    for pool in pools:
+        if not pool.is_removed:
+            origins.drop_unused(pool)
+        while pool.former_files:
+            if datablocks.exists(text := pool.former_files.pop()):
+                prefab_files.release(text)
 
 
 def _clear_away_lost() -> bool:
@@ -216,7 +251,8 @@ def _move_idle_out(park: Collection[PoolState]) -> None:
 
 def _store_counters() -> None:
     for pool in index.current().changed_pools():
-        pool.record.counters, pool.is_compared = pool.counters, False
+        pool.record.counters, pool.record.last_use = pool.counters, pool.last_use
+        pool.is_compared = False
 
 
 def hide(entries: list[Entry]) -> None:

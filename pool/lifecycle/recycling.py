@@ -1,6 +1,7 @@
 """Ending lives."""
 
 from ..copies import shared_materials
+from ..storage import index
 from ..storage.entries import Entry, Status
 from . import batch, delays, hooks
 
@@ -20,6 +21,7 @@ def end_lives(entries: list[Entry]) -> None:
 def end_life(entry: Entry) -> None:
     """Make a live instance held, also if a hook fails."""
     delays.cancel(entry)
+    index.current().note_use(entry.pool)
     try:
         if hooks.any_for(entry.pool, "on_recycle"):
             entry.move(Status.BUSY, entry.life)

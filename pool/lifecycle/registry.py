@@ -11,7 +11,7 @@ from ..blender.hierarchy import Prefab
 from ..copies import measuring, models
 from ..errors import PoolError
 from ..settings import Settings
-from ..storage import index, prefab_files, prefab_sync
+from ..storage import index, prefab_files, prefab_sync, reloading
 from ..storage.entries import PoolState, Status
 from ..storage.file_record import FileRecord
 from ..storage.pool_record import PoolRecord
@@ -55,15 +55,20 @@ def obtained(
     if prefab is not None and not is_path:
         prefab_sync.check_prefab(prefab, known.owners)
     is_new = pool is None
-    if pool is None or (prefab is not None and _has_lost(pool, source)):
+    if pool is None or (prefab is not None and _takes_another(pool, source)):
         pool = _attach(pool, key, source, settings)
     elif prefab is not None and not source.is_of(pool):
         raise PoolError(
             'The key "{}" is in use for the prefab "{}". '
             "Choose another key, or clear that pool first.",
             key,
-            getattr(pool.record.prefab, "name", ""),
+            _prefab_name(pool),
         )
+    elif is_path and _is_broken(pool):
+        with batch.opened():
+            batch.require_object_mode("make a pool")
+            reloading.load_again(pool)
+            prefab_sync.plan_of(pool)
     try:
         if settings != pool.settings:
             _configure(pool, settings)
@@ -78,12 +83,25 @@ def obtained(
         raise
 
 
-def _has_lost(pool: PoolState, source: Source) -> bool:
-    """Whether the pool's prefab was deleted, or parts of the file that `source` names."""
+def _takes_another(pool: PoolState, source: Source) -> bool:
+    """Whether its prefab was deleted. Being unloaded changes nothing, unless the file has gone."""
+    record = pool.record
+    if record.prefab is not None or source.is_of(pool):
+        return False
+    file = FileRecord(record.file) if record.file else None
+    return not (file and file.is_unloaded and reloading.path_on_disk(file))
+
+
+def _is_broken(pool: PoolState) -> bool:
     file = pool.record.file
-    is_broken = file is not None and not prefab_files.is_whole(FileRecord(file))
-    is_path = isinstance(source.prefab, (str, os.PathLike))
-    return pool.record.prefab is None or (is_broken and is_path and source.is_of(pool))
+    return pool.record.prefab is None or bool(file and not prefab_files.is_whole(FileRecord(file)))
+
+
+def _prefab_name(pool: PoolState) -> str:
+    record = pool.record
+    if record.prefab is None and record.file:
+        return record.name or os.path.basename(FileRecord(record.file).path)
+    return getattr(record.prefab, "name", "")
 
 
 def _attach(pool: PoolState | None, key: str, source: Source, settings: Settings) -> PoolState:
@@ -95,9 +113,9 @@ def _attach(pool: PoolState | None, key: str, source: Source, settings: Settings
     with batch.opened():
         try:
             if isinstance(prefab, (str, os.PathLike)):
-                loaded = prefab_files.load(prefab, link=validate.flag(source.link, "link"))
+                link = validate.flag(source.link, "link")
+                loaded, prefab = reloading.load(prefab, source.name, link=link)
                 file = loaded.text
-                prefab = prefab_files.pick(loaded, source.name)
             record = record or PoolRecord.new(key, settings)
             record.prefab, record.file, record.name = prefab, file, source.name
             pool = pool or known.add(record)
@@ -146,7 +164,7 @@ def clear(pools: list[PoolState]) -> None:
 def _remove(pools: list[PoolState]) -> None:
     known, trash = index.current(), batch.pending.trash
     caches = {pool.record.cache for pool in pools}
-    files = {pool.record.file for pool in pools}
+    files = {file for pool in pools for file in (pool.record.file, *pool.former_files)}
     for pool in pools:
         trash.add_instances(pool.having(*Status))
         trash.blocks += [pool.record.text, *measuring.body_blocks(pool)]
@@ -155,5 +173,5 @@ def _remove(pools: list[PoolState]) -> None:
     trash.empty()
     caches -= {pool.record.cache for pool in known.pools().values()}
     datablocks.delete(cache for cache in caches if cache and not cache.all_objects)
-    for file in files:
+    for file in datablocks.existing(files):
         prefab_files.release(file)

@@ -34,8 +34,7 @@ class Outcome(NamedTuple):
 def update(pool: PoolState) -> Outcome:
     with batch.opened():
         batch.require_object_mode("update instances")
-        if pool.record.prefab is None:
-            raise prefab_sync.missing_prefab(pool)
+        prefab_sync.require_prefab(pool)
         destroying.sweep(pool)
         origins.adopt(pool)
         # The prefab may have changed since the batch last compared it.

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from enum import IntEnum
 
-from bpy.types import ID, Object
+from bpy.types import ID, Object, Text
 
 from ..blender import datablocks
 from ..errors import Message, PoolError
@@ -155,6 +155,9 @@ class PoolState:
         self.is_compared = False
         """Whether the plan was compared with the prefab in this batch."""
         self.is_removed = False
+        self.last_use = record.last_use or 0.0
+        self.former_files: list[Text] = []
+        """Those that its prefab was loaded from before, which the next commit frees."""
         self.modelled: RestorePlan | None = None
         """The plan that the models of its crowds were last restored to."""
         self.has_spare_models = False

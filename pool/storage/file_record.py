@@ -1,5 +1,7 @@
 """The stored form of a file that prefabs were loaded from."""
 
+import os
+
 from bpy.types import ID, Collection, Object
 
 from .. import validate
@@ -25,6 +27,16 @@ class FileRecord(Record):
     """Made for a file with several roots."""
     named = records.blocks(ID, {})
     _names = Field(records.group, {}, key="names")
+    checksum = records.optional(int)
+    """Of `blocks` as they were loaded."""
+    is_unloaded = Field(bool, False, key="unloaded")
+
+    def without_data(self) -> "FileRecord":
+        """A new record that only says how to load the file."""
+        plain = {k: v for k, v in self.group.items() if isinstance(v, (str, int, float))}
+        stub = self.create(os.path.basename(self.path), **plain)
+        stub.is_unloaded = True
+        return stub
 
     def damaged(self, cause: str) -> DamagedError:
         fix = "Clear the pools that use it."

@@ -6,6 +6,7 @@ from bpy.types import Object, Text
 from .. import validate
 from ..blender import datablocks
 from ..errors import DamagedError, Message, NewerFormatError, PoolError
+from .budget_record import BudgetRecord
 from .entries import Entry, PoolState, Status
 from .pool_record import PoolRecord
 
@@ -25,6 +26,8 @@ class Index:
         self.unreadable: dict[Text, PoolError] = {}
         self.findings: list[str] = []
         """What the last Check left unrepaired. It says nothing about another state of the file."""
+        self._budget: BudgetRecord | None = None
+        self._last_use = 0.0
         self.sync()
 
     def __bool__(self) -> bool:
@@ -48,6 +51,20 @@ class Index:
                 self.add(record)
             except (DamagedError, NewerFormatError) as error:
                 self.unreadable[text] = error
+        self._budget = None
+        for budget in BudgetRecord.all():
+            try:
+                budget.check(Message("The budget"))
+                self._budget = self._budget or budget
+            except (DamagedError, NewerFormatError) as error:
+                self.unreadable[budget.text] = error
+
+    @property
+    def budget(self) -> BudgetRecord | None:
+        return self._budget if self._budget and datablocks.exists(self._budget.text) else None
+
+    def note_use(self, pool: PoolState) -> None:
+        pool.last_use = self._last_use = self._last_use + 1
 
     def add(self, record: PoolRecord) -> PoolState:
         global _last_life
@@ -57,6 +74,7 @@ class Index:
         pool = PoolState(record, self.owners, self.changed)
         self._texts.add(record.text)
         self._by_key[pool.key] = self._by_uid[pool.uid] = pool
+        self._last_use = max(self._last_use, pool.last_use)
         _last_life = max([_last_life, *pool.lives, *(c.last_life for c in record.crowds())])
         return pool
 

@@ -97,6 +97,8 @@ class PoolRecord(Record):
     """Whether those two were measured from this snapshot."""
     shared_materials = Field(_read_materials, {}, _stored_materials)
     """The materials of the data that instances share, from before their lives."""
+    last_use = records.optional(float)
+    """Higher for a pool that was used later."""
     instances = Field(records.group)
     _crowds = Field(records.group, {}, key="crowds")
     _origins = Field(records.group, {}, key="origins")
@@ -171,6 +173,16 @@ class PoolRecord(Record):
         if encoding.stamp(self.group.get("snapshot")) != encoded:
             self.group["snapshot"] = encoded
             del self.is_sized
+
+    def start_afresh(self) -> None:
+        del self.source, self.shared_materials, self.is_sized
+
+    def forget_prefab(self) -> None:
+        """Point at nothing of the prefab any more."""
+        self.start_afresh()
+        self.group.pop("snapshot", None)
+        del self.prefab, self.body, self._origins, self._member_ids
+        self._members = []
 
     def crowds(self) -> list[CrowdRecord]:
         return [CrowdRecord(self, key, group) for key, group in self._crowds.items()]

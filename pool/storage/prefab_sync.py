@@ -16,6 +16,7 @@ from ..prefab.restore_plan import Observation, RestorePlan
 from ..prefab.sizing import Sizing
 from ..prefab.snapshot import Snapshot
 from ..settings import Settings
+from . import index, reloading
 from .entries import Entry, PoolState, cleared
 from .file_record import FileRecord
 from .pool_record import Need
@@ -53,13 +54,24 @@ def missing_prefab(pool: PoolState) -> PoolError:
     )
 
 
+def require_prefab(pool: PoolState) -> Prefab:
+    if reloading.is_gone(pool):
+        reloading.load_again(pool)
+    if pool.record.prefab is None:
+        raise missing_prefab(pool)
+    return pool.record.prefab
+
+
 def plan_of(pool: PoolState, scan: SceneScan | None = None) -> RestorePlan:
     """The pool's plan, made anew if the prefab has changed. That is compared once a batch."""
     if pool.is_removed:
         raise cleared(pool.key)
+    index.current().note_use(pool)
+    if pool.plan and pool.is_compared and all(map(datablocks.exists, pool.plan.outside)):
+        return pool.plan
+    if reloading.is_gone(pool):
+        reloading.load_again(pool)
     plan = pool.plan
-    if plan and pool.is_compared and all(map(datablocks.exists, plan.outside)):
-        return plan
     if plan is None or not _is_current(plan, pool, scan or SceneScan(plan.snapshot.objects)):
         plan = pool.plan = _build(pool)
     elif not plan.data:
@@ -126,7 +138,7 @@ def clip_names(pool: PoolState, plan: RestorePlan) -> list[str]:
 def start_afresh(pool: PoolState) -> None:
     """Have the pool take its snapshot again."""
     _note_deleted(pool)
-    del pool.record.source, pool.record.shared_materials, pool.record.is_sized
+    pool.record.start_afresh()
     pool.plan = None
 
 

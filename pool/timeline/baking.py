@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Collection, Scene
 
 from ..blender import context, datablocks
-from ..copies import caching
+from ..copies import caching, measuring
 from ..errors import Message
 from ..lifecycle import batch
 from ..prefab import clips
@@ -98,8 +98,8 @@ def _plans(lives: Lives) -> dict[PoolState, RestorePlan]:
     for key, clip, text in lives.styles:
         pool = index.current().require(key)
         if pool not in plans:
-            if pool.record.prefab is None:
-                raise prefab_sync.missing_prefab(pool)
+            prefab_sync.require_prefab(pool)
+            measuring.keep_up(pool)
             plans[pool] = prefab_sync.plan_with_clocks(pool)
         plan = plans[pool]
         has_text = plan.snapshot.kind != "NORMAL" and any(

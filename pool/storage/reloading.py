@@ -1,0 +1,94 @@
+"""Giving a pool the prefab of a file, again whenever that is gone, and taking it away."""
+
+import os
+
+import bpy
+from bpy.types import Object
+
+from ..blender import checksums, datablocks
+from ..blender.hierarchy import Prefab
+from ..errors import PoolError
+from . import prefab_files
+from .entries import IDLE, PoolState
+from .file_record import FileRecord
+
+
+def load(path: prefab_files.FilePath, name: str | None, *, link: bool) -> tuple[FileRecord, Prefab]:
+    """A loaded file and a prefab in it. If that fails, nothing stays."""
+    before = datablocks.clock()
+    file = prefab_files.load(path, link=link)
+    try:
+        prefab = prefab_files.pick(file, name)
+        if file.text.session_uid > before:
+            file.checksum = checksums.of(file.blocks)
+    except BaseException:
+        prefab_files.release(file.text)
+        raise
+    return file, prefab
+
+
+def path_on_disk(file: FileRecord) -> str | None:
+    # The relative path still holds after the project has moved.
+    paths = filter(None, (file.relative, file.path))
+    return next((path for path in paths if os.path.isfile(prefab_files.resolve(path))), None)
+
+
+def is_gone(pool: PoolState) -> bool:
+    """Whether the prefab of a file was unloaded or deleted, or a script has deleted its meshes."""
+    record = pool.record
+    if record.file is None:
+        return False
+    if record.prefab is None:
+        return True
+    parts = (part for part in record.members if isinstance(part, Object) and part != record.body)
+    has_meshes = any(part.type == "MESH" for part in parts)
+    return not has_meshes and not prefab_files.is_whole(FileRecord(record.file))
+
+
+def load_again(pool: PoolState) -> None:
+    """The next commit destroys the former prefab's idle copies, and frees what is left of it."""
+    record = pool.record
+    assert record.file is not None
+    former = FileRecord(record.file)
+    if bpy.context.mode != "OBJECT":
+        raise PoolError('The pool "{}" must load its file again. Switch to Object Mode.', pool.key)
+    if (path := path_on_disk(former)) is None:
+        raise missing_file(pool)
+    file, prefab = load(path, record.name, link=former.link)
+    record.file, record.prefab = file.text, prefab
+    record.start_afresh()
+    for entry in pool.having(*IDLE):
+        entry.lose(keep_parts=False)
+    pool.former_files.append(former.text)
+    pool.plan, pool.changed[pool] = None, None
+
+
+def missing_file(pool: PoolState) -> PoolError:
+    assert pool.record.file is not None
+    return PoolError(
+        'The pool "{}" must load "{}" again, which is not there. '
+        "Put the file back, or give get_pool its new path.",
+        pool.key,
+        FileRecord(pool.record.file).path,
+    )
+
+
+def is_as_loaded(file: FileRecord) -> bool:
+    return file.checksum == checksums.of(file.blocks)
+
+
+def unload(file: FileRecord, pools: list[PoolState], heir: FileRecord | None) -> None:
+    """Free a file whose pools have no instances. `heir` takes on what other files use of it."""
+    blocks, stub = file.blocks, file.without_data()
+    for pool in pools:
+        body = pool.record.body
+        pool.record.forget_prefab()
+        pool.record.file = stub.text
+        pool.plan = pool.modelled = pool.origin = None
+        datablocks.delete([body, body.data] if body else [])
+    prefab_files.release(file.text)
+    if heir and (shared := datablocks.existing(blocks)):
+        was_as_loaded = is_as_loaded(heir)
+        heir.blocks = [*heir.blocks, *shared]
+        if was_as_loaded:
+            heir.checksum = checksums.of(heir.blocks)
