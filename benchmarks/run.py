@@ -10,6 +10,7 @@ import bpy
 import crowds
 import emitters
 import growth
+import library
 import numpy as np
 import scenes
 import steps
@@ -31,6 +32,7 @@ SECTIONS = {
     "level": growth.level_memory,
     "scenes": scenes.building,
     "episodes": scenes.level_memory,
+    "library": library.level_memory,
     "bake": bake.against_one_object_per_life,
     "volley": takes.crowd_against_objects,
     "table": takes.a_million_rows,
