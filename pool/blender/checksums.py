@@ -14,7 +14,7 @@ from . import datablocks
 _IGNORED = frozenset(
     "name tag select use_extra_user use_fake_user is_runtime_data is_active show_expanded "
     "matrix_world matrix_local matrix_basis dimensions texspace_location texspace_size "
-    "paint_active_slot paint_clone_slot".split()
+    "paint_active_slot paint_clone_slot use_nodes".split()
 )
 _MESH_ARRAYS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT2": ("vector", 2), "FLOAT_COLOR": ("color", 4)}
 
@@ -25,7 +25,7 @@ def of(blocks: Iterable[ID | None]) -> int:
     return zlib.crc32(repr(found).encode()) >> 1
 
 
-def _contents(block: ID) -> Iterator[object]:
+def _contents(block: Any) -> Iterator[object]:
     if block.library or block.id_type == "LIBRARY":
         return
     yield {key: _plain(value) for key, value in block.items()}
@@ -39,7 +39,8 @@ def _contents(block: ID) -> Iterator[object]:
             for node in block.nodes:
                 sockets = *node.inputs, *node.outputs
                 yield _settings(node), [_plain(getattr(s, "default_value", 0)) for s in sockets]
-            yield [(link.from_node.name, link.to_socket.identifier) for link in block.links]
+            ends = (end for link in block.links for end in (link.from_socket, link.to_socket))
+            yield [end.path_from_id() for end in ends if end]
         elif isinstance(block, Object):
             yield list(map(_settings, (*block.modifiers, *block.constraints)))
     if isinstance(block, Object):
@@ -59,7 +60,7 @@ def _attributes(mesh: Any) -> Iterator[int]:
             yield zlib.crc32(values.data)
 
 
-def _settings(struct: bpy_struct) -> list[object]:
+def _settings(struct: Any) -> list[object]:
     return [_plain(getattr(struct, name)) for name in _writable(type(struct))]
 
 

@@ -60,7 +60,7 @@ def load_again(pool: PoolState) -> None:
     for entry in pool.having(*IDLE):
         entry.lose(keep_parts=False)
     pool.former_files.append(former.text)
-    pool.plan, pool.changed[pool] = None, None
+    pool.plan = pool.origin = pool.changed[pool] = None
 
 
 def missing_file(pool: PoolState) -> PoolError:
