@@ -53,7 +53,7 @@ def load(source: FilePath, *, link: bool) -> FileRecord:
     """The record of a file, which is read unless it has been."""
     path = resolve(source)
     for record in FileRecord.all():
-        if is_record_of(record, source, link=link) and is_whole(record):
+        if is_whole(record) and is_record_of(record, source, link=link):
             return record
     _check_file(path, link=link)
     record = FileRecord.create(path.name, path=str(path), link=link)

@@ -16,7 +16,7 @@ from ..prefab.restore_plan import Observation, RestorePlan
 from ..prefab.sizing import Sizing
 from ..prefab.snapshot import Snapshot
 from ..settings import Settings
-from . import index, reloading
+from . import file_names, index, reloading
 from .entries import Entry, PoolState, cleared
 from .file_record import FileRecord
 from .pool_record import Need
@@ -180,6 +180,8 @@ def _observe(pool: PoolState, prefab: Prefab) -> tuple[Snapshot, Observation]:
     source = encoding.offline_checksum(prefab)
     stored = record.snapshot() if record.source == source else offline
     parts = require_parts(prefab, pool.owners)
+    if record.file and isinstance(prefab, Object):
+        parts = file_names.in_file_order(parts, FileRecord(record.file).names)
     if stored:
         parts = snapshot.in_stored_order(parts, stored)
     kind = stored.kind if stored else guess_kind(parts)

@@ -8,7 +8,7 @@ from bpy.types import Object
 from ..blender import checksums, datablocks
 from ..blender.hierarchy import Prefab
 from ..errors import PoolError
-from . import prefab_files
+from . import file_names, prefab_files
 from .entries import IDLE, PoolState
 from .file_record import FileRecord
 
@@ -16,7 +16,7 @@ from .file_record import FileRecord
 def load(path: prefab_files.FilePath, name: str | None, *, link: bool) -> tuple[FileRecord, Prefab]:
     """A loaded file and a prefab in it. If that fails, nothing stays."""
     before = datablocks.clock()
-    file = prefab_files.load(path, link=link)
+    file = file_names.load(path, link=link)
     try:
         prefab = prefab_files.pick(file, name)
         if file.text.session_uid > before:

@@ -33,14 +33,17 @@ WRITERS = {
 }
 
 
-def write(path, color=(255, 0, 0), texture=None, names=("Hull", "Fin", "Tip")):
+def write(path, color=(255, 0, 0), texture=None, names=None):
     """A textured ship. All have the same names, as the models of a library often do."""
     texture = texture or path.with_suffix(".png")
     Image.new("RGB", (4, 4), color).save(texture)
     hull = make_ship()
     hull.data.uv_layers.new()
-    for obj, name in zip((hull, *hull.children_recursive), names, strict=True):
-        obj.name = name
+    parts = hull, *hull.children_recursive
+    if names:
+        parts[2].parent = hull
+        for obj, name in zip(parts * 2, ("1", "2", "3", *names), strict=True):
+            obj.name = name
     tree = hull.data.materials[0].node_tree
     node = tree.nodes.new("ShaderNodeTexImage")
     node.image = bpy.data.images.load(str(texture))
@@ -292,7 +295,7 @@ def test_questions_and_prewarming_load_it_too(prefabs):
 @pytest.mark.parametrize("persistent", [False, True])
 @pytest.mark.parametrize("suffix", [".glb", ".obj", ".blend", ".fbx"])
 def test_scene_is_the_same_whatever_was_unloaded(tmp_path, suffix, persistent):
-    names = [("Hull", "Hull.001", "Tip"), ("Hull.001", "Hull.005", "Hull"), ("Tip", "Fin", "Hull")]
+    names = [("Hull", "Hull.001", "Tip"), ("Hull.001", "Hull.005", "Hull"), ("A", "Tip", "Tip 2")]
     files = [
         write(tmp_path / f"{number}{suffix}", (255, 120 * number, 0), names=own)
         for number, own in enumerate(names)
@@ -307,7 +310,7 @@ def test_scene_is_the_same_whatever_was_unloaded(tmp_path, suffix, persistent):
             return named, episode.manifest(), render(tmp_path)
 
     found = []
-    for files_kept, seeds in ((None, (0, 1, 5)), (0, (5, 0, 1)), (1, (1, 5, 1, 0))):
+    for files_kept, seeds in ((None, (0, 1, 5)), (0, (5, 0, 1)), (2, (1, 5, 1, 0))):
         bpy.ops.wm.read_homefile(use_empty=True)
         set_up_render(persistent=persistent)
         pp.set_budget(files=files_kept)
@@ -316,6 +319,19 @@ def test_scene_is_the_same_whatever_was_unloaded(tmp_path, suffix, persistent):
         for seed, (named, labels, pixels) in found[0].items():
             assert (other[seed][:2], differing(other[seed][2], pixels)) == ((named, labels), 0)
     assert differing(found[0][0][2], found[0][1][2])
+
+
+def test_load_leaves_the_names_of_others_alone(paths):
+    add("Tip")
+    pp.spawn("a", paths[0])
+    pp.get_pool("a").prewarm(2)
+    names = {obj: obj.name for obj in bpy.data.objects}
+    paths[2].write_bytes(b"glTF")
+    with pytest.raises(pp.PoolError, match="cannot be read"):
+        pp.get_pool("c", paths[2])
+    assert set(pp.spawn("b", paths[1]).parts) == {"Hull", "Fin", "Tip"}
+    assert {obj: obj.name for obj in names} == names
+    assert (len(bpy.data.objects), len(bpy.data.meshes)) == (len(names) + 6, 7)
 
 
 def test_file_that_is_not_on_the_disk_stays(paths):
