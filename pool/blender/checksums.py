@@ -21,14 +21,15 @@ _MESH_ARRAYS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT2": ("vector", 2), "FLOAT_C
 
 def of(blocks: Iterable[ID | None]) -> int:
     """It follows settings, custom properties, modifiers, nodes, vertices and painted pixels."""
-    found = [block and list(_contents(block)) for block in blocks]
+    # The library of appended data is gone after reopening.
+    local = (b for b in blocks if b and not b.library and b.id_type != "LIBRARY")
+    found = [list(_contents(block)) for block in local]
     return zlib.crc32(repr(found).encode()) >> 1
 
 
 def _contents(block: Any) -> Iterator[object]:
-    if block.library or block.id_type == "LIBRARY":
-        return
-    yield {key: _plain(value) for key, value in block.items()}
+    # Blender 4 keeps Cycles' settings among them, and adds a camera's at each opening.
+    yield {key: _plain(value) for key, value in block.items() if key != "cycles"}
     if isinstance(block, Image):
         yield block.is_dirty
         return
@@ -61,7 +62,7 @@ def _attributes(mesh: Any) -> Iterator[int]:
 
 
 def _settings(struct: Any) -> list[object]:
-    return [_plain(getattr(struct, name)) for name in _writable(type(struct))]
+    return [_plain(getattr(struct, name)) for name in _writable(struct.__class__)]
 
 
 @cache
