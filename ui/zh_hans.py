@@ -609,4 +609,9 @@ STRINGS = {
     "That is {} placements, one for each frame of each life, above the limit of {} in a take. Shorten the lives, or split it into several takes.": "共有 {} 个位置（每个生命每帧一个），超过每个生成序列 {} 个的上限。请缩短生命，或拆分为多个生成序列。",
     "Return every live instance of the pool, in every scene. Baked ones stay with their bake": "回收对象池在所有场景中的活动实例。已烘焙的实例随其烘焙保留",
     "{} of the recycled instances were outside this scene. Undo brings them back": "回收的实例中有 {} 个不在当前场景中。撤销可将其恢复",
+    "set a budget": "设置预算",
+    "The budget cannot be used: {}. Run Check with Repair.": "预算无法使用：{}。请运行检查并启用修复。",
+    "The budget": "预算",
+    'The pool "{}" must load "{}" again, which is not there. Put the file back, or give get_pool its new path.': "对象池“{}”需要重新加载“{}”，但该文件不存在。请放回文件，或将新路径传给 get_pool。",
+    'The pool "{}" must load its file again. Switch to Object Mode.': "对象池“{}”需要重新加载其文件。请切换到物体模式。",
 }
