@@ -182,7 +182,9 @@ def _scratch_scene() -> Iterator[None]:
 def _import(path: Path) -> None:
     module, name = _IMPORTERS[path.suffix.lower()].split(".")
     importer = getattr(getattr(bpy.ops, module), name)
-    with _scratch_scene():
+    # Importers ask for a window, and with `blender -c` the context has none.
+    window = bpy.context.window or bpy.data.window_managers[0].windows[0]
+    with bpy.context.temp_override(window=window), _scratch_scene():
         try:
             result = importer(filepath=str(path))
         except AttributeError as error:
