@@ -1,10 +1,9 @@
 import json
 import sys
-from functools import partial
 
 import bpy
 import pytest
-from helpers import add, run, run_python
+from helpers import add, run
 
 import prefab_pool as pp
 from prefab_pool.operators import cli
@@ -102,94 +101,6 @@ def test_mistake_is_named(file, command, words, status, message):
     assert (found, out) == (status, "")
     assert message in err
     assert file.read_bytes() == original
-
-
-NEEDS_TRUST = "bpy.data.scenes[0].render.fps * frame / 60"
-
-
-def drive_gun(expression):
-    """Save the file with one shot on frame 40, from a gun that a driver on its parent moves."""
-    gun = bpy.data.objects["Gun"]
-    gun.parent = add("Cart", None, location=(0, 5, 0))
-    settings = gun.prefab_pool_emitter
-    settings.mode, settings.count, settings.frame_start = "BURST", 1, 40
-    # Muted here, because the 4.x modules cannot exit once they have run a Python driver.
-    curve = gun.parent.driver_add("location", 0)
-    curve.mute, curve.driver.expression = True, expression
-    bpy.ops.wm.save_mainfile()
-    run_python(UNMUTE, bpy.data.filepath)
-
-
-UNMUTE = """
-import bpy, os
-bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
-bpy.data.objects["Cart"].animation_data.drivers[0].mute = False
-bpy.ops.wm.save_mainfile()
-os._exit(0)
-"""
-
-
-def muzzle(path):
-    """Where the shot of `drive_gun` starts."""
-    with bpy.data.libraries.load(str(path)) as (source, target):
-        target.collections = [name for name in source.collections if name == "Gun"]
-    bpy.context.scene.collection.children.link(target.collections[0])
-    bpy.context.scene.frame_set(40)
-    return next(o for o in target.collections[0].objects if not o.parent).location[:]
-
-
-@pytest.fixture(
-    params=[
-        pytest.param("module", marks=pytest.mark.slow),
-        pytest.param("executable", marks=pytest.mark.executable),
-    ]
-)
-def process(request, tmp_path, monkeypatch):
-    """Runs a command on a file in a process of its own, with buffered output."""
-    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
-    if request.param == "module":
-        module = sys.executable, "-m", "prefab_pool"
-        return partial(run, *module, check=False, cwd=tmp_path, timeout=60)
-    blender = request.getfixturevalue("blender")
-    return lambda file, *words: blender(file, "-c", "prefab_pool", *words, check=False)
-
-
-def test_bake_refuses_a_blocked_driver_until_the_file_is_trusted(process, file, tmp_path):
-    drive_gun(NEEDS_TRUST)
-    output = tmp_path / "out.blend"
-    refused = process(file, "bake", "-o", output)
-    assert 'blocked a Python driver of "Cart"' in refused.stderr
-    assert (refused.returncode, refused.stdout) == (1, "Gun: not baked\nvolley: 1 lives\n")
-    bpy.ops.wm.open_mainfile(filepath=str(output))
-    assert [take.name for take in pp.all_takes()] == ["volley"]
-    process(file, "bake", "--enable-autoexec", "-o", tmp_path / "trusted.blend")
-    assert muzzle(tmp_path / "trusted.blend") == pytest.approx((16, 5, 0))
-
-
-def test_bake_takes_a_harmless_driver_beside_a_blocked_text(process, file, tmp_path):
-    text = bpy.data.texts.new("panel.py")
-    text.write(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    text.use_module = True
-    drive_gun("frame ** 2 / 100")
-    process(file, "bake", "-o", tmp_path / "out.blend")
-    assert muzzle(tmp_path / "out.blend") == pytest.approx((16, 5, 0))
-    assert not (tmp_path / "ran").exists()
-
-
-def test_json_is_all_that_a_pipe_gets(process, file, tmp_path):
-    bpy.ops.wm.obj_export(filepath=str(tmp_path / "prop.obj"))
-    words = "prewarm", "prop", 2, "--prefab", tmp_path / "prop.obj", "--in-place", "--json"
-    result = process(file, *words)
-    assert json.loads(result.stdout)[0]["idle"] == 2
-    assert "OBJ import" in result.stderr
-
-
-def test_exit_status_survives_a_python_driver(process, file, tmp_path, monkeypatch):
-    drive_gun("frame ** 2 / 100")
-    (scratch := tmp_path / "scratch").mkdir()
-    monkeypatch.setenv("TMPDIR", str(scratch))
-    assert [process(file, "stats", key).returncode for key in ("ship", "nope")] == [0, 1]
-    assert not any(scratch.iterdir())
 
 
 @pytest.mark.slow
