@@ -1,5 +1,6 @@
 """Small facts about data-blocks, and deleting them safely."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeGuard, TypeVar
 
@@ -12,6 +13,8 @@ PREFIX = "prefab_pool"
 MARK = f"{PREFIX}_part"
 # On the collections that pools keep outside the scenes.
 PRIVATE = f"{PREFIX}_private"
+# What Blender adds to a name that is taken.
+SUFFIX = re.compile(r"\.(\d{3,})$")
 
 _id_type: Any = ID.bl_rna.properties["id_type"]
 TYPES: set[str] = set(_id_type.enum_items.keys())

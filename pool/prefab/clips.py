@@ -16,6 +16,7 @@ import numpy as np
 from bpy.types import ID, Action
 
 from ..blender import compat
+from ..blender.datablocks import SUFFIX
 from ..errors import PoolError
 from . import rna
 from .aspects import ANIMATION, animation
@@ -32,7 +33,6 @@ FAR = 400_000
 """A frame that no shot reaches."""
 # Loops start here and not earlier, because a strip counts its time from its start in 32 bits.
 _LOOP_START = -1000
-_SUFFIX = re.compile(r"\.\d{3,}$")
 _UNNAMED_TRACK = re.compile(rf"NlaTrack|\[Action Stash\]|{TRACK_NAME}")
 
 
@@ -129,8 +129,8 @@ def _members(plan: RestorePlan) -> Iterator[tuple[int, ID, Animated | None]]:
 
 def _aliases(action: Action, owner: ID) -> list[str]:
     """An action's name without what importers add to it, the plainest first."""
-    name = _SUFFIX.sub("", action.name)
-    stem = _SUFFIX.sub("", name.removesuffix(f"_{_SUFFIX.sub('', owner.name)}"))
+    name = SUFFIX.sub("", action.name)
+    stem = SUFFIX.sub("", name.removesuffix(f"_{SUFFIX.sub('', owner.name)}"))
     pieces = [p for p in stem.split("|")[1:] if p not in (owner.name, "Base Layer", "BaseLayer")]
     return [*reversed(pieces), stem, name, action.name]
 

@@ -3,18 +3,16 @@
 An importer numbers a name that is taken. Nothing then tells whether "Cube.002" was "Cube.001".
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from bpy.types import Object
 
 from ..blender import datablocks
+from ..blender.datablocks import SUFFIX
 from ..blender.hierarchy import Prefab
 from . import index, prefab_files
 from .file_record import FileRecord
-
-_SUFFIX = re.compile(r"\.(\d{3,})$")
 
 _contested: set[bytes] = set()
 """The stems that files have competed for. Each costs one second import, and then none."""
@@ -24,27 +22,23 @@ def load(path: prefab_files.FilePath, *, link: bool) -> FileRecord:
     """Like `prefab_files.load`, as if the pools had no objects."""
     is_blend = prefab_files.resolve(path).suffix.lower() == ".blend"
     # A .blend lists its names.
-    if is_blend or any(_is_loaded(file, path) for file in FileRecord.all()):
+    if is_blend or prefab_files.find(path, link=False):
         return prefab_files.load(path, link=link)
     stems = {obj: _stem(obj.name) for obj in _pooled_objects()}
     while True:
         with _renamed([obj for obj, stem in stems.items() if stem in _contested]) as arrivals:
             file = prefab_files.load(path, link=link)
             arrivals += (block for block in file.blocks if isinstance(block, Object))
-            numbered = {_stem(obj.name) for obj in arrivals if _SUFFIX.search(obj.name)}
+            numbered = {_stem(obj.name) for obj in arrivals if SUFFIX.search(obj.name)}
         if not (more := numbered.intersection(stems.values()) - _contested):
             return file
         _contested.update(more)
         prefab_files.release(file.text)
 
 
-def _is_loaded(file: FileRecord, path: prefab_files.FilePath) -> bool:
-    return prefab_files.is_whole(file) and prefab_files.is_record_of(file, path, link=False)
-
-
 def _stem(name: str) -> bytes:
     # Blender 4 shortens a long name to make room for the number.
-    return _SUFFIX.sub("", name).encode()[:55]
+    return SUFFIX.sub("", name).encode()[:55]
 
 
 def _pooled_objects() -> set[Object]:
@@ -57,7 +51,7 @@ def _pooled_objects() -> set[Object]:
 
 def _number(name: str) -> int:
     """Those from 1000 keep their names, so that the cost does not grow with a pool."""
-    return int(suffix[1]) if (suffix := _SUFFIX.search(name)) else 0
+    return int(suffix[1]) if (suffix := SUFFIX.search(name)) else 0
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Prefabs from files. Each is loaded once, outside the scenes, and freed with its last pool."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ import bpy
 from bpy.types import ID, Object, Text
 
 from ..blender import context, datablocks
-from ..blender.datablocks import MARK, PRIVATE
+from ..blender.datablocks import MARK, PRIVATE, SUFFIX
 from ..blender.hierarchy import Prefab, ancestry
 from ..errors import PoolError
 from . import index
@@ -27,7 +26,6 @@ _IMPORTERS = {
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "wm.usd_import"),
 }
 EXTENSIONS = (".blend", *_IMPORTERS)
-_SUFFIX = re.compile(r"\.\d{3,}$")
 
 
 def resolve(path: FilePath) -> Path:
@@ -49,12 +47,17 @@ def is_whole(record: FileRecord) -> bool:
     return bool(record.named) and None not in record.named
 
 
+def find(source: FilePath, *, link: bool) -> FileRecord | None:
+    """The record of a file that is loaded."""
+    whole = filter(is_whole, FileRecord.all())
+    return next((record for record in whole if is_record_of(record, source, link=link)), None)
+
+
 def load(source: FilePath, *, link: bool) -> FileRecord:
     """The record of a file, which is read unless it has been."""
     path = resolve(source)
-    for record in FileRecord.all():
-        if is_whole(record) and is_record_of(record, source, link=link):
-            return record
+    if known := find(source, link=link):
+        return known
     _check_file(path, link=link)
     record = FileRecord.create(path.name, path=str(path), link=link)
     # Data-blocks are numbered in the order of their making, so this one marks what is new.
@@ -204,7 +207,7 @@ def _imported_names(loaded: list[ID], taken: set[str]) -> dict[Prefab, str]:
     names: dict[Prefab, str] = {}
     used: set[str] = set()
     for obj in sorted(set(objects) - shapes, key=lambda item: item.name):
-        stem = _SUFFIX.sub("", obj.name)
+        stem = SUFFIX.sub("", obj.name)
         names[obj] = stem if stem in taken and stem not in used else obj.name
         used.add(names[obj])
     return names
