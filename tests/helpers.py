@@ -224,6 +224,15 @@ def differing(first, second):
     return int((first != second).any(axis=2).sum())
 
 
+WRITERS = {
+    "blend": lambda path: bpy.ops.wm.save_as_mainfile(filepath=path, copy=True),
+    "glb": lambda path: bpy.ops.export_scene.gltf(filepath=path),
+    "fbx": lambda path: bpy.ops.export_scene.fbx(filepath=path),
+    "obj": lambda path: bpy.ops.wm.obj_export(filepath=path),
+    "usdc": lambda path: bpy.ops.wm.usd_export(filepath=path),
+}
+
+
 def reopen(folder):
     path = str(folder / "saved.blend")
     bpy.ops.wm.save_as_mainfile(filepath=path)

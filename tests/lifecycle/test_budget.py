@@ -6,6 +6,7 @@ import pytest
 from helpers import (
     PLAIN_SAMPLES,
     SIMULATED_SAMPLES,
+    WRITERS,
     add,
     assert_same,
     census,
@@ -24,14 +25,6 @@ from PIL import Image
 
 import prefab_pool as pp
 
-WRITERS = {
-    ".blend": lambda path: bpy.ops.wm.save_as_mainfile(filepath=path, copy=True),
-    ".glb": lambda path: bpy.ops.export_scene.gltf(filepath=path),
-    ".fbx": lambda path: bpy.ops.export_scene.fbx(filepath=path),
-    ".obj": lambda path: bpy.ops.wm.obj_export(filepath=path),
-    ".usdc": lambda path: bpy.ops.wm.usd_export(filepath=path),
-}
-
 
 def write(path, color=(255, 0, 0), texture=None, names=None):
     """A textured ship. All have the same names, as the models of a library often do."""
@@ -48,7 +41,7 @@ def write(path, color=(255, 0, 0), texture=None, names=None):
     node = tree.nodes.new("ShaderNodeTexImage")
     node.image = bpy.data.images.load(str(texture))
     tree.links.new(node.outputs[0], tree.nodes["Principled BSDF"].inputs["Base Color"])
-    WRITERS[path.suffix](str(path))
+    WRITERS[path.suffix[1:]](str(path))
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     return path
 
@@ -77,7 +70,7 @@ def data():
 @pytest.mark.parametrize("settings", [{}, {"size": 2, "physics": True}, {"copy_data": True}])
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_unloading_frees_all_and_the_next_spawn_is_the_same(suffix, settings, route, tmp_path):
-    path = write(tmp_path / f"ship{suffix}")
+    path = write(tmp_path / f"ship.{suffix}")
     add("Mine")
     if settings.get("physics"):
         bpy.ops.rigidbody.world_add()

@@ -1,6 +1,7 @@
 import bpy
 import pytest
 from helpers import (
+    WRITERS,
     add,
     census,
     drive,
@@ -13,14 +14,6 @@ from helpers import (
 )
 
 import prefab_pool as pp
-
-WRITERS = {
-    "blend": lambda path: bpy.ops.wm.save_as_mainfile(filepath=path, copy=True),
-    "glb": lambda path: bpy.ops.export_scene.gltf(filepath=path),
-    "fbx": lambda path: bpy.ops.export_scene.fbx(filepath=path),
-    "obj": lambda path: bpy.ops.wm.obj_export(filepath=path),
-    "usdc": lambda path: bpy.ops.wm.usd_export(filepath=path),
-}
 
 
 def write(path):
