@@ -265,7 +265,8 @@ def prewarm(pool: PoolState, count: int) -> int:
             hooked = hooks.any_for(pool, "on_create")
             for entry in [_create(pool, plan)] if hooked else copying.create(pool, plan, missing):
                 if caching.can_stay_warm(entry):
-                    for obj in entry.present():
+                    # The root last, so that after Ctrl+C a half-linked one counts as deleted.
+                    for obj in (*entry.objects[1:], entry.objects[0]):
                         caching.relink(obj, (), context.scene().collection)
                     caching.keep_warm(entry)
                 else:

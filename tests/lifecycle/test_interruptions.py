@@ -12,12 +12,12 @@ from helpers import add, assert_same, counts, geometry, make_ship, shape, visibl
 import prefab_pool as pp
 
 
-def interrupted(work, position):
+def interrupted(work, position, module):
     """Run `work`, with Ctrl+C at the add-on's line of that number. Say whether it got there."""
     lines = itertools.count()
 
     def trace(frame, event, _arg):
-        if "prefab_pool" not in frame.f_globals.get("__name__", ""):
+        if module not in frame.f_globals.get("__name__", ""):
             return None
         if event == "line" and next(lines) == position:
             raise KeyboardInterrupt
@@ -59,15 +59,28 @@ WORK = {
 @pytest.mark.parametrize("name", WORK)
 def test_ctrl_c_leaves_a_pool_that_works(name):
     # Every few lines at first, and more thinly in the long stretches that follow.
-    for step in itertools.count():
+    tries = ((step * 11 + step**4 // 2000, bool(step % 2)) for step in itertools.count())
+    assert interrupt_often(WORK[name], tries) > 10
+
+
+@pytest.mark.parametrize("warm", [False, True])
+@pytest.mark.parametrize("name", ["prewarm", "spawn"])
+def test_ctrl_c_while_a_new_instance_is_linked(name, warm):
+    tries = zip(itertools.count(), itertools.repeat(warm))
+    assert interrupt_often(WORK[name], tries, "prefab_pool.pool.copies.caching") > 10
+
+
+def interrupt_often(work, tries, module="prefab_pool"):
+    """Check a pool after Ctrl+C at each (line, warm) that the work reaches. Return how many."""
+    for step, (line, warm) in enumerate(tries):
         pp.unregister()
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.texts, *bpy.data.collections])
         ship = make_ship()
         fresh = geometry([bpy.data.objects[name] for name in ("Fin", "Hull", "Tip")])
-        pool = pp.get_pool("ship", ship, warm=bool(step % 2), prewarm=2)
+        pool = pp.get_pool("ship", ship, warm=warm, prewarm=2)
         mine = add("Mine", parent=pool.spawn().root)
         mine.use_fake_user = True
-        if not interrupted(partial(WORK[name], pool), step * 11 + step**4 // 2000):
+        if not interrupted(partial(work, pool), line, module):
             break
         pool = pp.get_pool("ship", ship)
         pool.recycle_all()
@@ -78,7 +91,7 @@ def test_ctrl_c_leaves_a_pool_that_works(name):
         assert (pool.stats.live, pp.audit()) == (0, []), step
         pp.clear_all()
         assert {obj.name for obj in bpy.data.objects if obj.users} == {"Hull", "Fin", "Tip", "Mine"}
-    assert step > 10
+    return step
 
 
 @pytest.mark.parametrize("event", ["on_create", "on_spawn", "on_recycle", "on_destroy"])
