@@ -65,11 +65,10 @@ class Episode:
         cache.frame_end = max(cache.frame_end, last)
         rigid.reset(world)
         watch = rest.Watch(scene, world) if until_rest else None
-        for frame in range(cache.frame_start, last + 1):
-            scene.frame_set(frame)
+        for _frame in rigid.play(scene, world, last):
             if watch and watch.is_at_rest():
                 break
-        return frame - cache.frame_start
+        return scene.frame_current - cache.frame_start
 
     def manifest(self) -> list[labels.Label]:
         """A label for each live instance and member, ready for JSON, as a render would show it."""

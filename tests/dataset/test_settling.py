@@ -78,3 +78,26 @@ def test_body_that_misses_the_floor_uses_all_frames(crates):
 def test_until_rest_must_be_a_flag(crates):
     with pp.episode() as episode, pytest.raises(pp.PoolError, match="until_rest"):
         episode.settle(5, until_rest="yes")
+
+
+@pytest.mark.parametrize("misread", [1, 2])
+def test_body_that_blender_once_starts_without_its_parent_still_falls_at_its_spawn(misread):
+    holder = add("Holder", None)
+    put_aside(holder, add_rigid_body(add("Ball", parent=holder)))
+    starts = []
+
+    # Blender's threads do this too rarely for a test to wait for it.
+    def lose_the_parent(scene, _graph):
+        if scene.frame_current == 1:
+            starts.append(scene.frame_current)
+            shot.root.location.x = 0 if len(starts) == misread else 30
+
+    with pp.episode() as episode:
+        shot = pp.get_pool("ball", holder).spawn((30, 0, 0))
+        bpy.app.handlers.frame_change_pre.append(lose_the_parent)
+        try:
+            assert episode.settle(10) == 10
+        finally:
+            bpy.app.handlers.frame_change_pre.remove(lose_the_parent)
+        x, _y, z = shot.parts["Ball"].matrix_world.translation
+        assert (x, z) == pytest.approx((30, -9.81 / 2 * (10 / 24) ** 2), abs=0.05)
