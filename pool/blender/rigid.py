@@ -5,13 +5,12 @@ that world is next built. Putting it into another scene's world corrupts memory.
 it, as Blender then takes it out of every scene's world in turn.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import dropwhile
 from typing import Any
 
 import bpy
 from bpy.types import Collection, Object, RigidBodyObject, RigidBodyWorld, Scene
-from mathutils import Matrix
 
 from . import context, datablocks
 
@@ -20,8 +19,6 @@ from . import context, datablocks
 _last_scene: dict[int, int] = {}
 # On a scene. Its value means nothing, and the underscore hides it.
 _CHANGED = f"_{datablocks.PREFIX}_bodies"
-# A handler can make every start differ.
-_MAX_RESTARTS = 4
 
 
 def _worlds() -> list[tuple[Scene, RigidBodyWorld, Collection]]:
@@ -147,34 +144,6 @@ def reset(world: RigidBodyWorld) -> None:
     # Any write to the speed drops the cache.
     world.time_scale = world.time_scale
     _mark_changed(world)
-
-
-def play(scene: Scene, world: RigidBodyWorld, last: int) -> Iterator[int]:
-    """Step the simulation from its start, and yield on each frame."""
-    first = world.point_cache.frame_start
-    for frame in range(first, last + 1):
-        scene.frame_set(frame)
-        if frame == first + 1:
-            _confirm_first_step(scene, world)
-        yield frame
-
-
-def _confirm_first_step(scene: Scene, world: RigidBodyWorld) -> None:
-    """Repeat the step until it comes out the same twice.
-
-    On this frame one thread reads where the bodies start while another works that out again. About
-    one time in a thousand, a body is read before its parent or constraints have been applied.
-    """
-    seen: list[list[Matrix]] = []
-    for _restart in range(_MAX_RESTARTS):
-        bodies = world.collection.all_objects if world.collection else ()
-        poses = [obj.matrix_world.copy() for obj in bodies if obj.parent or obj.constraints]
-        if not poses or poses in seen:
-            return
-        seen.append(poses)
-        reset(world)
-        scene.frame_set(world.point_cache.frame_start)
-        scene.frame_set(world.point_cache.frame_start + 1)
 
 
 def note_changed(objects: Iterable[Object]) -> None:

@@ -10,7 +10,7 @@ from bpy.types import Collection, Object
 from numpy.typing import NDArray
 
 from .. import validate
-from ..blender import context, datablocks, rigid
+from ..blender import context, datablocks
 from ..crowds import crowd as crowds
 from ..crowds.crowd import Crowd
 from ..crowds.members import Ids, life_of
@@ -18,7 +18,7 @@ from ..errors import PoolError
 from ..lifecycle import batch, handlers, recycling, spawning
 from ..lifecycle.instance import Instance, handle
 from ..storage.entries import Entry
-from . import labels, light_order, naming, rest
+from . import labels, light_order, naming, settling
 
 
 class Episode:
@@ -61,14 +61,8 @@ class Episode:
             raise PoolError("The rigid-body cache is baked, so nothing can fall. Delete its bake.")
         if self._frame is None:
             self._frame, self._cache_end = scene.frame_current, cache.frame_end
-        last = cache.frame_start + frames
-        cache.frame_end = max(cache.frame_end, last)
-        rigid.reset(world)
-        watch = rest.Watch(scene, world) if until_rest else None
-        for _frame in rigid.play(scene, world, last):
-            if watch and watch.is_at_rest():
-                break
-        return scene.frame_current - cache.frame_start
+        cache.frame_end = max(cache.frame_end, cache.frame_start + frames)
+        return settling.run(scene, world, frames, until_rest)
 
     def manifest(self) -> list[labels.Label]:
         """A label for each live instance and member, ready for JSON, as a render would show it."""

@@ -252,7 +252,9 @@ def test_rigid_body_starts_at_its_spawn_and_not_where_the_last_life_was(route, n
     shot = pool.spawn((-10, 0, 0))
     for x in range(10, 100, 10):
         shot = route.again(pool, shot, location=(x, 0, 0))
+        found = play(shot.parts["Ball"])
         # Blender's threads can start a body without its parent, at 0, where no life was.
-        if nested and play(shot.parts["Ball"]) == 0:
+        if nested and found == 0:
             scene.rigidbody_world.time_scale = 1
-        assert play(shot.parts["Ball"]) == pytest.approx(x, abs=0.01)
+            found = play(shot.parts["Ball"])
+        assert found == pytest.approx(x, abs=0.01)

@@ -1,22 +1,55 @@
-"""Telling when the bodies of a simulation have come to rest."""
+"""Running a rigid-body simulation, for some frames or until its bodies rest."""
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
 from bpy.types import ID, Object, RigidBodyWorld, Scene
+from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..blender import compat, context, hierarchy
+from ..blender import compat, context, hierarchy, rigid
 
 # At rest, no corner of a body strays further than this, or this share of a small body's size,
 _DISTANCE = 0.001
 _SHARE = 0.01
 # in this much simulated time.
 _SECONDS = 0.5
+# A handler can make every start differ.
+_MAX_RESTARTS = 4
 
 
-class Watch:
+def run(scene: Scene, world: RigidBodyWorld, frames: int, until_rest: bool) -> int:
+    """Step the simulation from its start, and return how many frames ran."""
+    rigid.reset(world)
+    watch = _Watch(scene, world) if until_rest else None
+    for step in range(frames + 1):
+        scene.frame_set(world.point_cache.frame_start + step)
+        if step == 1:
+            _confirm_first_step(scene, world)
+        if watch and watch.is_at_rest():
+            break
+    return step
+
+
+def _confirm_first_step(scene: Scene, world: RigidBodyWorld) -> None:
+    """Repeat the step until it comes out the same twice.
+
+    On this frame one thread reads where the bodies start while another works that out again. About
+    one time in a thousand, a body is read before its parent or constraints have been applied.
+    """
+    seen: list[list[Matrix]] = []
+    for _restart in range(_MAX_RESTARTS):
+        poses = [obj.matrix_world.copy() for obj in _bodies(world) if obj.parent or obj.constraints]
+        if not poses or poses in seen:
+            return
+        seen.append(poses)
+        rigid.reset(world)
+        scene.frame_set(world.point_cache.frame_start)
+        scene.frame_set(world.point_cache.frame_start + 1)
+
+
+class _Watch:
     """Follows a simulation frame by frame.
 
     A body has no speed at its start either, or at the top of a bounce, so this looks at how far the
