@@ -122,6 +122,7 @@ def restore(
     An unused copy of the prefab as it is now is as good as a copy gets, whatever remains.
     `dropped` receives the data-blocks that the instance had in place of the prefab's.
     """
+    is_first = entry.binding is None
     strict = entry.used or entry.binding is None or entry.binding.plan is not plan
     try:
         binding = _bind(entry, plan)
@@ -146,6 +147,9 @@ def restore(
                 aspect.restart(members[index], value)
     except ReferenceError as error:
         raise CannotRestoreError("one of its members was deleted") from error
+    if is_first and entry.data_users and not entry.object_data:
+        # An earlier release pointed at all of it.
+        entry.set_data(entry.data())
     entry.set_playback(playback)
     if entry.used and not plan.warm and warm.SWITCH in members[0]:
         for obj in entry.objects:

@@ -39,6 +39,8 @@ class Trash:
             self.blocks += [obj for obj in entry.present() if obj not in kept]
             if entry.used:
                 self._lives |= dict.fromkeys(entry.present(), entry.born)
+            for block in datablocks.existing(entry.object_data.values()) if kept else ():
+                block.pop(MARK, None)
             entry.pool.erase(entry)
             for obj in kept:
                 warm.remove(obj)

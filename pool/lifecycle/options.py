@@ -126,9 +126,10 @@ class Options:
             if self.material is not None and obj.data and hasattr(obj.data, "materials"):
                 if not obj.material_slots:
                     # Slots belong to the data, so adding one needs a copy for this life.
-                    obj.data = data = obj.data.copy()
-                    entry.set_leftovers([*entry.leftovers(), data])
-                    data.materials.append(None)
+                    if obj.data not in entry.object_data.values():
+                        obj.data = obj.data.copy()
+                        entry.set_leftovers([*entry.leftovers(), obj.data])
+                    obj.data.materials.append(None)
                 for slot in obj.material_slots:
                     materials.override(slot, self.material)
 

@@ -98,7 +98,7 @@ class _Update:
         self._removed |= dict.fromkeys(gone, present[0])
         trash.blocks += gone
         data = [following.members[key] for key in new.data_keys]
-        self._pool.set_members(entry, objects, data, twin.data_users)
+        self._pool.set_members(entry, objects, data, twin)
         entry.set_playback(playback)
         if twin.has_leftovers:
             entry.set_leftovers([b for b in leftovers if any(obj.data == b for obj in present)])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bpy.types import ID, Collection, Object
+from bpy.types import ID, Collection, Mesh, Object
 
 from ..blender import compat, datablocks
 from . import rna, values
@@ -23,6 +23,8 @@ class Source:
     block: Any
     owner: ID | None = None
     attribute: str = ""
+    part: int | None = None
+    """The part that gets this further copy of a mesh which an earlier part shows too."""
 
 
 def sources(
@@ -59,6 +61,18 @@ def sources(
                 reached[user] = None
                 frontier.append(user)
     return [source for block, source in found.items() if block in reached]
+
+
+def further_copies(shown: Iterable[ID | None]) -> Iterator[Source]:
+    """What makes each mesh single-user, given the data of each part."""
+    seen: set[ID] = set()
+    for part, block in enumerate(shown):
+        if isinstance(block, Mesh) and block in seen:
+            yield Source(block, part=part)
+            for attribute, inner in datablocks.inner_blocks(block):
+                yield Source(inner, block, attribute, part)
+        elif block:
+            seen.add(block)
 
 
 def _targets(block: ID) -> Iterator[ID]:

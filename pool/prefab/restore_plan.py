@@ -113,7 +113,8 @@ class RestorePlan:
         self.objects: list[Any] = [None] * shift + snapshot.objects
         self.data = self.find_data()
 
-        members = {s.block: Member(len(self.objects) + i) for i, s in enumerate(self.data)}
+        copies = {source: Member(len(self.objects) + i) for i, source in enumerate(self.data)}
+        members = {source.block: copies[source] for source in copies if source.part is None}
         members |= {obj: Member(index) for index, obj in enumerate(self.objects) if obj}
 
         def link(reference: Any) -> Any:
@@ -122,6 +123,9 @@ class RestorePlan:
             return None if isinstance(reference, Current) else members.get(reference, reference)
 
         states = values.substitute(states, link)
+        for source, member in copies.items():
+            if source.part is not None and source.owner is None:
+                states[source.part]["data"] = member
         if self.has_root_empty:
             states.insert(0, _root_empty_for(prefab, parts, states, tops))
             if added := [a for a in self.aspects if isinstance(a, UserAspect)]:
@@ -152,13 +156,13 @@ class RestorePlan:
         # A snapshot that has outlived its prefab can lack an aspect that its kind has gained.
         aspects = [aspect for aspect in self.aspects if aspect.name in states[0]]
         self._covered = [block for obj in parts for a in aspects for block in a.owns(obj)]
-        wanted = [state["data"] for state in states if self.settings.copy_data and state["data"]]
+        shown = [state["data"] for state in states if self.settings.copy_data]
+        wanted = [*self._covered, *filter(None, shown)]
         if self.sizing and self.sizing.body:
             # An instance outlives the body that it was copied from.
             wanted.append(states[-1]["data"])
-        return owned_data.sources(
-            parts, states, [*self._covered, *wanted], animated=self._copy_keyed
-        )
+        found = owned_data.sources(parts, states, wanted, animated=self._copy_keyed)
+        return [*found, *owned_data.further_copies(shown)]
 
     def is_copyable(self) -> bool:
         """False if a copy would need other data than when the plan was made."""
@@ -240,6 +244,7 @@ class RestorePlan:
         copies = iter(own_data)
         made: dict[Any, Any] = {}
         for source in self.data:
+            # An inner block follows its owner, also where there are several copies of that.
             owner = source.owner
             made[source.block] = getattr(made[owner], source.attribute) if owner else next(copies)
             members.append(made[source.block])

@@ -1,12 +1,15 @@
 """The Python image of one pool's record. Each change is written through to the file."""
 
+import uuid
 from collections import OrderedDict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from bpy.types import ID, Object, Text
 
 from ..blender import datablocks
+from ..blender.datablocks import MARK
 from ..errors import Message, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import Binding, RestorePlan
@@ -80,6 +83,8 @@ class Entry:
     """Whether the parts that are still in a scene stay there, as the user's, when it goes."""
     dropped: bool = False
     binding: Binding | None = None
+    object_data: dict[int, ID] = field(default_factory=dict)
+    """The owned data that its row does not point at, by position."""
 
     @property
     def row(self) -> Row:
@@ -90,7 +95,30 @@ class Entry:
 
     def data(self) -> list[ID | None]:
         """The data it owns. Never kept: a reference to a light dangles once its type changes."""
-        return self.row.data if self.data_users else []
+        if not self.data_users:
+            return []
+        found = self.row.data
+        shown = self._shown() if self.object_data else set()
+        for position, block in self.object_data.items():
+            # One that has moved to another object is the user's.
+            if datablocks.exists(block) and (block in shown or not block.users):
+                found[position] = block
+        return found
+
+    def _shown(self) -> set[ID]:
+        return {obj.data for obj in self.present() if obj.data and obj.type != "LIGHT"}
+
+    def set_data(self, data: Sequence[ID | None], twin: "Entry | None" = None) -> None:
+        """Own these, as a new `twin` does. Object data is marked, as a pointer would be a user."""
+        row, shown = self.row, self._shown()
+        places = twin.object_data if twin else [i for i, block in enumerate(data) if block in shown]
+        self.object_data = {i: block for i in places if (block := data[i]) is not None}
+        marks = {uuid.uuid4().hex: position for position in self.object_data}
+        for mark, position in marks.items():
+            self.object_data[position][MARK] = {"id": mark}
+        row.data, row.marks = [None if i in places else b for i, b in enumerate(data)], marks
+        self.data_users = twin.data_users if twin else [b.users if b else 0 for b in data]
+        row.users = row.users[: len(self.objects)] + self.data_users
 
     def leftovers(self) -> list[ID]:
         return datablocks.existing(self.row.leftovers) if self.has_leftovers else []
@@ -194,6 +222,11 @@ class PoolState:
         entry = Entry(self, number, objects, data_users, revision, status, life)  # type: ignore[arg-type]
         entry.has_leftovers, entry.has_playback = bool(row.leftovers), row.playback is not None
         entry.origin, entry.given = row.origin, row.given
+        if data_users and (marks := row.marks):
+            for block in datablocks.existing(obj.data for obj in entry.present()):
+                position = marks.get(_mark_of(block))
+                if isinstance(position, int) and 0 <= position < len(data_users):
+                    entry.object_data[position] = block
         return entry
 
     @property
@@ -231,9 +264,10 @@ class PoolState:
         return None
 
     def add(self, objects: list[Object], data: list[ID]) -> Entry:
-        self.record.add_row(self._next_number, Status.BUSY.value, objects, data)
-        users, revision = [block.users for block in data], self.record.revision
-        entry = Entry(self, self._next_number, objects, users, revision, used=False)
+        self.record.add_row(self._next_number, Status.BUSY.value, objects)
+        entry = Entry(self, self._next_number, objects, [], self.record.revision, used=False)
+        if data:
+            entry.set_data(data)
         self._admit(entry)
         return entry
 
@@ -260,15 +294,16 @@ class PoolState:
             del self.owners[id(obj)]
 
     def set_members(
-        self, entry: Entry, objects: list[Object | None], data: list[ID | None], users: list[int]
+        self, entry: Entry, objects: list[Object | None], data: list[ID | None], twin: Entry
     ) -> None:
-        """Make it an instance of the present revision. `users` are those of a new one's data."""
+        """Make it an instance of the present revision, of which `twin` is a new one."""
         for obj in entry.objects:
             self.owners.pop(id(obj), None)
         row = entry.row
-        row.objects, row.data, row.revision = objects, data, self.record.revision
-        row.users = [*(obj.users if obj else 0 for obj in objects), *users]
-        entry.objects, entry.data_users = objects, users  # type: ignore[assignment]
+        row.objects, row.revision = objects, self.record.revision
+        row.users = [obj.users if obj else 0 for obj in objects]
+        entry.objects = objects  # type: ignore[assignment]
+        entry.set_data(data, twin)
         entry.revision, entry.binding = row.revision, None
         self.owners.update({id(obj): entry for obj in objects if obj is not None})
 
@@ -287,6 +322,11 @@ class PoolState:
         self.delayed.discard(entry.life)
         for obj in entry.objects:
             self.owners.pop(id(obj), None)
+
+
+def _mark_of(block: ID) -> str:
+    mark = datablocks.get(block, MARK)
+    return str(mark.get("id")) if hasattr(mark, "get") else ""
 
 
 def cleared(key: str) -> PoolError:

@@ -91,10 +91,13 @@ def with_inner(members: dict[str, ID | None]) -> dict[str, ID | None]:
 
 def of_plan(pool: PoolState, plan: RestorePlan) -> Origin:
     tops = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
-    keys = dict(zip(tops, map(str, pool.record.ids_of(tops)), strict=True))
-    inner = {s.block: f"{keys[s.owner]}.{s.attribute}" for s in plan.data if s.owner}
-    ids = pool.record.ids_of(plan.objects)
-    data_keys = [inner.get(source.block) or keys[source.block] for source in plan.data]
+    ids = iter(pool.record.ids_of(tops))
+    keys = [str(next(ids)) for _obj in plan.objects]
+    latest: dict[ID, str] = {}
+    for source in plan.data:
+        key = f"{latest[source.owner]}.{source.attribute}" if source.owner else str(next(ids))
+        latest[source.block] = key
+        keys.append(key)
     outside: dict[ID, int] = {}
 
     def unlink(item: values.Reference) -> values.Reference:
@@ -111,7 +114,7 @@ def of_plan(pool: PoolState, plan: RestorePlan) -> Origin:
     return Origin(
         plan.snapshot.kind,
         plan.revision,
-        [*map(str, ids), *data_keys],
+        keys,
         [""] * plan.has_root_empty + plan.names,
         plan.hidden,
         states,

@@ -142,9 +142,13 @@ class PoolRecord(Record):
         if members == stored:
             return list(ids)
         # A root empty is None in the first place, and a deleted member in any other.
-        known = {m: ids[place] for place, m in enumerate(stored) if m is not None or not place}
+        known: dict[ID | None, list[int]] = {}
+        for place, member in enumerate(stored):
+            if member is not None or not place:
+                # A mesh is listed once for each part that gets a copy of it.
+                known.setdefault(member, []).append(ids[place])
         free = count(max(self._next_id, len(stored)))
-        return [known.pop(member) if member in known else next(free) for member in members]
+        return [known[member].pop(0) if known.get(member) else next(free) for member in members]
 
     def origin(self, number: int) -> object:
         return self._origins.get(str(number))
@@ -207,12 +211,12 @@ class PoolRecord(Record):
     def row(self, number: int) -> "Row":
         return Row(self, records.row(self.text[self.ROLE]["instances"], number))
 
-    def add_row(self, number: int, status: int, objects: list[Object], data: list[ID]) -> None:
+    def add_row(self, number: int, status: int, objects: list[Object]) -> None:
         row = Row(self, {})
         row.status, row.revision = [status, 0], self.revision
         # One more user each: the pointer that is about to be stored.
-        row.users = [block.users + 1 for block in (*objects, *data)]
-        row.objects, row.data = [*objects], [*data]
+        row.users = [obj.users + 1 for obj in objects]
+        row.objects, row.data = [*objects], []
         records.add_row(self.instances, number, row.group)
 
 
@@ -231,6 +235,9 @@ class Row(Nested):
     revision = records.integer()
     objects = records.blocks(Object)
     data = records.blocks(ID)
+    """What it owns. None for the data of its objects, which a pointer would make multi-user."""
+    marks = Field(records.group, {})
+    """For each of those, the position in `data` by the mark that the data-block carries."""
     users = Field(records.integers)
     """The user count of each object and then each data-block, when it was new."""
     leftovers = records.blocks(ID, {}, key="litter")
