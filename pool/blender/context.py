@@ -60,6 +60,40 @@ def unobserved() -> Iterator[None]:
         is_unobserved = before
 
 
+@contextmanager
+def without_handlers() -> Iterator[None]:
+    """Nobody's handlers hear of frames and evaluations, for work that is not on their scene."""
+    handlers: Any = bpy.app.handlers
+    lists = [handlers.frame_change_pre, handlers.frame_change_post]
+    lists += [handlers.depsgraph_update_pre, handlers.depsgraph_update_post]
+    saved = [list(installed) for installed in lists]
+    try:
+        for installed in lists:
+            installed.clear()
+        yield
+    finally:
+        for installed, functions in zip(lists, saved, strict=True):
+            installed[:] = functions
+
+
+@contextmanager
+def scratch_scene() -> Iterator[Scene]:
+    """An empty scene as the current one, with the frame rate and the unit of the user's."""
+    home = scene()
+    # The name sorts first, as the glTF importer writes to the first scene of the file.
+    scratch = bpy.data.scenes.new(" Scratch")
+    scratch.render.fps, scratch.render.fps_base = home.render.fps, home.render.fps_base
+    scratch.unit_settings.scale_length = home.unit_settings.scale_length
+    layer = scratch.view_layers[0]
+    place: dict[str, Any] = {"scene": scratch, "view_layer": layer}
+    place |= {"collection": scratch.collection, "layer_collection": layer.layer_collection}
+    try:
+        with unobserved(), without_handlers(), bpy.context.temp_override(**place):
+            yield scratch
+    finally:
+        bpy.data.batch_remove([s for s in bpy.data.scenes if s.session_uid >= scratch.session_uid])
+
+
 def evaluate(scenes: Iterable[Scene]) -> None:
     """Bring scenes up to date, unless an evaluation is under way."""
     for each in () if is_unobserved else scenes:

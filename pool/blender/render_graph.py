@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import bpy
 from bpy.types import Depsgraph, Scene
@@ -32,26 +32,11 @@ def read(reader: Callable[[Depsgraph], T]) -> T:
             # Blender would print it and carry on.
             result.set_exception(error)
 
-    with _only_handler(on_frame):
+    # The frame does not change, so no other handler should act as if it did.
+    with context.without_handlers():
+        bpy.app.handlers.frame_change_post.append(on_frame)  # type: ignore[arg-type]
         _export_frame(context.scene().frame_current)
     return result.result(timeout=0)
-
-
-@contextmanager
-def _only_handler(on_frame: Callable[[Scene, Depsgraph], None]) -> Iterator[None]:
-    """The frame does not change, so no other handler should act as if it did."""
-    handlers: Any = bpy.app.handlers
-    lists = [handlers.frame_change_pre, handlers.frame_change_post]
-    lists += [handlers.depsgraph_update_pre, handlers.depsgraph_update_post]
-    saved = [list(installed) for installed in lists]
-    try:
-        for installed in lists:
-            installed.clear()
-        handlers.frame_change_post.append(on_frame)
-        yield
-    finally:
-        for installed, functions in zip(lists, saved, strict=True):
-            installed[:] = functions
 
 
 @contextmanager

@@ -1,11 +1,7 @@
 """Measuring what a spawn draws, for `bounds`, `size` and `physics`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import bpy
 import numpy as np
-from bpy.types import ID, Depsgraph, Object, Scene
+from bpy.types import ID, Depsgraph, Object
 from mathutils import Vector
 
 from ..blender import context, datablocks, drawn, hulls, render_graph, transform
@@ -70,7 +66,7 @@ def _measure(pool: PoolState, settings: Settings) -> tuple[float, Object | None]
     if not settings.physics:
         return factor, None
     turn = np.array(transform.to_matrix(plan.default_transform | {"scale": (1, 1, 1)}))[:3, :3]
-    with _scratch_scene() as scene:
+    with context.scratch_scene() as scene:
         body = hulls.new_body(BODY, factor * points @ turn, scene)
     body[CENTRE] = body.location[:]
     return factor, body
@@ -81,7 +77,7 @@ def _points(pool: PoolState, plan: RestorePlan) -> Points:
     (entry,) = copying.create(pool, plan)
     pool.counters["created"] -= 1
     try:
-        with _scratch_scene() as scene:
+        with context.scratch_scene() as scene:
             copying.restore(entry, plan, None)
             transform.Placement((0, 0, 0)).apply(entry.objects[0], plan.default_transform)
             for obj in entry.objects:
@@ -96,16 +92,3 @@ def _points(pool: PoolState, plan: RestorePlan) -> Points:
 def _all_points(graph: Depsgraph) -> Points:
     measurer = drawn.Measurer(graph)
     return np.concatenate([np.empty((0, 3)), *map(measurer.points, graph.object_instances)])
-
-
-@contextmanager
-def _scratch_scene() -> Iterator[Scene]:
-    scene = bpy.data.scenes.new("Measure")
-    try:
-        with (
-            context.unobserved(),
-            bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
-        ):
-            yield scene
-    finally:
-        datablocks.delete([scene])
