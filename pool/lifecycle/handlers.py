@@ -1,7 +1,9 @@
 """Blender's handlers. Each calls its steps in the order written here."""
 
 import atexit
+import traceback
 from collections.abc import Callable
+from functools import partial
 
 import bpy
 from bpy.types import Depsgraph, Scene
@@ -143,9 +145,27 @@ def _switch(handlers: Handlers, *, on: bool) -> bool:
     """Install or remove handlers, and say whether that changed anything."""
     wrong = [pair for pair in handlers if (pair[1] in pair[0]) is not on]
     for installed, function in wrong:
-        if on:
+        if on and _is_running(installed):
+            # Blender counts its way through the list, and would call the running one again.
+            installed += [function, partial(_put_first, installed, function)]
+        elif on:
             # First, so that the user's own handlers find the pools up to date.
             installed.insert(0, function)
         else:
             installed.remove(function)
     return bool(wrong)
+
+
+def _is_running(installed: list[Callable[..., None]]) -> bool:
+    """Whether the caller is one of those handlers."""
+    running = {frame.f_code for frame, _line in traceback.walk_stack(None)}
+    inner = (getattr(handler, "func", handler) for handler in installed)
+    return any(getattr(f, "__code__", None) in running for f in inner)
+
+
+def _put_first(
+    installed: list[Callable[..., None]], function: Callable[..., None], *_args: object
+) -> None:
+    """Runs once, when the handlers before it have."""
+    others = [f for f in installed if getattr(f, "func", None) is not _put_first]
+    installed[:] = sorted(others, key=lambda handler: handler is not function)
