@@ -1,23 +1,18 @@
 """What every instance of a pool must be, worked out once from its snapshot."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
-import bpy
 from bpy.types import ID, Collection, Object
-from mathutils import Matrix
 
 from ..blender import datablocks, transform
 from ..blender.hierarchy import Prefab
 from ..settings import Settings
-from . import owned_data, rna, values, warm
+from . import owned_data, roots, values, warm
 from .aspects import (
     ANIMATION,
     DRIVERS,
     KINDS,
-    NORMAL,
     PROPERTIES,
     VERTEX_GROUPS,
     UserAspect,
@@ -30,14 +25,15 @@ from .aspects.drivers import Drivers
 from .aspects.fields import Fields, fused
 from .aspects.materials import HiddenMaterials
 from .sizing import Sizing
-from .snapshot import Part, Snapshot
+from .snapshot import Snapshot
 from .values import Current, Member
 
 PartValues = dict[str, Any]
 
-_TRANSFORM_PATHS = frozenset(objects.TRANSFORM_FIELDS.split())
 # The root's other channels and its parent are written by each spawn.
-_ROOT_TRANSFORM = Fields("transform", " ".join(sorted(_TRANSFORM_PATHS - {*transform.CHANNELS})))
+_ROOT_TRANSFORM = Fields(
+    "transform", " ".join(sorted(roots.TRANSFORM_PATHS - {*transform.CHANNELS}))
+)
 _WARM = {"visibility": warm.Switch(), "drivers": Drivers(ignored=objects.HIDE_FLAGS)}
 
 
@@ -76,7 +72,10 @@ class RestorePlan:
         own_clock: bool,
         root_empty: bool,
         sizing: Sizing | None = None,
+        upright: bool = False,
     ) -> None:
+        """With `upright`, the rotation and the scale of the prefab's root belong to the model."""
+        self.upright = upright
         self.snapshot = snapshot
         self.aspects = KINDS[snapshot.kind]
         self.restarts = snapshot.kind == "EFFECT"
@@ -102,10 +101,10 @@ class RestorePlan:
             or sizing is not None
             or isinstance(prefab, Collection)
             or len(tops) > 1
-            or not _TRANSFORM_PATHS.isdisjoint(_moved_paths(states[0]))
+            or not roots.can_be_placed(parts[0], upright=upright)
         )
         self.warm = settings.warm and all(
-            _moved_paths(state).isdisjoint(objects.HIDE_FLAGS) for state in states
+            roots.moved_paths(state).isdisjoint(objects.HIDE_FLAGS) for state in states
         )
         shift = int(self.has_root_empty)
         self.names = [part.name for part in parts]
@@ -122,31 +121,33 @@ class RestorePlan:
                 return Member(reference.index + shift)
             return None if isinstance(reference, Current) else members.get(reference, reference)
 
-        states = values.substitute(states, link)
+        def linked(value: object) -> Any:
+            return values.substitute(value, link)
+
+        states = [{name: linked(value) for name, value in state.items()} for state in states]
         for source, member in copies.items():
             if source.part is not None and source.owner is None:
                 states[source.part]["data"] = member
         if self.has_root_empty:
-            states.insert(0, _root_empty_for(prefab, parts, states, tops))
+            default = roots.default_of_empty(prefab, parts[0], upright=upright)
+            states.insert(0, roots.empty_state() | {"transform": default})
+            roots.hang_on_empty(states, parts, self.objects)
             if added := [a for a in self.aspects if isinstance(a, UserAspect)]:
-                states[0] |= _capture_empty(added)
+                states[0] |= roots.capture_empty(added)
         else:
-            states[0]["transform"] = _world_channels(parts[0], states[0])
+            states[0]["transform"] = roots.world_channels(parts[0])
         if sizing:
             sizing.apply(states)
         self.default_transform: PartValues = states[0]["transform"]
         self.unparented = Step(
-            objects.PARENTING.check(_empty_state()["parenting"]),
+            objects.PARENTING.check(roots.empty_state()["parenting"]),
             objects.PARENTING,
-            _empty_state()["parenting"],
+            roots.empty_state()["parenting"],
         )
         self.data_states = self.capture_data()
         self.states: list[list[tuple[Builtin, Any]]] = [
             *(self._object_state(state, is_root=not i) for i, state in enumerate(states)),
-            *(
-                [(a, _instanced(a, values.substitute(v, link))) for a, v in s]
-                for s in self.data_states
-            ),
+            *([(a, _instanced(a, linked(v))) for a, v in s] for s in self.data_states),
         ]
         self._prepare()
 
@@ -271,60 +272,3 @@ def _fuse(state: list[tuple[Builtin, Any]]) -> list[tuple[Builtin, Any]]:
 
 def _instanced(aspect: Builtin, value: Any) -> Any:
     return animation.for_instance(value) if aspect is ANIMATION else value
-
-
-def _moved_paths(state: PartValues) -> set[str]:
-    """The properties of a part that keys or drivers write."""
-    animated = values.substitute(state["animation"], lambda r: r if isinstance(r, ID) else None)
-    keyed = {curve.data_path for curve in animation.curves(animated)}
-    return keyed | {driver["data_path"] for driver in state["drivers"]}
-
-
-@cache
-def _empty_state() -> PartValues:
-    return _capture_empty(NORMAL)
-
-
-def _capture_empty(aspects: Iterable[Builtin]) -> PartValues:
-    empty = bpy.data.objects.new("Empty", None)
-    try:
-        return {aspect.name: aspect.capture(empty) for aspect in aspects}
-    finally:
-        bpy.data.objects.remove(empty)
-
-
-def _world_channels(part: Part, state: PartValues) -> PartValues:
-    """The transform that puts a part where it was, without its parent."""
-    if part.parent_matrix is None:
-        return dict(state["transform"])
-    plain = _empty_state()["transform"] | {"rotation_mode": state["transform"]["rotation_mode"]}
-    return transform.from_matrix(Matrix(part.parent_matrix) @ Matrix(part.basis)).channels(plain)
-
-
-def _root_empty_for(
-    prefab: Prefab | None, parts: list[Part], states: list[PartValues], tops: list[int]
-) -> PartValues:
-    """Parent the top parts to an empty that takes the placement, and return its state.
-
-    A collection has no root of its own, and the keys of an animated root would undo the placement.
-    """
-    empty = dict(_empty_state())
-    default = dict(empty["transform"])
-    if isinstance(prefab, Collection):
-        default["location"] = prefab.instance_offset[:]
-    else:
-        channels = _world_channels(parts[0], states[0])
-        default |= {name: channels[name] for name in ("rotation_mode", *transform.CHANNELS)}
-        # An animation that grows from nothing has no inverse at its start.
-        default["scale"] = tuple(factor or 1.0 for factor in default["scale"])
-    empty["transform"] = default
-    inverse = transform.to_matrix(default).inverted_safe()
-    for index in tops:
-        parent_matrix = parts[index].parent_matrix
-        states[index]["parenting"] = empty["parenting"] | {
-            "parent": Member(0),
-            "matrix_parent_inverse": rna.rows(
-                inverse @ Matrix(parent_matrix) if parent_matrix else inverse
-            ),
-        }
-    return empty

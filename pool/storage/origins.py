@@ -154,7 +154,7 @@ def adopt(pool: PoolState) -> None:
     with suppress(DamagedError):
         known = record.snapshot(), record.prefab, pool.settings
         clock, empty = bool(record.own_clock), bool(record.root_empty)
-        plan = RestorePlan(*known, own_clock=clock, root_empty=empty)
+        plan = RestorePlan(*known, own_clock=clock, root_empty=empty, upright=record.is_upright)
         members = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
         plan.revision = record.revision if members == record.members else -1
         number = number_of(pool, plan)

@@ -75,6 +75,8 @@ class PoolRecord(Record):
     file = records.optional(Text)
     name = records.optional(str)
     """Which object or collection of the file was picked."""
+    upright = Field(bool, False)
+    """Whether the rotation and scale of a file's root belong to the model. Not in older pools."""
     cache = records.optional(Collection)
     source = records.optional(int)
     """The checksum of the offline data that the snapshot follows."""
@@ -107,7 +109,11 @@ class PoolRecord(Record):
     def new(cls, key: str, settings: Settings) -> "PoolRecord":
         empty = {"counters": dict.fromkeys(COUNTERS, 0), "members": {}, "instances": {}}
         stored, uid = _stored_settings(settings), uuid.uuid4().hex
-        return cls.create(key, key=key, uid=uid, settings=stored, revision=0, **empty)
+        return cls.create(key, key=key, uid=uid, settings=stored, revision=0, upright=True, **empty)
+
+    @property
+    def is_upright(self) -> bool:
+        return self.upright and self.file is not None
 
     def damaged(self, cause: str) -> DamagedError:
         return DamagedError(

@@ -92,7 +92,7 @@ def plan_with_clocks(pool: PoolState) -> RestorePlan:
     plan, record = plan_of(pool), pool.record
     if record.own_clock or plan.restarts:
         return plan
-    flags = {"own_clock": True, "root_empty": bool(record.root_empty)}
+    flags = {"own_clock": True, "root_empty": bool(record.root_empty), "upright": plan.upright}
     return RestorePlan(plan.snapshot, plan.prefab, pool.settings, sizing=plan.sizing, **flags)
 
 
@@ -100,7 +100,9 @@ def plan_to_measure(pool: PoolState) -> RestorePlan:
     """The plan without `size` and `physics`, and with an empty for its root."""
     plan = plan_for_copying(pool)
     shot = plan.sizing.without_body(plan.snapshot) if plan.sizing else plan.snapshot
-    trial = RestorePlan(shot, plan.prefab, Settings(), own_clock=False, root_empty=True)
+    trial = RestorePlan(
+        shot, plan.prefab, Settings(), own_clock=False, root_empty=True, upright=plan.upright
+    )
     trial.revision = plan.revision
     return trial
 
@@ -164,6 +166,7 @@ def _build(pool: PoolState) -> RestorePlan:
         own_clock=bool(record.own_clock),
         root_empty=bool(record.root_empty),
         sizing=sizing,
+        upright=record.is_upright,
     )
     members = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
     inner = sum(1 for source in plan.data if source.owner)

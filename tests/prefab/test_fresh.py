@@ -323,7 +323,7 @@ def test_every_type_of_modifier_and_constraint_can_be_pooled():
     shot = pool.spawn()
     bpy.context.view_layer.update()
     shot.recycle()
-    assert len(pool.spawn().root.modifiers) == len(cube.modifiers) > 40
+    assert len(pool.spawn().parts["Cube"].modifiers) == len(cube.modifiers) > 40
     assert pool.stats.created == 1
 
 
