@@ -1,6 +1,6 @@
 """Which data an instance needs its own copy of."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,12 @@ class Source:
 
 
 def sources(
-    parts: Iterable[Object | None], states: object, wanted: Iterable[ID], *, animated: bool
+    parts: Iterable[Object | None],
+    states: object,
+    wanted: Iterable[ID],
+    shared: Container[ID],
+    *,
+    animated: bool,
 ) -> list[Source]:
     """The data to copy: `wanted`, what leads back to a part, and with `animated` what is keyed."""
     found: dict[ID, Source] = {}
@@ -38,7 +43,7 @@ def sources(
     queue += map(Source, owned)
     for source in queue:
         block = source.block
-        if block in found or block.id_type in _NEVER_OWNED:
+        if block in found or block in shared or block.id_type in _NEVER_OWNED:
             continue
         if source.owner is None and (block.is_embedded_data or block.id_type == "KEY"):
             continue
@@ -61,6 +66,17 @@ def sources(
                 reached[user] = None
                 frontier.append(user)
     return [source for block, source in found.items() if block in reached]
+
+
+def objects_used(states: object, shared: Container[ID]) -> set[Object]:
+    """The objects that those states lead to, but not through `shared` or another object."""
+    queue, seen = values.blocks(states), set[ID]()
+    for block in queue:
+        if block not in seen and block not in shared:
+            seen.add(block)
+            if block.id_type not in _NEVER_OWNED:
+                queue += [*_targets(block), *dict(datablocks.inner_blocks(block)).values()]
+    return {block for block in seen if isinstance(block, Object)}
 
 
 def further_copies(shown: Iterable[ID | None]) -> Iterator[Source]:

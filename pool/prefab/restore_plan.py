@@ -8,7 +8,7 @@ from bpy.types import ID, Collection, Object
 from ..blender import datablocks, transform
 from ..blender.hierarchy import Prefab
 from ..settings import Settings
-from . import owned_data, roots, values, warm
+from . import owned_data, prototypes, roots, values, warm
 from .aspects import (
     ANIMATION,
     DRIVERS,
@@ -122,7 +122,7 @@ class RestorePlan:
             return None if isinstance(reference, Current) else members.get(reference, reference)
 
         def linked(value: object) -> Any:
-            return values.substitute(value, link)
+            return prototypes.kept(values.substitute(value, link), value, snapshot.objects)
 
         states = [{name: linked(value) for name, value in state.items()} for state in states]
         for source, member in copies.items():
@@ -162,7 +162,9 @@ class RestorePlan:
         if self.sizing and self.sizing.body:
             # An instance outlives the body that it was copied from.
             wanted.append(states[-1]["data"])
-        found = owned_data.sources(parts, states, wanted, animated=self._copy_keyed)
+        self.prototypes = prototypes.of(parts)
+        shared = prototypes.unplaced(parts, self.prototypes)
+        found = owned_data.sources(parts, states, wanted, shared, animated=self._copy_keyed)
         return [*found, *owned_data.further_copies(shown)]
 
     def is_copyable(self) -> bool:

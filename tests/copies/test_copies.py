@@ -106,7 +106,9 @@ def leaks(shot, parts):
     uses = {}
     for block, users in bpy.data.user_map().items():
         for user in users:
-            uses.setdefault(user, set()).add(block)
+            # Hair carries the placement to what it instances, so that is the prefab's own.
+            if not (isinstance(user, bpy.types.ParticleSettings) and user.type == "HAIR"):
+                uses.setdefault(user, set()).add(block)
     reached, queue = set(), list(shot.objects)
     while queue:
         block = queue.pop()
