@@ -67,6 +67,18 @@ def is_local(block: ID) -> bool:
     return block.library is None and block.override_library is None
 
 
+def plain_copy(block: Block) -> Block:
+    """A local copy that goes once nothing uses it."""
+    copy = block.copy()
+    if copy.override_library:
+        copy = copy.make_local(clear_liboverride=True)
+    if copy.use_fake_user:
+        copy.use_fake_user = False
+    if copy.asset_data:
+        copy.asset_clear()
+    return copy
+
+
 def inner_blocks(block: ID) -> Iterator[tuple[str, ID]]:
     """The data-blocks that are copied and deleted with `block`, by attribute."""
     for name in ("shape_keys", "node_tree"):

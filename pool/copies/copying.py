@@ -86,13 +86,7 @@ def _copy_parts(
 
 
 def _copy(block: Block, loose: list[ID]) -> Block:
-    loose.append(copy := block.copy())
-    if copy.override_library:
-        copy = copy.make_local(clear_liboverride=True)
-    if copy.use_fake_user:
-        copy.use_fake_user = False
-    if copy.asset_data:
-        copy.asset_clear()
+    loose.append(copy := datablocks.plain_copy(block))
     return copy
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from bpy.types import ID, Material, Node, Object
 
 from ..blender import datablocks
+from ..prefab import prototypes
 from ..prefab.aspects import materials
 from ..prefab.restore_plan import RestorePlan
 from ..storage import points
@@ -47,7 +48,8 @@ def needed(plan: RestorePlan, *, is_given: bool) -> Coloring:
     if not is_given and len(set(part_colors(plan))) == 1:
         return Coloring.AS_IT_IS
     coloring = Coloring.OF_MEMBER if is_given else Coloring.OF_PARTS
-    slots = (slot for obj in datablocks.existing(plan.objects) for slot in obj.material_slots)
+    objects = [*datablocks.existing(plan.objects), *prototypes.objects_in(plan.prototypes)]
+    slots = (slot for obj in objects for slot in obj.material_slots)
     used = {slot.material for slot in slots if slot.material}
     reads = any(any(_readers(material.node_tree, coloring)) for material in used)
     return coloring if reads else Coloring.AS_IT_IS

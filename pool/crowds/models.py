@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..blender import context, datablocks
 from ..blender.transform import Placement
-from ..copies import copying
+from ..copies import copying, stand_ins
 from ..errors import CannotRestoreError, PoolError
 from ..lifecycle import batch, spawning
 from ..prefab import clips
@@ -24,7 +24,7 @@ from ..prefab.aspects.modifiers import simulates
 from ..prefab.clips import FAR, ClipKey, Mode, Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import points, prefab_sync
-from ..storage.crowd_record import CrowdRecord, Look, ModelRecord
+from ..storage.crowd_record import Coloring, CrowdRecord, Look, ModelRecord
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.points import Column, Ints
 from . import coloring, drawing
@@ -219,7 +219,12 @@ def _prepare(entry: Entry, look: Look) -> None:
     root.delta_rotation_quaternion, root.delta_scale = (1, 0, 0, 0), (1, 1, 1)
     for position in plan.hidden:
         entry.objects[position].hide_viewport = True
-    for obj in entry.objects:
+    objects = list(entry.objects)
+    if plan.prototypes and (look.pass_index is not None or look.coloring is not Coloring.AS_IT_IS):
+        copies, made = stand_ins.give(objects)
+        entry.set_leftovers([*entry.leftovers(), *made])
+        objects += copies
+    for obj in objects:
         if made := coloring.apply(obj, look.coloring):
             entry.set_leftovers([*entry.leftovers(), *made])
         if look.pass_index is not None:

@@ -12,10 +12,12 @@ from bpy.types import Action, Collection, Material, Object
 from .. import validate
 from ..blender import context, datablocks
 from ..blender.transform import MatrixLike, RotationLike, ScaleLike, VectorLike
+from ..copies import stand_ins
 from ..errors import PoolError
 from ..prefab import clips
 from ..prefab.aspects import materials
 from ..prefab.clips import Mode, Playback
+from ..prefab.restore_plan import RestorePlan
 from ..storage import index, prefab_sync
 from ..storage.entries import IDLE, Entry, PoolState
 from .delays import Delay
@@ -116,9 +118,18 @@ class Options:
         return Playback(key, context.scene().frame_current + start, mode)
 
     def apply_overrides(self, entry: Entry) -> None:
-        if self.color is None and self.pass_index is None and self.material is None:
-            return
-        for obj in entry.objects:
+        if not (self.color is None and self.pass_index is None and self.material is None):
+            self._write(entry, entry.objects)
+
+    def apply_to_prototypes(self, entry: Entry, plan: RestorePlan) -> None:
+        """What is instanced takes the colour of its instancer by itself, but nothing else."""
+        if plan.prototypes and not (self.pass_index is None and self.material is None):
+            objects, made = stand_ins.give(entry.present())
+            entry.set_leftovers([*entry.leftovers(), *made])
+            self._write(entry, objects)
+
+    def _write(self, entry: Entry, objects: list[Object]) -> None:
+        for obj in objects:
             if self.color is not None:
                 obj.color = self.color
             if self.pass_index is not None:

@@ -105,6 +105,7 @@ def _spawn_one(
         assert entry.binding is not None
         placement.apply(entry.objects[0], entry.binding.plan.default_transform)
         options.apply_overrides(entry)
+        options.apply_to_prototypes(entry, entry.binding.plan)
         entry.set_origin(origins.number_of(pool, entry.binding.plan), _given(placement, options))
     except Exception:
         batch.hold(entry)

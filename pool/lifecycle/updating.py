@@ -9,7 +9,7 @@ from bpy.types import Object
 from ..blender import compat, context, datablocks, hierarchy, rigid, scene_scan
 from ..blender.datablocks import MARK
 from ..blender.transform import Placement
-from ..copies import copying
+from ..copies import copying, stand_ins
 from ..copies.following import Following
 from ..errors import PoolError
 from ..prefab import clips
@@ -74,7 +74,10 @@ class _Update:
         playback = self._playback(entry)
         copying.restore(twin, plan, None, playback)
         Placement().apply(twin.objects[0], plan.default_transform)
-        Options.parse(_overrides(entry)).apply_overrides(twin)
+        options = Options.parse(_overrides(entry))
+        options.apply_overrides(twin)
+        if entry.has_leftovers:
+            stand_ins.take_back(entry.present())
         following = Following(entry, base, twin, new, self._placed)
         root, before, data_before = entry.objects[0], entry.present(), entry.data()
         replaced, partial = following.write()
@@ -100,8 +103,10 @@ class _Update:
         data = [following.members[key] for key in new.data_keys]
         self._pool.set_members(entry, objects, data, twin)
         entry.set_playback(playback)
-        if twin.has_leftovers:
+        if leftovers:
+            trash.if_unused += leftovers
             entry.set_leftovers([b for b in leftovers if any(obj.data == b for obj in present)])
+        options.apply_to_prototypes(entry, plan)
 
     def _playback(self, entry: Entry) -> Playback | None:
         plan, playback = self._plan, entry.row.playback

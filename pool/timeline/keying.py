@@ -10,6 +10,7 @@ from bpy.types import ID, Action, FCurve, Object
 from numpy.typing import ArrayLike
 
 from ..blender import compat, context
+from ..copies import stand_ins
 from ..prefab import clips, rna, warm
 from ..prefab.aspects import animation
 from ..prefab.aspects.modifiers import emitters
@@ -51,6 +52,11 @@ class Keyer:
                 self._add_bursts(member, state.get("particles", ()))
             if value:
                 strips.add(member, animation.playing(value), begin, self._clip, self._timings)
+        if self._plan.prototypes and (self._lives.pass_index != NO_INDEX).any():
+            copies, made = stand_ins.give(members[: len(self._plan.objects)])
+            self.leftovers += made
+            for copy in copies:
+                self._key_look(copy)
         self._key_motion(members[0])
 
     def _curve(
