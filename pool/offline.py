@@ -22,7 +22,7 @@ from .prefab import encoding, snapshot, values
 from .prefab.aspects import KINDS, animation, guess_kind
 from .prefab.encoding import OFFLINE
 from .prefab.snapshot import Snapshot
-from .storage import index, origins, prefab_sync
+from .storage import hidden_parts, index, origins, prefab_sync
 from .storage.entries import Entry, PoolState
 
 
@@ -65,7 +65,8 @@ def generate_all(
         with suppress(PoolError):
             if earlier := encoding.read_offline(prefab):
                 parts = snapshot.in_stored_order(parts, earlier)
-        shot = snapshot.capture(parts, kind or guess_kind(parts))
+        concealed = hidden_parts.marks(prefab, parts)
+        shot = snapshot.capture(parts, kind or guess_kind(parts), concealed=concealed)
         taken.append((shot, encoding.encode(shot, prefab)))
         if progress:
             progress(done + 1)
@@ -81,7 +82,8 @@ def set_kind(prefab: Prefab, kind: str) -> None:
     _require_writable(prefab)
     stored = _require_snapshot(prefab)
     parts = prefab_sync.require_parts(prefab, handlers.open_file().owners)
-    current = snapshot.capture(snapshot.in_stored_order(parts, stored), kind)
+    parts = snapshot.in_stored_order(parts, stored)
+    current = snapshot.capture(parts, kind, concealed=hidden_parts.marks(prefab, parts))
     prefab[OFFLINE] = encoding.encode(snapshot.merge(stored, current), prefab)
     _renew([prefab])
 

@@ -8,46 +8,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import bpy
-from bpy.types import ID, Collection, Object, Scene
+from bpy.types import Collection, Object, Scene
 
-from ..blender import context, datablocks, hierarchy, rigid, scene_scan
+from ..blender import concealment, context, datablocks, hierarchy, rigid, scene_scan
 from ..blender.hierarchy import Prefab
-from ..errors import DamagedError, Message, PoolError
+from ..errors import Message, PoolError
 from ..lifecycle import handlers
 from ..prefab import encoding
 from ..prefab.encoding import OFFLINE
-from ..storage import index, records
+from ..storage import hidden_parts, index
 from ..storage.entries import PoolState
-
-_ROLE = f"{datablocks.PREFIX}_shelf"
-_FORMAT = 1
+from ..storage.shelf_record import ShelfRecord
 
 Link = tuple[Collection, Prefab]
-
-
-class _Shelf(records.Fields):
-    format = records.integer(low=1)
-    prefab: records.Field[Prefab | None] = records.optional(Object, Collection)
-    scene = records.optional(str)
-    """Its name, as a pointer would show in the top bar as another user of the scene."""
-    homes = records.blocks(Collection)
-    """None for the scene's own collection, which nothing can point at."""
-    items = records.blocks(ID)
-    """What was taken out of each of `homes`."""
-    closed = records.blocks(Object)
-    """The parts whose eye was shut, which the view layer forgets."""
-
-    def __init__(self, collection: Collection) -> None:
-        self.collection, self.group = collection, datablocks.get(collection, _ROLE)
-
-    def damaged(self, cause: str) -> DamagedError:
-        message = 'The collection "{}" is damaged: {}. Link it to the scene by hand.'
-        return DamagedError(message, self.collection.name, cause)
-
-
-def _shelves(prefab: Prefab) -> list[_Shelf]:
-    found = (_Shelf(c) for c in bpy.data.collections if datablocks.has(c, _ROLE) and not c.library)
-    return [shelf for shelf in found if shelf.prefab == prefab]
 
 
 def parts_of(prefab: Prefab) -> list[Object]:
@@ -68,15 +41,16 @@ def hide(prefab: Prefab) -> None:
     for part in parts:
         if part.select_get():
             part.select_set(False)
-    collection = bpy.data.collections.new(f"{prefab.name} Hidden")
-    collection.use_fake_user = True
-    collection[_ROLE] = {"format": _FORMAT, "prefab": prefab, "scene": scene.name}
-    shelf = _Shelf(collection)
+    inner = hierarchy.collections_within(item for _, item in links if isinstance(item, Collection))
+    stage = concealment.stage_of(scene, context.view_layer(), [])
+    stage = {item: mark for item, mark in stage.items() if item in inner}
+    stage |= zip(parts, hidden_parts.marks(prefab, parts), strict=True)
+    shelf = ShelfRecord.create(prefab, scene.name)
     shelf.homes = [None if home.is_embedded_data else home for home, _item in links]
     shelf.items = [item for _home, item in links]
-    shelf.closed = [*closed]
+    shelf.closed, shelf.stage = [*closed], stage
     for _home, item in links:
-        _link(collection, item)
+        _link(shelf.collection, item)
     rigid.leave(parts)
     for home, item in links:
         if isinstance(item, Collection):
@@ -122,14 +96,15 @@ def _link(collection: Collection, item: Prefab) -> None:
 
 def put_back(prefab: Prefab) -> bool:
     """Undo `hide`, and return whether there was anything to undo."""
-    shelves = _shelves(prefab)
+    shelves = ShelfRecord.holding(prefab)
     for shelf in shelves:
         what = Message('The hidden prefab "{}"', prefab.name)
-        encoding.check_format(shelf.format, _FORMAT, what)
+        encoding.check_format(shelf.format, shelf.FORMAT, what)
         shelf.check_fields()
     for shelf in shelves:
         collection, closed = shelf.collection, datablocks.existing(shelf.closed)
-        top = (bpy.data.scenes.get(shelf.scene or "") or context.scene()).collection
+        home_scene, stage = bpy.data.scenes.get(shelf.scene or "") or context.scene(), shelf.stage
+        top = home_scene.collection
         held: list[Prefab] = [*collection.objects, *collection.children]
         for home, item in zip(shelf.homes, shelf.items, strict=False):
             if item in held:
@@ -140,6 +115,7 @@ def put_back(prefab: Prefab) -> bool:
         for item in held:
             if item not in homed:
                 _link(top, item)
+        concealment.restage(context.view_layer_of(home_scene), stage)
         worlds = {c for own in rigid.memberships(parts_of(prefab)).values() for c in own}
         for world in filter(None, (scene.rigidbody_world for scene in bpy.data.scenes)):
             if not worlds.isdisjoint((world.collection, world.constraints)):
@@ -188,7 +164,7 @@ def show(pool: PoolState, prefab: Prefab, target: Collection) -> bool:
 @contextmanager
 def visited(prefab: Prefab) -> Iterator[None]:
     """Have a hidden prefab in the scene, where its eyes and its parent's place can be read."""
-    shelves, top = _shelves(prefab), context.scene().collection
+    shelves, top = ShelfRecord.holding(prefab), context.scene().collection
     closed = [obj for shelf in shelves for obj in datablocks.existing(shelf.closed)]
     items = [shelf.collection for shelf in shelves if shelf.collection not in top.children.values()]
     for item in items:

@@ -58,6 +58,7 @@ def encode(snapshot: Snapshot, prefab: ID | None = None) -> dict[str, object]:
         {
             "name": part.name,
             "hidden": part.hidden,
+            "disabled": part.disabled,
             "basis": part.basis,
             "outer": part.parent_matrix,
             "state": {
@@ -104,6 +105,7 @@ def decode(group: object, what: str, fix: str, prefab: ID | None = None) -> Snap
             name=part["name"],
             state={key: _decode(value, blocks) for key, value in part["state"].items()},
             hidden=part["hidden"],
+            disabled=_decode(part.get("disabled"), blocks),
             basis=_decode(part["basis"], blocks),
             parent_matrix=_decode(part["outer"], blocks),
         )

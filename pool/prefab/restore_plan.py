@@ -25,7 +25,7 @@ from .aspects.drivers import Drivers
 from .aspects.fields import Fields, fused
 from .aspects.materials import HiddenMaterials
 from .sizing import Sizing
-from .snapshot import Snapshot
+from .snapshot import Part, Snapshot
 from .values import Current, Member
 
 PartValues = dict[str, Any]
@@ -94,7 +94,7 @@ class RestorePlan:
         self.was_copied = False
 
         parts = snapshot.parts
-        states = [dict(part.state) for part in parts]
+        states = list(map(_as_seen, parts))
         tops = [i for i, s in enumerate(states) if not isinstance(s["parenting"]["parent"], Member)]
         self.has_root_empty = (
             root_empty
@@ -259,6 +259,13 @@ class RestorePlan:
             aspect, value = steps[member][position].aspect, template(members)
             steps[member][position] = Step(aspect.check(value), aspect, value)
         return Binding(self, members, steps)
+
+
+def _as_seen(part: Part) -> PartValues:
+    """Its state, with its own flags hiding it as its collections did."""
+    pairs = zip(objects.HIDE_FLAGS, part.disabled or (), strict=False)
+    hidden = {flag: True for flag, is_disabled in pairs if is_disabled}
+    return part.state | {"visibility": part.state["visibility"] | hidden}
 
 
 def _fuse(state: list[tuple[Builtin, Any]]) -> list[tuple[Builtin, Any]]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from bpy.types import Object
 
-from ..blender import context, hierarchy
+from ..blender import hierarchy
+from ..blender.concealment import NONE, Mark
 from . import rna, values
 from .aspects import KINDS
 from .values import Current, Member
@@ -24,6 +25,8 @@ class Part:
     basis: Rows
     parent_matrix: Rows | None
     """The space of its parent, if that is outside the prefab."""
+    disabled: tuple[bool, ...] | None
+    """Whether its collections kept it out of viewports, and of renders. None in older data."""
 
 
 @dataclass(frozen=True)
@@ -38,23 +41,27 @@ def capture_states(objects: Sequence[Object], kind: str) -> list[rna.Tree]:
     return [{aspect.name: aspect.capture(obj) for aspect in KINDS[kind]} for obj in objects]
 
 
-def capture(objects: Sequence[Object], kind: str, states: list[rna.Tree] | None = None) -> Snapshot:
+def capture(
+    objects: Sequence[Object],
+    kind: str,
+    states: list[rna.Tree] | None = None,
+    concealed: Sequence[Mark] = (),
+) -> Snapshot:
     members: dict[object, Member] = {obj: Member(index) for index, obj in enumerate(objects)}
-    view_layer = context.view_layer()
-    hidden = [obj.hide_get(view_layer=view_layer) for obj in objects]
+    marks = concealed or [NONE] * len(objects)
     parts = [
         Part(
             name=obj.name,
             state=values.substitute(state, lambda block: members.get(block, block)),
-            # With every part hidden, the user has put the prefab out of the way.
-            hidden=is_hidden and not all(hidden),
+            hidden=Mark.EYE in mark and Mark.VIEWPORT not in mark,
+            disabled=(Mark.VIEWPORT in mark, Mark.RENDER in mark),
             basis=rna.rows(obj.matrix_basis),
             parent_matrix=rna.rows(hierarchy.parent_space(obj))
             if obj.parent and obj.parent not in members
             else None,
         )
-        for obj, state, is_hidden in zip(
-            objects, states or capture_states(objects, kind), hidden, strict=True
+        for obj, state, mark in zip(
+            objects, states or capture_states(objects, kind), marks, strict=True
         )
     ]
     return Snapshot(kind, list(objects), parts)
@@ -97,6 +104,7 @@ def merge(stored: Snapshot, current: Snapshot) -> Snapshot:
             replace(
                 old,
                 state=state,
+                disabled=old.disabled or new.disabled,
                 parent_matrix=old.parent_matrix or (new.parent_matrix if outside else None),
             )
         )

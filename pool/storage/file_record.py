@@ -10,10 +10,12 @@ from ..blender.hierarchy import Prefab
 from ..errors import DamagedError, Message
 from ..prefab import encoding
 from . import records
-from .records import Field, Record
+from .records import Field, Record, Staged
 
 
-class FileRecord(Record):
+class FileRecord(Record, Staged):
+    """Its stage is that of the scene which the file opens with."""
+
     ROLE = f"{PREFIX}_file"
     FORMAT = 1
 

@@ -16,7 +16,7 @@ from ..prefab.restore_plan import Observation, RestorePlan
 from ..prefab.sizing import Sizing
 from ..prefab.snapshot import Snapshot
 from ..settings import Settings
-from . import file_names, index, reloading
+from . import file_names, hidden_parts, index, reloading
 from .entries import Entry, PoolState, cleared
 from .file_record import FileRecord
 from .pool_record import Need
@@ -189,7 +189,7 @@ def _observe(pool: PoolState, prefab: Prefab) -> tuple[Snapshot, Observation]:
         parts = snapshot.in_stored_order(parts, stored)
     kind = stored.kind if stored else guess_kind(parts)
     states = snapshot.capture_states(parts, kind)
-    merged = snapshot.capture(parts, kind, states)
+    merged = snapshot.capture(parts, kind, states, hidden_parts.marks(prefab, parts, record))
     if stored:
         merged = snapshot.merge(stored, merged)
     if record.file:

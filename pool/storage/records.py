@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import bpy
-from bpy.types import Text
+from bpy.types import ID, Collection, Object, Text
 
 from .. import validate
 from ..blender import compat, datablocks
+from ..blender.concealment import Mark, Stage
 from ..blender.datablocks import Block
 from ..errors import DamagedError, Message, PoolError
 from ..prefab import encoding
@@ -92,7 +93,7 @@ def integers(value: object) -> list[int]:
 
 
 def group(value: object) -> Group:
-    require(hasattr(value, "keys") and not isinstance(value, bpy.types.ID))
+    require(hasattr(value, "keys") and not isinstance(value, ID))
     return value
 
 
@@ -102,6 +103,22 @@ def blocks(kind: type[Block], default: object = None, key: str = "") -> Field[li
         return found or []
 
     return Field(read, default, encoding.numbered, key)
+
+
+class Staged(Fields):
+    """Keeps what a view layer knew of objects and collections."""
+
+    _staged = blocks(ID, {}, key="staged")
+    _marks = Field(integers, [], key="marks")
+
+    @property
+    def stage(self) -> Stage:
+        pairs = zip(self._staged, self._marks, strict=False)
+        return {item: Mark(mark) for item, mark in pairs if isinstance(item, (Object, Collection))}
+
+    @stage.setter
+    def stage(self, stage: Stage) -> None:
+        self._staged, self._marks = [*stage], list(map(int, stage.values()))
 
 
 class Record(Fields):

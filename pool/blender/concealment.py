@@ -1,0 +1,125 @@
+"""What hides the parts of a prefab besides their own flags: collections, view layers, scenes."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntFlag
+from functools import reduce
+from operator import and_
+
+import bpy
+from bpy.types import Collection, Object, Scene, ViewLayer
+
+from . import context, datablocks, rigid
+from .datablocks import listed
+from .hierarchy import Prefab
+
+
+class Mark(IntFlag):
+    """The numbers are stored."""
+
+    EYE = 1
+    VIEWPORT = 2
+    RENDER = 4
+    EXCLUDED = 8
+    TOP = 16
+    """Directly in the Scene Collection."""
+    MODEL = 32
+    """Among the objects that a file gives as a whole."""
+
+
+NONE = Mark(0)
+UNSEEN = Mark.EYE | Mark.VIEWPORT | Mark.RENDER
+# What a view layer says of objects and collections. It can outlive its scene.
+Stage = dict[Prefab, Mark]
+
+
+def stage_of(scene: Scene, layer: ViewLayer, objects: Iterable[Object]) -> Stage:
+    stage: Stage = {}
+    queue = list(layer.layer_collection.children)
+    for item in queue:
+        own = Mark.EYE * item.hide_viewport | Mark.EXCLUDED * item.exclude
+        stage[item.collection] = stage.get(item.collection, ~NONE) & own
+        queue += item.children
+    for top in scene.collection.children:
+        stage[top] |= Mark.TOP
+    loose = set(listed(scene.collection.objects))
+    for obj in objects:
+        stage[obj] = Mark(Mark.TOP * (obj in loose) | Mark.EYE * obj.hide_get(view_layer=layer))
+    return stage
+
+
+def restage(layer: ViewLayer, stage: Stage) -> None:
+    """Exclude and hide collections as they were, which unlinking makes a view layer forget."""
+    queue = list(layer.layer_collection.children)
+    for item in queue:
+        if (mark := stage.get(item.collection)) is not None:
+            item.exclude, item.hide_viewport = Mark.EXCLUDED in mark, Mark.EYE in mark
+        queue += item.children
+
+
+def stage_around(prefab: Prefab, parts: Sequence[Object]) -> Stage:
+    """That of the current scene, unless only another has the prefab."""
+    for scene in (context.scene(), *bpy.data.scenes):
+        is_object = isinstance(prefab, Object)
+        if prefab in (listed(scene.objects) if is_object else scene.collection.children_recursive):
+            return stage_of(scene, context.view_layer_of(scene), parts)
+    return {}
+
+
+def as_opened(parts: Sequence[Object], stage: Stage) -> list[Mark]:
+    found = _routes(_tops(stage), parts, stage, relative=False)
+    return [found.get(part, UNSEEN) for part in parts]
+
+
+def within(prefab: Prefab, parts: Sequence[Object], stage: Stage) -> list[Mark]:
+    """What hides each part. What hides them all only puts the prefab out of the way."""
+    if isinstance(prefab, Collection):
+        found, otherwise = _routes([prefab], parts, stage, loose=False), NONE
+    else:
+        found, otherwise = _routes(_tops(stage), parts, stage), UNSEEN
+        if prefab not in found:
+            found, otherwise = _routes(parentless(bpy.data.collections), parts, {}), NONE
+    marks = [found.get(part, otherwise) for part in parts]
+    common = reduce(and_, marks)
+    return [mark & ~common for mark in marks]
+
+
+def parentless(collections: Iterable[Collection]) -> list[Collection]:
+    public = list(filter(datablocks.is_public, collections))
+    inner = {child for item in public for child in item.children}.union(rigid.collections())
+    return [item for item in public if item not in inner]
+
+
+def _tops(stage: Stage) -> list[Collection]:
+    return [item for item in stage if stage[item] & Mark.TOP and isinstance(item, Collection)]
+
+
+def _routes(
+    tops: list[Collection],
+    parts: Sequence[Object],
+    stage: Stage,
+    *,
+    relative: bool = True,
+    loose: bool = True,
+) -> dict[Object, Mark]:
+    """The parts under `tops`. One that is there twice is seen if either place shows it."""
+    wanted = set(parts)
+    found = {part: NONE for part in parts if loose and stage.get(part, NONE) & Mark.TOP}
+    queue = [(top, NONE, False) for top in tops]
+    for item, above, is_put_away in queue:
+        inside = wanted.intersection(listed(item.all_objects))
+        mark = stage.get(item, NONE)
+        if relative and inside == wanted:
+            # Excluding a collection excludes those in it, which then says nothing about them.
+            is_put_away, mark = is_put_away or Mark.EXCLUDED in mark, NONE
+        elif Mark.EXCLUDED in mark and not is_put_away:
+            mark = UNSEEN
+        else:
+            mark = above | mark & Mark.EYE | Mark.RENDER * item.hide_render
+            mark |= (Mark.VIEWPORT | Mark.EYE) * item.hide_viewport
+        if inside:
+            for part in inside.intersection(listed(item.objects)):
+                found[part] = found.get(part, UNSEEN) & mark
+            # A collection can be included again inside an excluded one.
+            passed = mark if Mark.EXCLUDED not in stage.get(item, NONE) else above
+            queue += [(child, passed, is_put_away) for child in item.children]
+    return {part: mark | stage.get(part, NONE) & Mark.EYE for part, mark in found.items()}
