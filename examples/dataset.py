@@ -19,7 +19,7 @@ Scripts = dict[str, tuple[str, bytes]]
 HERE = Path(__file__).resolve().parent
 # What a worker is sent, each after those that it imports.
 SCRIPTS = [HERE / "stage.py", HERE / "dataset_scene.py"]
-MODELS = ".blend .glb .gltf .fbx .obj .usd .usda .usdc .usdz".split()
+MODELS = ".blend .glb .gltf .fbx .obj .usd .usda .usdc .usdz .abc .ply .stl".split()
 
 
 class DatasetError(Exception):

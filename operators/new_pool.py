@@ -81,7 +81,7 @@ class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
 class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
     bl_idname = "prefab_pool.new_pool_from_file"
     bl_label = "New Pool from File"
-    bl_description = "Make a pool whose prefab is a .blend, glTF, FBX, OBJ or USD file"
+    bl_description = "Make a pool whose prefab is a model file, such as a .blend, glTF or FBX"
 
     filepath: StringProperty(
         name="File Path", description="The file to load", subtype="FILE_PATH", options={"SKIP_SAVE"}

@@ -56,7 +56,7 @@ STRINGS = {
     "Make a pool whose prefab is a whole collection": "创建以整个集合为预制体的对象池",
     "Put the prefab's objects in a collection first": "请先把预制体的物体放入一个集合",
     "New Pool from File": "从文件新建对象池",
-    "Make a pool whose prefab is a .blend, glTF, FBX, OBJ or USD file": "创建以 .blend、glTF、FBX、OBJ 或 USD 文件为预制体的对象池",
+    "Make a pool whose prefab is a model file, such as a .blend, glTF or FBX": "创建以模型文件（如 .blend、glTF 或 FBX）为预制体的对象池",
     "New Pool from Assets": "从资产新建对象池",
     "Make a pool for each object or collection selected in the Asset Browser": "为资产浏览器中选中的每个物体或集合创建对象池",
     "Select objects or collections in the Asset Browser": "请在资产浏览器中选择物体或集合",
@@ -614,4 +614,5 @@ STRINGS = {
     "The budget": "预算",
     'The pool "{}" must load "{}" again, which is not there. Put the file back, or give get_pool its new path.': "对象池“{}”需要重新加载“{}”，但该文件不存在。请放回文件，或将新路径传给 get_pool。",
     'The pool "{}" must load its file again. Switch to Object Mode.': "对象池“{}”需要重新加载其文件。请切换到物体模式。",
+    '"{}" is cut off or damaged. Export or download it again.': "“{}”不完整或已损坏。请重新导出或下载。",
 }

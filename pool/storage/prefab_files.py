@@ -1,31 +1,23 @@
 """Prefabs from files. Each is loaded once, outside the scenes, and freed with its last pool."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.types import ID, Object, Text
 
-from ..blender import context, datablocks
+from ..blender import context, datablocks, importing, retiming, truncation
+from ..blender.concealment import NONE, Mark, Stage
 from ..blender.datablocks import MARK, PRIVATE, SUFFIX
 from ..blender.hierarchy import Prefab, ancestry
+from ..blender.importing import EXTENSIONS as EXTENSIONS
+from ..blender.importing import Opened, unreadable
 from ..errors import PoolError
-from . import index
+from . import file_models, index
 from .file_record import FileRecord
 
 FilePath = str | os.PathLike[str]
-
-_IMPORTERS = {
-    ".glb": "import_scene.gltf",
-    ".gltf": "import_scene.gltf",
-    ".fbx": "import_scene.fbx",
-    ".obj": "wm.obj_import",
-    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), "wm.usd_import"),
-}
-EXTENSIONS = (".blend", *_IMPORTERS)
 
 
 def resolve(path: FilePath) -> Path:
@@ -33,13 +25,26 @@ def resolve(path: FilePath) -> Path:
     if not text.strip() or "\0" in text:
         message = "{} is not a path. Give the path of a file, an object or a collection."
         raise PoolError(message, repr(text))
-    return Path(os.path.realpath(bpy.path.abspath(os.path.expanduser(text))))
+    # Symbolic links stay, as the name tells the type, and textures lie beside the link.
+    return Path(os.path.abspath(bpy.path.abspath(os.path.expanduser(text))))
 
 
 def is_record_of(record: FileRecord, source: FilePath, *, link: bool) -> bool:
+    if record.link != link:
+        return False
+    path = resolve(source)
     # The relative path still holds after the project has moved.
-    known = [record.path, record.relative and str(resolve(record.relative))]
-    return record.link == link and str(resolve(source)) in known
+    known = [Path(record.path), *([resolve(record.relative)] if record.relative else [])]
+    names = {path.name, os.path.basename(os.path.realpath(path))}
+    return any(
+        other.name in names and _real(other) in (_real(path), os.path.realpath(path))
+        for other in known
+    )
+
+
+def _real(path: Path) -> str:
+    """Links to one file are different models, as each has its own neighbours."""
+    return os.path.join(os.path.realpath(path.parent), path.name)
 
 
 def is_whole(record: FileRecord) -> bool:
@@ -58,33 +63,60 @@ def load(source: FilePath, *, link: bool) -> FileRecord:
     path = resolve(source)
     if known := find(source, link=link):
         return known
-    _check_file(path, link=link)
+    relative = os.fsdecode(source) if os.fsdecode(source).startswith("//") else None
+    *earlier, last = _places_to_read(path, link=link)
+    for place in earlier:
+        with suppress(PoolError):
+            return _load(path, place, relative, link=link)
+    return _load(path, last, relative, link=link)
+
+
+def _places_to_read(path: Path, *, link: bool) -> list[Path]:
+    """The files that a model needs may lie beside a symbolic link, or beside its target."""
+    target = Path(os.path.realpath(path))
+    if not os.path.islink(path) or target.suffix.lower() not in EXTENSIONS:
+        return [path]
+    # An OBJ loads without its materials, so the wrong place would not fail.
+    is_shortcut = target.name == path.name or target.with_suffix(".mtl").is_file()
+    return [target, path] if is_shortcut and not link else [path, target]
+
+
+def _load(path: Path, place: Path, relative: str | None, *, link: bool) -> FileRecord:
+    _check_file(place, link=link)
     record = FileRecord.create(path.name, path=str(path), link=link)
     # Data-blocks are numbered in the order of their making, so this one marks what is new.
-    text = record.text
-    taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
+    text, is_portable = record.text, bool(relative and bpy.data.filepath)
     try:
-        if path.suffix.lower() == ".blend":
-            names = _append(path, text, link=link)
+        if place.suffix.lower() == ".blend":
+            opened, names, stage = _append(place, link=link, relative=is_portable)
         else:
-            _import(path)
-            names = _imported_names(_newer_than(text), taken)
-        ours = [i for i in names if datablocks.has(i, MARK) or datablocks.has(i, PRIVATE)]
-        names = {item: name for item, name in names.items() if item not in ours}
+            opened, names, stage = _import(place, text)
         if not any(isinstance(item, Object) for item in names):
             raise PoolError('"{}" holds no objects. Give a file with a model in it.', path)
+        loaded = _newer_than(text)
+        if opened.rate:
+            retiming.stretch(loaded, retiming.rate_of(context.scene()) / opened.rate, opened.origin)
     except BaseException:
         datablocks.delete([text, *_newer_than(text)])
         raise
-    loaded = _newer_than(text)
     for item in loaded:
         if item.library is None:
             _neutralise(item)
-    if os.fsdecode(source).startswith("//"):
-        record.relative = os.fsdecode(source)
+            if is_portable:
+                _make_relative(item)
+    if relative:
+        record.relative = relative
     record.blocks = [item for item in loaded if item.id_type != "KEY"]
-    record.names = names
+    record.names, record.stage = names, stage
     return record
+
+
+def _make_relative(item: ID) -> None:
+    name = "filepath_raw" if item.id_type == "IMAGE" else "filepath"
+    if item.id_type not in ("TEXT", "LIBRARY") and os.path.isabs(path := getattr(item, name, "")):
+        # There is no relative path to another drive.
+        with suppress(ValueError):
+            setattr(item, name, bpy.path.relpath(path))
 
 
 def _neutralise(item: ID) -> None:
@@ -106,98 +138,49 @@ def _check_file(path: Path, *, link: bool) -> None:
         raise PoolError('"{}" is of an unknown type. Give one of: {}.', path, " ".join(EXTENSIONS))
     if path.stat().st_size == 0:
         raise PoolError('"{}" is empty. Export or download it again.', path)
-    if suffix == ".obj" and _ends_in_half_a_line(path):
-        raise _unreadable(path, "its last line is cut off")
+    try:
+        if truncation.is_cut_off(path):
+            raise PoolError('"{}" is cut off or damaged. Export or download it again.', path)
+    except OSError as error:
+        raise unreadable(path, error) from error
     if link and suffix != ".blend":
         raise PoolError('"{}" cannot be linked, as only a .blend can. Leave link out.', path)
     if bpy.data.filepath and path == resolve(bpy.data.filepath):
         raise PoolError('"{}" is the open file. Give the object or collection itself.', path)
 
 
-def _ends_in_half_a_line(path: Path) -> bool:
-    """The format requires three values here, but the importer takes whatever is there."""
-    try:
-        words = path.read_bytes().rpartition(b"\n")[2].split()
-    except OSError as error:
-        raise _unreadable(path, error) from error
-    return bool(words) and words[0] in (b"v", b"vn", b"f") and len(words) < 4
-
-
 def _newer_than(marker: ID) -> list[ID]:
     return [item for item in datablocks.everything() if item.session_uid > marker.session_uid]
 
 
-def _unreadable(path: Path, error: object) -> PoolError:
-    lines = [line for line in str(error).splitlines() if line.strip() and "Location:" not in line]
-    cause = lines[-1].strip() if lines else "the importer gave up"
-    return PoolError('"{}" cannot be read ({}). Export or download it again.', path, cause)
-
-
-def _append(path: Path, marker: ID, *, link: bool) -> dict[Prefab, str]:
-    libraries: Any = bpy.data.libraries
-    try:
-        with libraries.load(str(path), link=link) as (source, target):
-            names = [*source.objects, *source.collections]
-            target.objects, target.collections = list(source.objects), list(source.collections)
-            target.scenes = list(source.scenes)
-    except (OSError, RuntimeError) as error:
-        raise _unreadable(path, error) from error
-    # The scenes only tell an object in a Scene Collection from a deleted one that data points at.
-    scenes = list(filter(None, target.scenes))
+def _append(path: Path, *, link: bool, relative: bool) -> tuple[Opened, dict[Prefab, str], Stage]:
+    opened, names, loose = importing.append(path, link=link, relative=relative)
+    names = {item: name for item, name in names.items() if not _is_pooled(item)}
+    stage = file_models.stage(opened, names)
+    placed = loose.union(*(item.objects for item in names if not isinstance(item, Object)))
+    # Only being in a collection tells a part from a deleted one that offline data points at.
     placeholder = bpy.data.collections.new(path.name)
-    for obj in {obj for scene in scenes for obj in scene.collection.objects}:
+    needed = {i for i in stage if isinstance(i, Object) and Mark.TOP not in stage[i]} - placed
+    for obj in loose | needed:
         placeholder.objects.link(obj)
-    # Linking gives the scenes that the user had linked already, and those stay.
-    bpy.data.batch_remove([scene for scene in scenes if scene.session_uid > marker.session_uid])
-    placed = {
-        obj for home in (placeholder, *filter(None, target.collections)) for obj in home.objects
-    }
+    placed |= needed
 
     def is_deleted(item: ID) -> bool:
         return isinstance(item, Object) and item not in placed and bool(placed & {*ancestry(item)})
 
-    pairs = zip([*target.objects, *target.collections], names, strict=True)
-    return {item: name for item, name in pairs if item is not None and not is_deleted(item)}
+    return opened, {item: name for item, name in names.items() if not is_deleted(item)}, stage
 
 
-@contextmanager
-def _scratch_scene() -> Iterator[None]:
-    """A scene to import into, so that the user's selection and settings stay as they are."""
-    home, layer, window = context.scene(), context.view_layer(), bpy.context.window
-    scene = bpy.data.scenes.new("Import")
-    scene.render.fps, scene.render.fps_base = home.render.fps, home.render.fps_base
-    scene.unit_settings.scale_length = home.unit_settings.scale_length
-    try:
-        # Some importers go by the window's scene, whatever the context says.
-        if window:
-            window.scene = scene
-        with (
-            context.unobserved(),
-            bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
-        ):
-            yield
-    finally:
-        if window:
-            window.scene, window.view_layer = home, layer
-        bpy.data.batch_remove([s for s in bpy.data.scenes if s.session_uid >= scene.session_uid])
+def _is_pooled(item: ID) -> bool:
+    return datablocks.has(item, MARK) or datablocks.has(item, PRIVATE)
 
 
-def _import(path: Path) -> None:
-    module, name = _IMPORTERS[path.suffix.lower()].split(".")
-    importer = getattr(getattr(bpy.ops, module), name)
-    # Importers ask for a window, and with `blender -c` the context has none.
-    window = bpy.context.window or bpy.data.window_managers[0].windows[0]
-    with bpy.context.temp_override(window=window), _scratch_scene():
-        try:
-            result = importer(filepath=str(path))
-        except AttributeError as error:
-            raise PoolError(
-                'This Blender has no importer for "{}". Enable it in the Preferences.', path.name
-            ) from error
-        except RuntimeError as error:
-            raise _unreadable(path, error) from error
-    if "FINISHED" not in result:
-        raise _unreadable(path, "")
+def _import(path: Path, marker: ID) -> tuple[Opened, dict[Prefab, str], Stage]:
+    taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
+    opened = importing.run_importer(path)
+    names = _imported_names(_newer_than(marker), taken)
+    names = {item: name for item, name in names.items() if not _is_pooled(item)}
+    return opened, names, file_models.stage(opened, names)
 
 
 def _imported_names(loaded: list[ID], taken: set[str]) -> dict[Prefab, str]:
@@ -214,7 +197,7 @@ def _imported_names(loaded: list[ID], taken: set[str]) -> dict[Prefab, str]:
 
 
 def pick(record: FileRecord, name: str | None) -> Prefab:
-    """The prefab called `name` in a loaded file. Without a name, all that the file holds."""
+    """The prefab called `name` in a loaded file. Without a name, the file as it opens."""
     names = record.names
     if name is not None:
         # A collection before an object of the same name, which it usually contains.
@@ -223,7 +206,9 @@ def pick(record: FileRecord, name: str | None) -> Prefab:
             message = '"{}" has no object or collection "{}". Use one of: {}.'
             raise PoolError(message, record.path, name, ", ".join(sorted(set(names.values()))))
         return found[0]
-    objects = [item for item in names if isinstance(item, Object)]
+    objects, stage = [item for item in names if isinstance(item, Object)], record.stage
+    # An earlier release stored no stage.
+    objects = [obj for obj in objects if Mark.MODEL in stage.get(obj, NONE)] or objects
     roots = {list(ancestry(obj))[-1] for obj in objects}
     if len(roots) == 1:
         return roots.pop()

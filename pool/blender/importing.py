@@ -1,0 +1,155 @@
+"""Reading a model file with Blender's importers, apart from the user's scenes."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, cast
+
+import bpy
+from bpy.types import Object, Scene, SpaceView3D, Window
+
+from ..errors import PoolError
+from . import concealment, context, datablocks, retiming
+from .concealment import Stage
+from .hierarchy import Prefab
+
+_USD = (".usd", ".usda", ".usdc", ".usdz")
+_IMPORTERS = {
+    ".glb": "import_scene.gltf",
+    ".gltf": "import_scene.gltf",
+    ".fbx": "import_scene.fbx",
+    ".obj": "wm.obj_import",
+    ".ply": "wm.ply_import",
+    ".stl": "wm.stl_import",
+    ".abc": "wm.alembic_import",
+    **dict.fromkeys(_USD, "wm.usd_import"),
+}
+EXTENSIONS = (".blend", *_IMPORTERS)
+
+
+@dataclass
+class Opened:
+    """What is left to know of a file once its scenes are gone."""
+
+    objects: list[Object]
+    """Those of the scene that it opens with."""
+    stage: Stage
+    rate: float | None
+    """Frames a second, if its animation counts frames of its own."""
+    origin: int = 1
+    """The frame at which its time begins."""
+
+
+def unreadable(path: Path, error: object) -> PoolError:
+    lines = [line for line in str(error).splitlines() if line.strip() and "Location:" not in line]
+    cause = lines[-1].strip() if lines else "the importer gave up"
+    return PoolError('"{}" cannot be read ({}). Export or download it again.', path, cause)
+
+
+def append(
+    path: Path, *, link: bool, relative: bool
+) -> tuple[Opened, dict[Prefab, str], set[Object]]:
+    """Also return the names in the file, and what is directly in any of its Scene Collections."""
+    libraries: Any = bpy.data.libraries
+    began = datablocks.clock()
+    try:
+        with libraries.load(str(path), link=link, relative=relative) as (source, target):
+            names, scene_names = [*source.objects, *source.collections], list(source.scenes)
+            target.objects, target.collections = list(source.objects), list(source.collections)
+            target.scenes = list(source.scenes)
+    except (OSError, RuntimeError) as error:
+        raise unreadable(path, error) from error
+    scenes = {n: scene for n, scene in zip(scene_names, target.scenes, strict=True) if scene}
+    first = [name for name in _current_scenes(path) if name in scenes] if len(scenes) > 1 else []
+    order = [*first, *sorted(scenes)]
+    opened = _observe(scenes[order[0]]) if scenes else Opened([], {}, None)
+    loose = {obj for scene in scenes.values() for obj in scene.collection.objects}
+    # Linking gives the scenes that the user had linked already, and those stay.
+    bpy.data.batch_remove([scene for scene in scenes.values() if scene.session_uid > began])
+    pairs = zip([*target.objects, *target.collections], names, strict=True)
+    return opened, {item: name for item, name in pairs if item is not None}, loose
+
+
+def _current_scenes(path: Path) -> list[str]:
+    """Only the file's header tells which scene was open, and Blender has a module that reads it."""
+    for name in ("blend_render_info", "_blend_render_info"):
+        with suppress(ImportError, OSError, ValueError, struct.error):
+            return [scene for *_frames, scene in import_module(name).read_blend_rend_chunk(path)]
+    return []
+
+
+def _observe(scene: Scene) -> Opened:
+    objects = list(scene.objects)
+    stage = concealment.stage_of(scene, scene.view_layers[0], objects)
+    if scene.background_set:
+        backdrop = _observe(scene.background_set)
+        objects = list(dict.fromkeys(objects + backdrop.objects))
+        stage = backdrop.stage | stage
+    return Opened(objects, stage, retiming.rate_of(scene), scene.frame_start)
+
+
+def run_importer(path: Path) -> Opened:
+    suffix = path.suffix.lower()
+    module, name = _IMPORTERS[suffix].split(".")
+    importer = getattr(getattr(bpy.ops, module), name)
+    began = datablocks.clock()
+    # Importers ask for a window, and with `blender -c` the context has none.
+    window = bpy.context.window or bpy.data.window_managers[0].windows[0]
+    with (
+        bpy.context.temp_override(window=window),
+        context.scratch_scene() as scene,
+        _shown(scene, window),
+    ):
+        try:
+            result = importer(filepath=str(path))
+        except AttributeError as error:
+            raise PoolError(
+                'This Blender has no importer for "{}". Enable it in the Preferences.', path.name
+            ) from error
+        except RuntimeError as error:
+            raise unreadable(path, error) from error
+        if "FINISHED" not in result:
+            raise unreadable(path, "")
+        opened = _observe(scene)
+    # The glTF importer puts its bone shape into a collection that it finds by name.
+    if (shapes := bpy.data.collections.get("glTF_not_exported")) and shapes.session_uid < began:
+        for obj in [obj for obj in shapes.objects if obj.session_uid > began]:
+            shapes.objects.unlink(obj)
+    if suffix in _USD:
+        is_animated = any(b.session_uid > began for b in (*bpy.data.actions, *bpy.data.cache_files))
+        opened.rate, opened.origin = retiming.usd_rate(path) if is_animated else None, 0
+    return opened
+
+
+@contextmanager
+def _shown(scene: Scene, window: Window) -> Iterator[None]:
+    """Some importers go by the window's scene, whatever the context says."""
+    home, layer = window.scene, window.view_layer
+    # A view leaves the camera when it gets a scene without one.
+    spaces = [cast(SpaceView3D, area.spaces[0]) for area in context.views()]
+    views = [(s, s.camera, s.region_3d.view_perspective) for s in spaces if s.region_3d]
+    scene.view_layers[0].name = layer.name
+    try:
+        window.scene = scene
+        yield
+    finally:
+        _switch_back(window, scene, home)
+        window.view_layer = layer
+        for space, camera, perspective in views:
+            if space.camera != camera:
+                space.camera = camera
+            if space.region_3d and space.region_3d.view_perspective != perspective:
+                space.region_3d.view_perspective = perspective
+
+
+def _switch_back(window: Window, scratch: Scene, home: Scene) -> None:
+    """Assigning the scene would evaluate it, which also discards changes that are not keyed."""
+    scratch.user_remap(home)
+    # Entering a window makes its scene the context's.
+    with bpy.context.temp_override(window=window):
+        is_back = bpy.context.scene == window.scene == home
+    if not is_back:
+        window.scene = home
