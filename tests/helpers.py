@@ -233,6 +233,13 @@ WRITERS = {
 }
 
 
+def write_model(path):
+    """Write the scene in the format that the path names, and start an empty file."""
+    WRITERS[path.suffix[1:]](str(path))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return path
+
+
 def reopen(folder):
     path = str(folder / "saved.blend")
     bpy.ops.wm.save_as_mainfile(filepath=path)

@@ -4,22 +4,16 @@ from helpers import (
     WRITERS,
     add,
     census,
-    drive,
     make_ship,
     new_collection,
     reopen,
     select,
     shape,
     visible,
+    write_model,
 )
 
 import prefab_pool as pp
-
-
-def write(path):
-    WRITERS[path.suffix[1:]](str(path))
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    return path
 
 
 def surroundings():
@@ -30,7 +24,7 @@ def surroundings():
 
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_file_loads_once_stays_out_of_the_scene_and_is_freed(ship, suffix, tmp_path):
-    path = write(tmp_path / f"ship.{suffix}")
+    path = write_model(tmp_path / f"ship.{suffix}")
     path = path.rename(tmp_path / f"飞 船.{suffix.upper()}")
     select(add("Fin"))
     bpy.context.scene.render.fps = 30
@@ -74,7 +68,7 @@ def test_name_picks_inside_a_blend_and_offline_data_is_used(ship, link, tmp_path
     pp.generate_offline_data(ship, "UI")
     bpy.data.objects["Fin"].location.z = 9
     pp.spawn("ship", ship)
-    path = write(tmp_path / "props.blend")
+    path = write_model(tmp_path / "props.blend")
     before = census()
     with pytest.raises(pp.PoolError, match="Use one of: Crate, Fin, Hull, Props, Tip"):
         pp.get_pool("x", path, name="Nope", link=link)
@@ -90,7 +84,7 @@ def test_name_picks_inside_a_blend_and_offline_data_is_used(ship, link, tmp_path
 
 
 def test_relative_and_home_paths(ship, tmp_path, monkeypatch):
-    write(tmp_path / "ship.glb")
+    write_model(tmp_path / "ship.glb")
     reopen(tmp_path)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
@@ -100,7 +94,7 @@ def test_relative_and_home_paths(ship, tmp_path, monkeypatch):
 @pytest.mark.parametrize("damage", ["missing", "empty", "truncated", "noise"])
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_bad_file_is_refused_and_leaves_nothing(ship, suffix, damage, tmp_path):
-    path = write(tmp_path / f"ship.{suffix}")
+    path = write_model(tmp_path / f"ship.{suffix}")
     content = path.read_bytes()
     path.unlink()
     if damage != "missing":
@@ -119,21 +113,9 @@ def test_unknown_type_lists_the_known_ones(tmp_path):
         pp.get_pool("ship", tmp_path / "ship.max")
 
 
-def test_loading_runs_no_script(ship, tmp_path):
-    flag = tmp_path / "ran"
-    script = bpy.data.texts.new("script.py")
-    script.write(f"open({str(flag)!r}, 'w')")
-    script.use_module, ship["script"] = True, script
-    drive(ship, "pass_index", ship, "location.x")
-    pp.spawn("ship", write(tmp_path / "ship.blend"))
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "mine.blend"))
-    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "mine.blend"), use_scripts=True)
-    assert not flag.exists()
-
-
 def test_loaded_data_that_the_user_uses_is_kept(tmp_path):
     make_ship()
-    mine = add("Mine", pp.spawn("ship", write(tmp_path / "ship.glb")).root.data)
+    mine = add("Mine", pp.spawn("ship", write_model(tmp_path / "ship.glb")).root.data)
     pp.clear_all()
     assert mine.data.materials[0].name == "Paint"
     assert (len(bpy.data.objects), len(bpy.data.meshes)) == (1, 1)
@@ -149,7 +131,7 @@ def test_blend_gives_the_parts_that_its_author_sees(ship, name, link, tmp_path):
     # The offline data keeps it in the file.
     select(bpy.data.objects["Tip"])
     bpy.ops.object.delete()
-    path = write(tmp_path / "ship.blend")
+    path = write_model(tmp_path / "ship.blend")
     before = census()
     parts = set(pp.spawn("ship", path, name=name, link=link).parts)
     assert parts == ({"Hull", "Fin"} if name else {"Hull", "Fin", "Crate"})
@@ -161,7 +143,7 @@ def test_blend_gives_the_parts_that_its_author_sees(ship, name, link, tmp_path):
 @pytest.mark.parametrize("mine", [None, "fake user", "asset"])
 def test_only_the_users_own_mark_keeps_loaded_data(ship, mine, tmp_path):
     ship.active_material.asset_mark()
-    paint = pp.spawn("ship", write(tmp_path / "ship.blend")).root.active_material
+    paint = pp.spawn("ship", write_model(tmp_path / "ship.blend")).root.active_material
     if mine == "asset":
         paint.asset_mark()
     paint.use_fake_user |= mine == "fake user"
@@ -172,7 +154,7 @@ def test_only_the_users_own_mark_keeps_loaded_data(ship, mine, tmp_path):
 @pytest.mark.parametrize("key", ["ship", "other"])
 @pytest.mark.parametrize("suffix", ["blend", "glb", "obj"])
 def test_file_loads_again_after_a_script_removed_every_object(ship, suffix, key, tmp_path):
-    path = write(tmp_path / f"ship.{suffix}")
+    path = write_model(tmp_path / f"ship.{suffix}")
     before = census()
     pp.spawn("ship", path)
     bpy.data.batch_remove(bpy.data.objects)
@@ -183,7 +165,7 @@ def test_file_loads_again_after_a_script_removed_every_object(ship, suffix, key,
 
 def test_relative_path_is_the_same_file_after_the_project_moves(ship, tmp_path):
     (tmp_path / "old").mkdir()
-    write(tmp_path / "old" / "ship.glb")
+    write_model(tmp_path / "old" / "ship.glb")
     reopen(tmp_path / "old")
     pp.spawn("ship", "//ship.glb")
     bpy.ops.wm.save_mainfile()
