@@ -47,6 +47,21 @@ def executable(session: nox.Session) -> None:
     session.run("pytest", "-m", "executable", *session.posargs)
 
 
+@nox.session(python=PYTHONS["4.2"])
+def blenderproc(session: nox.Session) -> None:
+    """Run the tests against BlenderProc, on bpy 4.2."""
+    session.install("--editable", ".[blenderproc]", "pytest", "pytest-xdist")
+    session.run("pytest", *PARALLEL, "tests/dataset/test_blenderproc.py", *session.posargs)
+
+
+@nox.session(python=PYTHONS["4.2"])
+def blenderproc_benchmark(session: nox.Session) -> None:
+    """Measure building a scene beside BlenderProc's own calls."""
+    session.install("--editable", ".[blenderproc]")
+    command = "python", "tools/blenderproc_on_bpy.py", "benchmarks/blenderproc_scenes.py"
+    session.run(*command, silent=True, stderr=sys.stderr)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Run ruff on all code, and strict mypy on the add-on."""
