@@ -30,7 +30,7 @@ def _import(name: str) -> Parts:
     return sorted(bpy.context.selected_objects, key=lambda obj: obj.parent is not None)
 
 
-def _place(root: Object, location: Any, rotation: Any, scale: Any) -> None:
+def place(root: Object, location: Any, rotation: Any, scale: Any) -> None:
     root.matrix_basis = Matrix.LocRotScale(location, Euler(rotation), scale)
 
 
@@ -45,7 +45,7 @@ def _importing(*, once: bool) -> Build:
             parts = churn.copy_hierarchy(loaded[key]) if key in loaded else _import(key)
             if once:
                 loaded.setdefault(key, parts)
-            _place(parts[0], **placement)
+            place(parts[0], **placement)
         bpy.context.view_layer.update()
 
     return build
@@ -58,13 +58,13 @@ def _copying() -> Build:
     def build(seed: int) -> None:
         bpy.data.batch_remove(bpy.context.scene.objects)
         for key, placement in dataset_scene.layout(random.Random(seed), PROPS):
-            _place(churn.copy_hierarchy(loaded[key])[0], **placement)
+            place(churn.copy_hierarchy(loaded[key])[0], **placement)
         bpy.context.view_layer.update()
 
     return build
 
 
-def _episodes(**settings: Any) -> Build:
+def episodes(**settings: Any) -> Build:
     for key in MODELS:
         pp.get_pool(key, SAMPLES / key, **settings)
 
@@ -92,8 +92,8 @@ def building() -> Figures:
         "importing": partial(_importing, once=False),
         "importing once a scene": partial(_importing, once=True),
         "copying": _copying,
-        "episodes": _episodes,
-        "warm episodes": partial(_episodes, warm=True),
+        "episodes": episodes,
+        "warm episodes": partial(episodes, warm=True),
     }
     medians = in_turns({name: partial(_times, way) for name, way in ways.items()})
     yield from compared(medians, "importing")
