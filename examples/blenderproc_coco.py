@@ -12,7 +12,7 @@ from pathlib import Path
 
 import prefab_pool as pp
 
-MODELS = ".blend .glb .gltf .fbx .obj .usd .usda .usdc .usdz".split()
+MODELS = ".blend .glb .gltf .fbx .obj .usd .usda .usdc .usdz .abc .ply .stl".split()
 PROPS = 5
 # BlenderProc numbers what is in the scene when segmentation is switched on: the floor is 1.
 FIRST_INDEX = 2
