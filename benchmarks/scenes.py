@@ -22,7 +22,7 @@ import dataset_scene
 Build = Callable[[int], None]
 
 MODELS = ("alien.glb", "Fox.glb", "kenney_vehicle-motorcycle.glb")
-PROPS = dict.fromkeys(MODELS, (1, 0))
+PROPS = dict.fromkeys(MODELS, 0.0)
 
 
 def _import(name: str) -> Parts:
@@ -30,8 +30,8 @@ def _import(name: str) -> Parts:
     return sorted(bpy.context.selected_objects, key=lambda obj: obj.parent is not None)
 
 
-def place(root: Object, location: Any, rotation: Any, scale: Any) -> None:
-    root.matrix_basis = Matrix.LocRotScale(location, Euler(rotation), scale)
+def place(root: Object, location: Any, rotation: Any) -> None:
+    root.matrix_basis = Matrix.LocRotScale(location, Euler(rotation), None)
 
 
 def _importing(*, once: bool) -> Build:

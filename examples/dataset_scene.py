@@ -14,7 +14,8 @@ from bpy.types import Object
 
 import prefab_pool as pp
 
-Props = dict[str, tuple[float, float]]
+# The height at which each prop starts, by its key.
+Props = dict[str, float]
 
 PLACES = [(x * 1.5, y * 1.5) for x in range(-2, 3) for y in range(-2, 3)]
 SHAPES = {
@@ -31,37 +32,27 @@ def add_rigid_body(obj: Object, kind: str) -> Object:
     return obj
 
 
-def fit(key: str) -> tuple[float, float]:
-    """The scale that makes a prop about a unit large, and the height at which it then stands."""
-    with pp.episode() as episode:
-        pp.spawn(key, location=(0, 0, 0), rotation=(0, 0, 0), scale=1)
-        box = episode.manifest()[0]["bounding_box"]
-    if box is None:
-        raise pp.PoolError(f'"{key}" has no geometry to render. Take it out of the folder.')
-    scale = 1.3 / max(high - low for low, high in zip(*box, strict=True))
-    return scale, -box[0][2] * scale
-
-
 @lru_cache(maxsize=1)
 def prepare(files: tuple[str, ...], size: int, samples: int) -> Props:
-    """Set the file up, once in each process. Return the scale and height of each prop by key."""
+    """Set the file up, once in each process."""
     floor = stage.new_scene((7, -10, 9), (0, 0, 0), (size, size), samples)
     if files:
-        return {pp.get_pool(Path(path).name, path).key: fit(Path(path).name) for path in files}
+        pp.set_budget(files=50)
+        pools = (pp.get_pool(Path(path).name, path, size=1.3) for path in files)
+        return {pool.key: -pool.bounds[0].z for pool in pools}
     add_rigid_body(floor, "PASSIVE")
     for key, (primitive, color, dimensions) in SHAPES.items():
         prop = stage.shape(key, primitive, stage.paint(key, color), **dimensions)
         pp.get_pool(key, stage.shelve(add_rigid_body(prop, "ACTIVE")))
-    return dict.fromkeys(SHAPES, (1, 1.5))
+    return dict.fromkeys(SHAPES, 1.5)
 
 
 def layout(pick: random.Random, props: Props) -> Iterator[tuple[str, dict[str, Any]]]:
     """The key and the placement of each prop of a scene."""
     for x, y in pick.sample(PLACES, pick.randint(10, 20)):
         key = pick.choice(sorted(props))
-        scale, height = props[key]
         turn = (0, 0, pick.uniform(0, math.tau))
-        yield key, {"location": (x, y, height), "rotation": turn, "scale": (scale,) * 3}
+        yield key, {"location": (x, y, props[key]), "rotation": turn}
 
 
 def without_text(png: bytes) -> bytes:
