@@ -1,22 +1,26 @@
 """Membership of rigid-body worlds. A body collides however it is hidden, until it leaves.
 
 A body that has played stays in the physics engine's world after it has left the collection, until
-that world is next built. Putting it into another scene's world corrupts memory. So does deleting
-it, as Blender then takes it out of every scene's world in turn.
+it is released. Without that, memory is corrupted when it joins another scene's world, or is deleted
+while several scenes have worlds, or after its own was built again.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import dropwhile
 from typing import Any
 
 import bpy
-from bpy.types import Collection, Object, RigidBodyObject, RigidBodyWorld, Scene
+from bpy.types import Collection, Object, RigidBodyObject, RigidBodyWorld, Scene, bpy_prop_array
 
 from . import context, datablocks
 
 # The scene whose world each body last left, both by `session_uid`. Like the engine's state, this
 # outlasts an undo and means nothing after a load.
 _last_scene: dict[int, int] = {}
+_to_release: list[Object] = []
+has_undone = False
+"""An undo can take the engine's world away, and then nothing tells which bodies have played."""
 # On a scene. Its value means nothing, and the underscore hides it.
 _CHANGED = f"_{datablocks.PREFIX}_bodies"
 
@@ -51,11 +55,14 @@ def leave(objects: Iterable[Object]) -> None:
     """Take bodies out of their worlds. No other world is touched."""
     worlds = _worlds()
     found = memberships(objects if worlds else ())
-    for scene, world, collection in worlds:
+    for scene, world, collection in worlds if found else ():
+        # These leave with the child collection that they are in.
+        for obj in found.keys() & datablocks.listed(collection.all_objects):
+            _last_scene[obj.session_uid] = scene.session_uid
+            _to_release.append(obj)
         if own := [obj for obj in found if collection in found[obj]]:
             _keep_the_others_in_place(scene, world, own)
             for obj in own:
-                _last_scene[obj.session_uid] = scene.session_uid
                 found[obj].remove(collection)
                 collection.objects.unlink(obj)
             reset(world)
@@ -84,10 +91,69 @@ def _remove(scene: Scene, group: Collection, bodies: list[Object]) -> None:
             body.collision_shape, body.collision_collections = "SPHERE", [False] * 20
         place: dict[str, Any] = {"scene": scene, "view_layer": context.view_layer_of(scene)}
         place |= {"selected_objects": [*bodies, scratch], "active_object": scratch}
-        with context.unobserved(), bpy.context.temp_override(**place, object=scratch):
+        with (
+            context.unobserved(),
+            context.without_handlers(),
+            bpy.context.temp_override(**place, object=scratch),
+        ):
             bpy.ops.rigidbody.objects_remove()
     finally:
         datablocks.delete([scratch, scratch.data])
+
+
+def release() -> None:
+    """Have the engine forget bodies that have left their worlds. They keep their settings.
+
+    Call it once they are out of the scenes. Else bodies with the same mesh lose their place.
+    """
+    left = set(datablocks.existing(_to_release))
+    _to_release.clear()
+    for collection in collections() if left else ():
+        left.difference_update(datablocks.listed(collection.all_objects))
+    last = {obj: _last_scene.pop(obj.session_uid, None) for obj in left}
+    for scene, world, group in _worlds() if last else ():
+        own = [obj for obj in last if last[obj] == scene.session_uid]
+        played = [obj for obj in own if group == world.collection and _may_have_played(obj, world)]
+        if played:
+            _remove_keeping_settings(scene, world, group, played)
+
+
+def _may_have_played(obj: Object, world: RigidBodyWorld) -> bool:
+    if obj.type != "MESH" or obj.rigid_body is None or not datablocks.is_local(obj):
+        return False
+    # A sweep fails for a body that the engine lacks, and for one that is not convex.
+    with suppress(RuntimeError):
+        world.convex_sweep_test(obj, (0, 0, 1e6), (0, 1, 1e6))
+        return True
+    return has_undone or obj.rigid_body.collision_shape in ("MESH", "COMPOUND")
+
+
+def _remove_keeping_settings(
+    scene: Scene, world: RigidBodyWorld, group: Collection, bodies: list[Object]
+) -> None:
+    names = [p.identifier for p in RigidBodyObject.bl_rna.properties if not p.is_readonly]
+    settings = [_read(obj.rigid_body, names) for obj in bodies]
+    holders = world.constraints.all_objects if world.constraints else ()
+    joints = filter(None, (obj.rigid_body_constraint for obj in holders))
+    ties = [(joint, _read(joint, ("object1", "object2"))) for joint in joints]
+    _remove(scene, group, bodies)
+    for obj, values in zip(bodies, settings, strict=True):
+        group.objects.link(obj)
+        group.objects.unlink(obj)
+        _write(obj.rigid_body, values)
+    for joint, values in ties:
+        _write(joint, values)
+
+
+def _read(struct: object, names: Iterable[str]) -> dict[str, object]:
+    found = {name: getattr(struct, name) for name in names}
+    return {name: v[:] if isinstance(v, bpy_prop_array) else v for name, v in found.items()}
+
+
+def _write(struct: object, values: dict[str, object]) -> None:
+    for name, value in _read(struct, values).items():
+        if value != values[name]:
+            setattr(struct, name, values[name])
 
 
 def can_join(objects: Iterable[Object], scene: Scene) -> bool:

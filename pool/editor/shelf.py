@@ -57,6 +57,7 @@ def hide(prefab: Prefab) -> None:
             home.children.unlink(item)
         elif home not in worlds.get(item, ()):
             home.objects.unlink(item)
+    rigid.release()
 
 
 def _needed_whole() -> set[Collection]:

@@ -211,6 +211,7 @@ def commit(park: Collection[PoolState] = ()) -> None:
                 models.release_spare(pool, pending.trash)
         moves += bool(pending.places or pending.trash.blocks)
         pending.trash.empty()
+        rigid.release()
         _free_former_files(reloaded)
     pending.places, pending.swept = {}, set()
     pending.reused = pending.scans = pending.file_size = 0

@@ -8,7 +8,7 @@ from functools import partial
 import bpy
 from bpy.types import Depsgraph, Scene
 
-from ..blender import context, scene_scan
+from ..blender import context, rigid, scene_scan
 from ..copies import children
 from ..storage import index
 from ..storage.entries import Status
@@ -63,6 +63,11 @@ def _before_reading(*_args: object) -> None:
 def _after_reading(*_args: object) -> None:
     _before_reading()
     open_file()
+
+
+def _after_undo(*_args: object) -> None:
+    rigid.has_undone = True
+    _after_reading()
 
 
 def _after_loading(*_args: object) -> None:
@@ -129,7 +134,8 @@ def _table(**functions: Callable[..., None]) -> Handlers:
 
 _ALWAYS = _table(
     **dict.fromkeys(("load_pre", "undo_pre", "redo_pre"), _before_reading),
-    **dict.fromkeys(("undo_post", "redo_post", "load_post_fail"), _after_reading),
+    **dict.fromkeys(("undo_post", "redo_post"), _after_undo),
+    load_post_fail=_after_reading,
     load_post=_after_loading,
 )
 # Installed only while the file has pools.

@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from helpers import add, add_rigid_body, put_aside, run_python
+from helpers import add, add_rigid_body, put_aside, run_python, select
 
 import prefab_pool as pp
 
@@ -117,3 +117,56 @@ def test_undo_of_calls_that_touch_a_prefab_that_played():
             assert bpy.data.scenes["Scene"].rigidbody_world.as_pointer() != world, call
         bpy.ops.wm.read_homefile(use_empty=True)
     """)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["pp.set_budget(idle=2)", "pool.trim()", "pp.clear(pool.key)", "bpy.data.batch_remove(old)"],
+)
+def test_deleting_a_body_that_played_in_an_earlier_run(ending):
+    run_python(f"""
+        from helpers import *
+        bpy.ops.wm.read_homefile(use_empty=True)
+        put_aside(crate := add("Crate"))
+        add_rigid_body(add("Floor", location=(0, 0, -1)), "PASSIVE")
+        earlier = []
+        for seed in range(40):
+            with pp.episode(seed) as episode:
+                pool = pp.get_pool(str(seed), crate, physics=True)
+                earlier.append((pool, pool.spawn((0, 0, 0.2)).objects))
+                episode.settle(20)
+                assert abs(episode.manifest()[0]["matrix_world"][2][3]) < 0.05
+            if seed > 1:
+                pool, old = earlier.pop(0)
+                {ending}
+        bpy.ops.wm.read_homefile(use_empty=True)
+    """)
+
+
+def test_recycled_body_stops_colliding_in_the_middle_of_a_run():
+    put_aside(shelf := add_rigid_body(add("Shelf"), "PASSIVE"))
+    crate, shot = (
+        add_rigid_body(add("Crate", location=(5, 0, 3))),
+        pp.spawn("shelf", shelf, location=(5, 0, 0)),
+    )
+    play(4)
+    shot.recycle()
+    for frame in range(4, 40):
+        bpy.context.scene.frame_set(frame)
+    assert crate.matrix_world.translation.z < -3
+
+
+def test_hidden_prefab_that_played_keeps_its_settings_and_joints(addon):
+    crate, hook = add_rigid_body(add("Crate")), add_rigid_body(add("Hook"), "PASSIVE")
+    body = crate.rigid_body
+    body.mass, body.collision_shape, body.collision_collections[3] = 7, "BOX", True
+    select(joint := add("Joint", None))
+    bpy.ops.rigidbody.constraint_add()
+    joint.rigid_body_constraint.object1, joint.rigid_body_constraint.object2 = hook, crate
+    pp.get_pool("crate", crate)
+    play()
+    addon.hide_prefab(key="crate")
+    addon.select_prefab(key="crate")
+    body = crate.rigid_body
+    assert (body.mass, body.collision_shape, body.collision_collections[3]) == (7, "BOX", True)
+    assert joint.rigid_body_constraint.object2 == crate
