@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -234,10 +235,12 @@ def main(argv: list[str], *, takes_file: bool = False) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 1
     if args.json:
-        print(json.dumps([row for row, _line in rows], indent=2))
+        report = json.dumps([row for row, _line in rows], indent=2)
     else:
         nothing = "All is well." if args.command == "audit" else "The file has no pools."
-        print("\n".join(line for _row, line in rows) or nothing)
+        report = "\n".join(line for _row, line in rows) or nothing
+    with suppress(BrokenPipeError):
+        print(report)
     return int(any(row.get("repaired") is False or "blocked" in row for row, _line in rows))
 
 

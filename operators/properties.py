@@ -1,6 +1,7 @@
 """The properties that the interface edits: the active pool and its settings."""
 
 import logging
+import sys
 from typing import Any
 
 import bpy
@@ -21,6 +22,9 @@ from ..pool.settings import CHILD_RULES, OVERFLOW_RULES
 from .messages import CONTEXT
 
 _log = logging.getLogger(__name__)
+# The bpy 4.2 module never frees the callbacks below, and crashes at exit while they lead to bpy.
+# Python empties the add-on's modules at exit only if something still refers to them.
+_modules: list[object] = []
 
 
 def search_keys(_self: object, _context: Context, _text: str) -> list[str]:
@@ -163,6 +167,10 @@ _POINTERS = (
 
 
 def register() -> None:
+    package = __name__.rsplit(".", 2)[0]
+    _modules[:] = [
+        module for name, module in sys.modules.copy().items() if name.startswith(package)
+    ]
     for owner, name, group in _POINTERS:
         setattr(owner, name, PointerProperty(type=group))
 

@@ -1,6 +1,7 @@
 """The command line in a process of its own, from the bpy module and from the executable."""
 
 import json
+import subprocess
 import sys
 
 import bpy
@@ -120,3 +121,19 @@ def test_exit_status_survives_a_python_driver(process, shot, tmp_path, monkeypat
     monkeypatch.setenv("TMPDIR", str(scratch))
     assert [process(file, "stats", key).returncode for key in ("ship", "nope")] == [0, 1]
     assert not any(scratch.iterdir())
+
+
+def test_reader_that_closes_the_pipe_causes_no_traceback(shot):
+    command = sys.executable, "-u", "-m", "prefab_pool", shot(), "stats", "--json"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as started:
+        started.stdout.close()
+        assert b"Traceback" not in started.stderr.read()
+    assert started.returncode == 0
+
+
+@pytest.mark.parametrize("ending", ["pp.unregister()", ""])
+def test_script_that_registers_the_add_on_exits_cleanly(ending):
+    assert (
+        run(sys.executable, "-c", f"import prefab_pool as pp; pp.register(); {ending}").returncode
+        == 0
+    )
