@@ -84,9 +84,9 @@ def scratch_scene() -> Iterator[Scene]:
     scratch = bpy.data.scenes.new(" Scratch")
     scratch.render.fps, scratch.render.fps_base = home.render.fps, home.render.fps_base
     scratch.unit_settings.scale_length = home.unit_settings.scale_length
-    layer = scratch.view_layers[0]
-    place: dict[str, Any] = {"scene": scratch, "view_layer": layer}
-    place |= {"collection": scratch.collection, "layer_collection": layer.layer_collection}
+    # Not the layer collection, which follows the view layer: excluding a child of it would crash.
+    place: dict[str, Any] = {"scene": scratch, "collection": scratch.collection}
+    place["view_layer"] = scratch.view_layers[0]
     try:
         with unobserved(), without_handlers(), bpy.context.temp_override(**place):
             yield scratch

@@ -161,6 +161,17 @@ def test_file_gives_the_scene_that_it_opens_with(other, link, tmp_path):
     assert pp.spawn("backdrop", path, name="Backdrop", link=link).root.visible_get()
 
 
+@pytest.mark.parametrize("other", ["A studio", "Z studio"])
+def test_gltf_gives_its_default_scene(other, tmp_path):
+    add("Body")
+    add("Backdrop", location=(0, 9, 0), collection=bpy.data.scenes.new(other).collection)
+    original = look()
+    pp.spawn("body", write_model(tmp_path / "body.glb"), **PLACEMENT)
+    # glTF has a vertex for each corner of a face.
+    assert_placed([np.unique(points.round(3), axis=0) for points in look()], original)
+    assert len(bpy.data.scenes) == 1
+
+
 def test_file_without_a_scene_gives_all_its_objects(ship, tmp_path):
     original = look()
     bpy.data.libraries.write(path := str(tmp_path / "assets.blend"), set(bpy.data.objects))
