@@ -169,3 +169,13 @@ def test_color_reaches_prototypes_in_a_render(way, tmp_path):
     bpy.context.scene.view_settings.view_transform = "Standard"
     picture = render(tmp_path)
     assert {*map(tuple, picture[picture[..., 3] == 255] // 16)} == {(0, 15, 0, 15)}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_budget_unloads_a_file_whose_lives_had_an_index(way, tmp_path):
+    make_car(way)
+    path = write_model(tmp_path / "car.blend")
+    pp.set_budget(files=0)
+    with pp.episode():
+        pp.spawn("car", path, pass_index=2)
+    assert set(census()).isdisjoint(("objects", "meshes", "node_groups", "particles"))
