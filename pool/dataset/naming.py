@@ -6,6 +6,7 @@ import bpy
 from bpy.types import Object
 
 from ..blender import datablocks
+from ..blender.datablocks import SUFFIX
 from ..copies.copying import part_name
 
 # The limit of Blender 4, also used on 5 so that both give the same names.
@@ -22,7 +23,10 @@ def episode_name(part: str, key: str, number: int) -> str:
 
 def name_by_order(obj: Object, key: str, number: int) -> None:
     """Name a part as that of spawn `number` of its pool."""
-    obj.name = wanted = episode_name(part_name(obj), key, number)
+    part = part_name(obj)
+    # Metaballs fuse with those whose names differ only in the number at the end.
+    suffix = found[0] if obj.type == "META" and (found := SUFFIX.search(part)) else ""
+    obj.name = wanted = episode_name(part.removesuffix(suffix), key, number) + suffix
     # A file that was saved in the middle of an episode has instances with such names.
     if obj.name != wanted and datablocks.has(other := bpy.data.objects[wanted], datablocks.MARK):
         name_plainly(other, key)

@@ -198,3 +198,15 @@ def test_name_that_a_saved_episode_left_is_taken_back(ship, tmp_path):
         reopen(tmp_path)
     with pp.episode():
         assert pp.spawn("ship").root.name == "Hull (ship 1)"
+
+
+def test_metaballs_of_a_spawn_fuse_in_an_episode():
+    blob = new_collection("Blob")
+    for x in (0, 1.5):
+        (ball := bpy.data.metaballs.new("Ball")).elements.new()
+        add("Ball", ball, location=(x, 0, 0), collection=blob)
+    with pp.episode() as episode:
+        pp.spawn("blob", blob, location=(0, 20, 0))
+        parts = episode.manifest()[0]["parts"]
+    assert parts["Ball.001"]["bounding_box"] is None
+    assert parts["Ball"]["bounding_box"][1][0] > 2
