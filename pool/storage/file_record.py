@@ -29,6 +29,9 @@ class FileRecord(Record, Staged):
     """Made for a file with several roots."""
     named = records.blocks(ID, {})
     _names = Field(records.group, {}, key="names")
+    rate = records.optional(float)
+    unit = records.optional(float)
+    """The frame rate and the unit scale of the scene that it was loaded for."""
     checksum = records.optional(int)
     """Of `blocks` as they were loaded."""
     is_unloaded = Field(bool, False, key="unloaded")

@@ -83,7 +83,8 @@ def _places_to_read(path: Path, *, link: bool) -> list[Path]:
 
 def _load(path: Path, place: Path, relative: str | None, *, link: bool) -> FileRecord:
     _check_file(place, link=link)
-    record = FileRecord.create(path.name, path=str(path), link=link)
+    rate, unit = retiming.rate_of(context.scene()), context.scene().unit_settings.scale_length
+    record = FileRecord.create(path.name, path=str(path), link=link, rate=rate, unit=unit)
     # Data-blocks are numbered in the order of their making, so this one marks what is new.
     text, is_portable = record.text, bool(relative and bpy.data.filepath)
     try:
@@ -95,7 +96,7 @@ def _load(path: Path, place: Path, relative: str | None, *, link: bool) -> FileR
             raise PoolError('"{}" holds no objects. Give a file with a model in it.', path)
         loaded = _newer_than(text)
         if opened.rate:
-            retiming.stretch(loaded, retiming.rate_of(context.scene()) / opened.rate, opened.origin)
+            retiming.stretch(loaded, rate / opened.rate, opened.origin)
     except BaseException:
         datablocks.delete([text, *_newer_than(text)])
         raise

@@ -1,12 +1,15 @@
 """Giving a pool the prefab of a file, again whenever that is gone, and taking it away."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import bpy
 from bpy.types import Object
 
-from ..blender import checksums, datablocks
+from ..blender import checksums, context, datablocks
 from ..blender.hierarchy import Prefab
+from ..blender.retiming import rate_of
 from ..errors import PoolError
 from . import file_names, prefab_files
 from .entries import IDLE, PoolState
@@ -54,13 +57,27 @@ def load_again(pool: PoolState) -> None:
         raise PoolError('The pool "{}" must load its file again. Switch to Object Mode.', pool.key)
     if (path := path_on_disk(former)) is None:
         raise missing_file(pool)
-    file, prefab = load(path, record.name, link=former.link)
+    with _measures_of(former):
+        file, prefab = load(path, record.name, link=former.link)
     record.file, record.prefab = file.text, prefab
     record.start_afresh()
     for entry in pool.having(*IDLE):
         entry.lose(keep_parts=False)
     pool.former_files.append(former.text)
     pool.plan = pool.origin = pool.changed[pool] = None
+
+
+@contextmanager
+def _measures_of(file: FileRecord) -> Iterator[None]:
+    """The frame rate and the unit of its first load, so that unloading it changed nothing."""
+    rate, unit, home = file.rate, file.unit, context.scene()
+    if not (rate and unit) or (rate, unit) == (rate_of(home), home.unit_settings.scale_length):
+        yield
+        return
+    with context.scratch_scene() as scene:
+        scene.render.fps = max(round(rate), 1)
+        scene.render.fps_base, scene.unit_settings.scale_length = scene.render.fps / rate, unit
+        yield
 
 
 def missing_file(pool: PoolState) -> PoolError:

@@ -5,7 +5,18 @@ import os
 
 import bpy
 import pytest
-from helpers import WRITERS, add, census, key, linear, material, reopen, write_model
+from helpers import (
+    WRITERS,
+    add,
+    assert_same,
+    census,
+    key,
+    linear,
+    material,
+    reopen,
+    shape,
+    write_model,
+)
 
 import prefab_pool as pp
 
@@ -36,6 +47,24 @@ def test_clip_keeps_its_length_in_seconds(suffix, theirs, mine, tmp_path):
         heights.append(lift.matrix_world.translation.z)
     assert heights[1] - heights[0] == pytest.approx(1, abs=0.01)
     assert (scene.render.fps, scene.frame_end) == (mine, 250)
+
+
+@pytest.mark.parametrize("suffix", ANIMATED)
+def test_file_comes_back_the_same_after_the_rate_and_the_unit_changed(suffix, tmp_path):
+    bpy.context.scene.frame_end = 25
+    linear(add("Lift"), "location", (1, (0, 0, 0)), (25, (0, 0, 2)))
+    ANIMATED[suffix](path := str(tmp_path / f"lift.{suffix}"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    pool, scene, seen = pp.get_pool("lift", path), bpy.context.scene, []
+    scene.render.fps, scene.unit_settings.scale_length = 60, 0.1
+    for _load in range(2):
+        with pool.lease((3, 0, 0)) as shot:
+            scene.frame_set(20)
+            seen.append(shape(shot))
+        pp.set_budget(files=0)
+        assert pool.prefab is None
+    assert_same(*seen, tolerance=0)
+    assert (bpy.data.scenes[:], bpy.context.window.scene) == ([scene], scene)
 
 
 def test_strips_and_particles_keep_their_seconds(tmp_path):
