@@ -95,11 +95,13 @@ def run_importer(path: Path) -> Opened:
     suffix = path.suffix.lower()
     module, name = _IMPORTERS[suffix].split(".")
     importer = getattr(getattr(bpy.ops, module), name)
-    began = datablocks.clock()
+    began, home = datablocks.clock(), context.scene()
     # Importers ask for a window, and with `blender -c` the context has none.
     window = bpy.context.window or bpy.data.window_managers[0].windows[0]
     with (
         bpy.context.temp_override(window=window),
+        # Entering a window makes its scene the context's.
+        bpy.context.temp_override(scene=home),
         context.scratch_scene() as scene,
         _shown(scene, window),
     ):

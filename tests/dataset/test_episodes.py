@@ -10,6 +10,7 @@ from helpers import (
     counts,
     differing,
     geometry,
+    new_collection,
     put_aside,
     render,
     reopen,
