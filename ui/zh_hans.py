@@ -615,4 +615,5 @@ STRINGS = {
     'The pool "{}" must load "{}" again, which is not there. Put the file back, or give get_pool its new path.': "对象池“{}”需要重新加载“{}”，但该文件不存在。请放回文件，或将新路径传给 get_pool。",
     'The pool "{}" must load its file again. Switch to Object Mode.': "对象池“{}”需要重新加载其文件。请切换到物体模式。",
     '"{}" is cut off or damaged. Export or download it again.': "“{}”不完整或已损坏。请重新导出或下载。",
+    'Blender\'s physics would undo a mirror. Give "{}" a positive scale.': "Blender 的物理模拟会取消镜像。请给“{}”正的缩放。",
 }

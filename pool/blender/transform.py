@@ -1,5 +1,6 @@
 """Where a spawn goes: the checked transform arguments, and writing them to a root."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,10 @@ class Placement:
     location: tuple[float, ...] | None = None
     rotation: Euler | Quaternion | None = None
     scale: tuple[float, ...] | None = None
+
+    @property
+    def is_mirrored(self) -> bool:
+        return self.scale is not None and math.prod(self.scale) < 0
 
     def channels(self, default: Channels) -> Channels:
         """The transform `default` with this placement in it."""

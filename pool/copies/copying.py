@@ -123,8 +123,9 @@ def restore(
         members, steps = binding.members, binding.steps
         # First, in case the last life put the root under one of its own parts.
         _run(members[0], _parenting(plan, parent), strict=strict)
-        if playback is None and plan.restarts and plan.first_frame is not None:
-            playback = Playback(None, context.scene().frame_current, Mode.SHIFTED)
+        if playback is None and (plan.restarts or plan.is_still) and plan.first_frame is not None:
+            start = clips.FAR if plan.is_still else context.scene().frame_current
+            playback = Playback(None, start, Mode.SHIFTED)
         if playback:
             steps = _playing(binding, playback)
         for member, own_steps in zip(members, steps, strict=True):

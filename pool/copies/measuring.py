@@ -53,7 +53,7 @@ def body_blocks(pool: PoolState) -> list[ID | None]:
 
 
 def _measure(pool: PoolState, settings: Settings) -> tuple[float, Object | None]:
-    plan = prefab_sync.plan_to_measure(pool)
+    plan = prefab_sync.plan_to_measure(pool, still=settings.physics)
     if settings.physics and plan.physical:
         message = 'The prefab of "{}" has rigid bodies of its own. Leave physics out.'
         raise PoolError(message, pool.key)

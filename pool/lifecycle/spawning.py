@@ -34,6 +34,9 @@ def spawn(
     with batch.opened():
         batch.require_object_mode("spawn")
         _check_room(pool, len(placements))
+        if pool.settings.physics and any(placement.is_mirrored for placement in placements):
+            message = 'Blender\'s physics would undo a mirror. Give "{}" a positive scale.'
+            raise PoolError(message, pool.key)
         measuring.keep_up(pool)
         if options.collection:
             _check_target(pool, options.collection)

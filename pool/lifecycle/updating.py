@@ -112,7 +112,7 @@ class _Update:
         plan, playback = self._plan, entry.row.playback
         if playback is None:
             # An effect that had nothing to start plays when the prefab does.
-            is_timed = plan.restarts and plan.first_frame is not None
+            is_timed = plan.restarts and not plan.is_still and plan.first_frame is not None
             return Playback(None, round(plan.first_frame or 0), Mode.SHIFTED) if is_timed else None
         try:
             if playback.mode is not Mode.SHIFTED:

@@ -79,8 +79,10 @@ class RestorePlan:
         self.snapshot = snapshot
         self.aspects = KINDS[snapshot.kind]
         self.restarts = snapshot.kind == "EFFECT"
+        self.is_still = settings.physics
+        """Its animation waits on its first frame, or the parts would leave their body."""
         # Keyed data can only start again for one instance if that has its own copy.
-        self._copy_keyed = self.restarts or own_clock
+        self._copy_keyed = self.restarts or self.is_still or own_clock
         self.revision = 0
         self.prefab, self.settings, self.sizing = prefab, settings, sizing
         self.observation: Observation | None = None

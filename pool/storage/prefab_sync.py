@@ -96,12 +96,13 @@ def plan_with_clocks(pool: PoolState) -> RestorePlan:
     return RestorePlan(plan.snapshot, plan.prefab, pool.settings, sizing=plan.sizing, **flags)
 
 
-def plan_to_measure(pool: PoolState) -> RestorePlan:
-    """The plan without `size` and `physics`, and with an empty for its root."""
+def plan_to_measure(pool: PoolState, *, still: bool) -> RestorePlan:
+    """The plan without a factor and a body, and with an empty for its root."""
     plan = plan_for_copying(pool)
     shot = plan.sizing.without_body(plan.snapshot) if plan.sizing else plan.snapshot
+    settings = Settings(physics=still)
     trial = RestorePlan(
-        shot, plan.prefab, Settings(), own_clock=False, root_empty=True, upright=plan.upright
+        shot, plan.prefab, settings, own_clock=False, root_empty=True, upright=plan.upright
     )
     trial.revision = plan.revision
     return trial

@@ -249,3 +249,35 @@ def test_undo_takes_the_size_back():
         bpy.context.scene.frame_set(2)
         assert (pool.bounds[1].x, pool.stats.live, pp.audit()) == (0.5, 2, [])
     """)
+
+
+@pytest.mark.parametrize("frame", [1, 30])
+def test_animated_model_stays_in_its_body_unless_it_is_told_to_play(ship, route, frame):
+    key(ship, "location", (1, (0, 0, 0)), (20, (3, 0, 2)))
+    ship.shape_key_add()
+    (bulge := ship.shape_key_add()).data[0].co.z = -3
+    key(bulge, "value", (1, 0), (20, 1))
+    bpy.context.scene.frame_set(1)
+    put_aside(ship)
+    add_floor()
+    bpy.context.scene.frame_set(frame)
+    pool = route.pool(ship, size=0.2, physics=True)
+    for _life in range(2):
+        with pp.episode() as episode:
+            pool.spawn((5, 0, 0.3))
+            episode.settle(200, until_rest=True)
+            low, _high = episode.manifest()[0]["bounding_box"]
+        assert low[::2] == pytest.approx((5, 0), abs=0.1)
+        assert low[2] == pytest.approx(0, abs=0.003)
+    bpy.context.scene.frame_set(1)
+    hull = pool.spawn(phase=19).parts["Hull"]
+    bpy.context.view_layer.update()
+    assert (hull.location[:], pool.stats.created) == ((3, 0, 2), 1)
+
+
+def test_mirrored_spawn_with_physics_is_refused(ship):
+    pool = pp.get_pool("ship", ship, physics=True)
+    with pytest.raises(pp.PoolError, match="positive scale"):
+        pool.spawn_many([(0, 0, 0)] * 2, scales=[(1, 1, 1), (-1, 1, 1)])
+    assert counts(pool) == (0, 0)
+    assert pool.spawn(scale=(-1, -1, 1)).alive
