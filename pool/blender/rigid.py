@@ -6,21 +6,22 @@ while several scenes have worlds, or after its own was built again.
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack
 from itertools import dropwhile
-from typing import Any
 
 import bpy
-from bpy.types import Collection, Object, RigidBodyObject, RigidBodyWorld, Scene, bpy_prop_array
+from bpy.types import Collection, Object, RigidBodyObject, RigidBodyWorld, Scene
 
-from . import context, datablocks
+from . import context, datablocks, engine
 
 # The scene whose world each body last left, both by `session_uid`. Like the engine's state, this
 # outlasts an undo and means nothing after a load.
 _last_scene: dict[int, int] = {}
-_to_release: list[Object] = []
-has_undone = False
-"""An undo can take the engine's world away, and then nothing tells which bodies have played."""
+# What has left since the last release, and the joints that stayed but may hold some of it.
+_left: list[Object] = []
+_loose_joints: list[Object] = []
+has_played = False
+"""Whether a simulation may have run. Until then the engine holds nothing."""
 # On a scene. Its value means nothing, and the underscore hides it.
 _CHANGED = f"_{datablocks.PREFIX}_bodies"
 
@@ -53,19 +54,33 @@ def memberships(objects: Iterable[Object]) -> dict[Object, list[Collection]]:
 
 def leave(objects: Iterable[Object]) -> None:
     """Take bodies out of their worlds. No other world is touched."""
+    global has_played
     worlds = _worlds()
     found = memberships(objects if worlds else ())
     for scene, world, collection in worlds if found else ():
-        # These leave with the child collection that they are in.
-        for obj in found.keys() & datablocks.listed(collection.all_objects):
-            _last_scene[obj.session_uid] = scene.session_uid
-            _to_release.append(obj)
+        # Some leave with the child collection that they are in.
+        if inside := found.keys() & datablocks.listed(collection.all_objects):
+            has_played |= is_running(scene)
+            loose = _tied_to(inside, world) if has_played else []
+            _last_scene.update((obj.session_uid, scene.session_uid) for obj in (*inside, *loose))
+            _left.extend(inside)
+            _loose_joints.extend(loose)
         if own := [obj for obj in found if collection in found[obj]]:
             _keep_the_others_in_place(scene, world, own)
             for obj in own:
                 found[obj].remove(collection)
                 collection.objects.unlink(obj)
             reset(world)
+
+
+def _tied_to(bodies: set[Object], world: RigidBodyWorld) -> list[Object]:
+    """The joints that end at one of the bodies, or did until a recycle cleared that end."""
+    ends = {None, *bodies}
+    return [
+        obj
+        for obj in (world.constraints.all_objects if world.constraints else ())
+        if (joint := obj.rigid_body_constraint) and {joint.object1, joint.object2} & ends
+    ]
 
 
 def _keep_the_others_in_place(scene: Scene, world: RigidBodyWorld, leaving: list[Object]) -> None:
@@ -76,84 +91,57 @@ def _keep_the_others_in_place(scene: Scene, world: RigidBodyWorld, leaving: list
     going = set(leaving)
     tail = list(dropwhile(lambda obj: obj not in going, group.all_objects))
     if not going.issuperset(tail):
-        _remove(scene, group, [])
-
-
-def _remove(scene: Scene, group: Collection, bodies: list[Object]) -> None:
-    """Take bodies out of the engine, drop their settings, and empty the cache.
-
-    Only an operator does so, and it needs an active body that is not hidden.
-    """
-    scratch = bpy.data.objects.new("Scratch", bpy.data.meshes.new("Scratch"))
-    try:
-        group.objects.link(scratch)
-        if body := scratch.rigid_body:
-            body.collision_shape, body.collision_collections = "SPHERE", [False] * 20
-        place: dict[str, Any] = {"scene": scene, "view_layer": context.view_layer_of(scene)}
-        place |= {"selected_objects": [*bodies, scratch], "active_object": scratch}
-        with (
-            context.unobserved(),
-            context.without_handlers(),
-            bpy.context.temp_override(**place, object=scratch),
-        ):
-            bpy.ops.rigidbody.objects_remove()
-    finally:
-        datablocks.delete([scratch, scratch.data])
+        engine.remove_bodies(scene, group, [])
 
 
 def release() -> None:
-    """Have the engine forget bodies that have left their worlds. They keep their settings.
+    """Have the engine forget what has left its world and not come back. It keeps its settings.
 
-    Call it once they are out of the scenes. Else bodies with the same mesh lose their place.
+    Call it once that is out of the scenes. Else bodies with the same mesh lose their place.
     """
-    left = set(datablocks.existing(_to_release))
-    _to_release.clear()
+    left = set(datablocks.existing(_left))
+    _left.clear()
     for collection in collections() if left else ():
         left.difference_update(datablocks.listed(collection.all_objects))
-    last = {obj: _last_scene.pop(obj.session_uid, None) for obj in left}
-    for scene, world, group in _worlds() if last else ():
-        own = [obj for obj in last if last[obj] == scene.session_uid]
-        played = [obj for obj in own if group == world.collection and _may_have_played(obj, world)]
-        if played:
-            _remove_keeping_settings(scene, world, group, played)
+    _release(left, are_deleted=False)
+    _loose_joints.clear()
 
 
-def _may_have_played(obj: Object, world: RigidBodyWorld) -> bool:
-    if obj.type != "MESH" or obj.rigid_body is None or not datablocks.is_local(obj):
-        return False
-    # A sweep fails for a body that the engine lacks, and for one that is not convex.
-    with suppress(RuntimeError):
-        world.convex_sweep_test(obj, (0, 0, 1e6), (0, 1, 1e6))
-        return True
-    return has_undone or obj.rigid_body.collision_shape in ("MESH", "COMPOUND")
+def prepare_to_delete(objects: set[Object]) -> None:
+    leave(objects)
+    _release(objects, are_deleted=True)
 
 
-def _remove_keeping_settings(
-    scene: Scene, world: RigidBodyWorld, group: Collection, bodies: list[Object]
-) -> None:
-    names = [p.identifier for p in RigidBodyObject.bl_rna.properties if not p.is_readonly]
-    settings = [_read(obj.rigid_body, names) for obj in bodies]
-    holders = world.constraints.all_objects if world.constraints else ()
-    joints = filter(None, (obj.rigid_body_constraint for obj in holders))
-    ties = [(joint, _read(joint, ("object1", "object2"))) for joint in joints]
-    _remove(scene, group, bodies)
-    for obj, values in zip(bodies, settings, strict=True):
-        group.objects.link(obj)
-        group.objects.unlink(obj)
-        _write(obj.rigid_body, values)
-    for joint, values in ties:
-        _write(joint, values)
+def _release(objects: set[Object], *, are_deleted: bool) -> None:
+    last = {obj: _last_scene.pop(obj.session_uid, None) for obj in objects if _last_scene}
+    scenes = [scene for scene in bpy.data.scenes if scene.rigidbody_world]
+    for scene in scenes if has_played and any(last.values()) else ():
+        world = scene.rigidbody_world
+        assert world is not None
+        own = [o for o in last if last[o] == scene.session_uid and datablocks.is_local(o)]
+        bodies = [obj for obj in own if obj.rigid_body and obj.type == "MESH"]
+        joints = [obj for obj in own if obj.rigid_body_constraint]
+        loose = _take_loose_joints(scene, objects) if bodies else []
+        with ExitStack() as stack:
+            if world.constraints:
+                kept = loose if are_deleted else joints + loose
+                stack.enter_context(
+                    engine.keeping(kept, "rigid_body_constraint", world.constraints)
+                )
+                engine.remove_joints(scene, joints + loose)
+            # A deletion takes a body out of each scene's world, which is right if there is one.
+            if bodies and world.collection and not (are_deleted and len(scenes) == 1):
+                kept = [] if are_deleted else bodies
+                stack.enter_context(engine.keeping(kept, "rigid_body", world.collection))
+                engine.remove_bodies(scene, world.collection, bodies)
 
 
-def _read(struct: object, names: Iterable[str]) -> dict[str, object]:
-    found = {name: getattr(struct, name) for name in names}
-    return {name: v[:] if isinstance(v, bpy_prop_array) else v for name, v in found.items()}
-
-
-def _write(struct: object, values: dict[str, object]) -> None:
-    for name, value in _read(struct, values).items():
-        if value != values[name]:
-            setattr(struct, name, values[name])
+def _take_loose_joints(scene: Scene, others: set[Object]) -> list[Object]:
+    found = dict.fromkeys(datablocks.existing(_loose_joints))
+    own = [obj for obj in found if _last_scene.get(obj.session_uid) == scene.session_uid]
+    _loose_joints[:] = [obj for obj in found if obj not in own]
+    usable = (obj for obj in own if obj.rigid_body_constraint and datablocks.is_local(obj))
+    return [obj for obj in usable if obj not in others]
 
 
 def can_join(objects: Iterable[Object], scene: Scene) -> bool:
@@ -193,17 +181,6 @@ def add_settings(obj: Object, scratch: Scene) -> RigidBodyObject:
     datablocks.delete([group])
     assert obj.rigid_body is not None
     return obj.rigid_body
-
-
-def prepare_to_delete(objects: set[Object]) -> None:
-    """Take bodies out of the engine's worlds, which only an operator can do."""
-    leave(objects)
-    scenes = [scene for scene in bpy.data.scenes if scene.rigidbody_world]
-    last = {obj: _last_scene.pop(obj.session_uid, None) for obj in objects if _last_scene}
-    for scene in scenes if len(scenes) > 1 else ():
-        own = [obj for obj in last if obj.rigid_body and last[obj] == scene.session_uid]
-        if own and (group := getattr(scene.rigidbody_world, "collection", None)):
-            _remove(scene, group, own)
 
 
 def reset(world: RigidBodyWorld) -> None:

@@ -51,6 +51,8 @@ def hide(prefab: Prefab) -> None:
     shelf.closed, shelf.stage = [*closed], stage
     for _home, item in links:
         _link(shelf.collection, item)
+    # It may have played before there was a pool.
+    rigid.has_played |= bool(worlds)
     rigid.leave(parts)
     for home, item in links:
         if isinstance(item, Collection):

@@ -65,11 +65,6 @@ def _after_reading(*_args: object) -> None:
     open_file()
 
 
-def _after_undo(*_args: object) -> None:
-    rigid.has_undone = True
-    _after_reading()
-
-
 def _after_loading(*_args: object) -> None:
     index.loads += 1
     queue.cancel_all()
@@ -90,6 +85,7 @@ def _before_frame(scene: Scene, *_args: object) -> None:
         context.evaluate([scene])
     batch.before_evaluation(scene)
     timers.end_frame_delays(scene)
+    rigid.has_played |= scene.rigidbody_world is not None
 
 
 def _after_evaluation(_scene: Scene, graph: Depsgraph) -> None:
@@ -134,8 +130,7 @@ def _table(**functions: Callable[..., None]) -> Handlers:
 
 _ALWAYS = _table(
     **dict.fromkeys(("load_pre", "undo_pre", "redo_pre"), _before_reading),
-    **dict.fromkeys(("undo_post", "redo_post"), _after_undo),
-    load_post_fail=_after_reading,
+    **dict.fromkeys(("undo_post", "redo_post", "load_post_fail"), _after_reading),
     load_post=_after_loading,
 )
 # Installed only while the file has pools.

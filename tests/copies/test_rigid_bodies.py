@@ -1,5 +1,7 @@
 """Rigid bodies in several scenes, and in the middle of a simulation."""
 
+import os
+
 import bpy
 import pytest
 from helpers import add, add_rigid_body, put_aside, run_python, select
@@ -170,3 +172,62 @@ def test_hidden_prefab_that_played_keeps_its_settings_and_joints(addon):
     body = crate.rigid_body
     assert (body.mass, body.collision_shape, body.collision_collections[3]) == (7, "BOX", True)
     assert joint.rigid_body_constraint.object2 == crate
+
+
+CHAIN = """
+from helpers import *
+def joint(first, second, parent=None):
+    select(obj := add("Joint", None, parent=parent))
+    bpy.ops.rigidbody.constraint_add(type="HINGE")
+    tie = obj.rigid_body_constraint
+    tie.object1, tie.object2, tie.breaking_threshold = first, second, 77
+    return obj
+
+bpy.ops.wm.read_homefile(use_empty=True)
+chain = add("Chain", None, location=(50, 0, 0))
+joint(*(add_rigid_body(add("Link", parent=chain, location=(x, 0, 0))) for x in (0, 2)), chain)
+mine = joint(add_rigid_body(add("Hook", location=(0, 0, 9)), "PASSIVE"), None)
+"""
+
+
+def run_with_chain(code):
+    """Freed memory is overwritten. Blender 4 then crashes by itself on closing such a file."""
+    run_python(f"{CHAIN}{code}os._exit(0)", env=os.environ | {"MALLOC_PERTURB_": "165"})
+
+
+@pytest.mark.parametrize(
+    "ending", ["pass", "pool.trim()", "pp.clear('chain')", "pp.set_budget(idle=0)"]
+)
+def test_joints_that_played_are_reused_and_deleted(ending):
+    code = f"""
+seen = []
+for count in (3, 1, 4, 2, 3):
+    pool = pp.get_pool("chain", chain)
+    with pp.episode() as episode:
+        shots = pool.spawn_many([(0, 3 * n, 7) for n in range(count)])
+        mine.rigid_body_constraint.object2 = shots[-1].parts["Link"]
+        episode.settle(10)
+        seen.append(episode.manifest())
+        assert shots[0].parts["Joint"].rigid_body_constraint.breaking_threshold == 77
+    {ending}
+tie, world = mine.rigid_body_constraint, bpy.context.scene.rigidbody_world
+assert (tie.type, tie.breaking_threshold, tie.object1.name) == ("HINGE", 77, "Hook")
+assert (seen[0] == seen[-1], mine.name in world.constraints.objects) == (True, True)
+"""
+    run_with_chain(code)
+
+
+@pytest.mark.parametrize("ending", ["shot.recycle()", "pp.clear('chain')"])
+def test_jointed_instance_ends_in_the_middle_of_a_run(ending):
+    code = f"""
+for _run in range(3):
+    bpy.context.scene.frame_set(1)
+    shot = pp.spawn("chain", chain, location=(0, 0, 7))
+    mine.rigid_body_constraint.object2 = shot.parts["Link"]
+    for frame in range(1, 20):
+        bpy.context.scene.frame_set(frame)
+        if frame == 8:
+            {ending}
+    assert bpy.data.objects["Link"].matrix_world.translation.z < -2
+"""
+    run_with_chain(code)
