@@ -52,7 +52,10 @@ def restage(layer: ViewLayer, stage: Stage) -> None:
     queue = list(layer.layer_collection.children)
     for item in queue:
         if (mark := stage.get(item.collection)) is not None:
-            item.exclude, item.hide_viewport = Mark.EXCLUDED in mark, Mark.EYE in mark
+            # Any write to it drops the user's changes that are not keyed.
+            if item.exclude != (Mark.EXCLUDED in mark):
+                item.exclude = Mark.EXCLUDED in mark
+            item.hide_viewport = Mark.EYE in mark
         queue += item.children
 
 

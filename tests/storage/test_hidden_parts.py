@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import ROOT, add, new_collection, reopen, write_model
+from helpers import ROOT, add, key, new_collection, reopen, write_model
 from looks import PLACEMENT, assert_placed, in_render, in_viewport, look
 
 import prefab_pool as pp
@@ -103,6 +103,16 @@ def test_hiding_and_showing_the_prefab_changes_no_spawn(addon, hiding, source):
         with pool.lease(**PLACEMENT) as shot:
             assert_placed(look(shot.objects), original)
     assert [len(points) for points in look()] == [len(points) for points in original]
+
+
+def test_showing_a_collection_prefab_keeps_changes_that_are_not_keyed(addon):
+    pp.get_pool("door", make_door())
+    key(mine := add("Mine"), "location", (1, (0, 0, 0)))
+    addon.hide_prefab(key="door")
+    mine.location.z = 3
+    addon.select_prefab(key="door")
+    bpy.context.view_layer.update()
+    assert mine.location.z == 3
 
 
 def test_part_in_two_collections_is_seen_if_one_shows_it():
