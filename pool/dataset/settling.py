@@ -1,14 +1,14 @@
 """Running a rigid-body simulation, for some frames or until its bodies rest."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from bpy.types import ID, Object, RigidBodyWorld, Scene
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..blender import compat, context, hierarchy, rigid
+from ..blender import compat, context, datablocks, hierarchy, rigid
 
 # At rest, no corner of a body strays further than this, or this share of a small body's size,
 _DISTANCE = 0.001
@@ -21,15 +21,38 @@ _MAX_RESTARTS = 4
 
 def run(scene: Scene, world: RigidBodyWorld, frames: int, until_rest: bool) -> int:
     """Step the simulation from its start, and return how many frames ran."""
+    seen: list[list[Matrix]] = []
+    for _restart in range(_MAX_RESTARTS):
+        steps, has_switched = _run_once(scene, world, frames, until_rest)
+        # The race of the first step comes back on each frame where a key sets a body free.
+        if not has_switched or (poses := _poses(_bodies(world))) in seen:
+            break
+        seen.append(poses)
+    return steps
+
+
+def _run_once(
+    scene: Scene, world: RigidBodyWorld, frames: int, until_rest: bool
+) -> tuple[int, bool]:
+    """Also return whether a body's Animated was switched on the way."""
     rigid.reset(world)
     watch = _Watch(scene, world) if until_rest else None
+    keyed = [obj for obj in _bodies(world) if obj.animation_data]
+    switches = set()
     for step in range(frames + 1):
         scene.frame_set(world.point_cache.frame_start + step)
+        switches.add(
+            tuple(o.rigid_body and o.rigid_body.kinematic for o in datablocks.existing(keyed))
+        )
         if step == 1:
             _confirm_first_step(scene, world)
         if watch and watch.is_at_rest():
             break
-    return step
+    return step, len(switches) > 1
+
+
+def _poses(bodies: Iterable[Object]) -> list[Matrix]:
+    return [obj.matrix_world.copy() for obj in bodies]
 
 
 def _confirm_first_step(scene: Scene, world: RigidBodyWorld) -> None:
@@ -40,7 +63,7 @@ def _confirm_first_step(scene: Scene, world: RigidBodyWorld) -> None:
     """
     seen: list[list[Matrix]] = []
     for _restart in range(_MAX_RESTARTS):
-        poses = [obj.matrix_world.copy() for obj in _bodies(world) if obj.parent or obj.constraints]
+        poses = _poses(obj for obj in _bodies(world) if obj.parent or obj.constraints)
         if not poses or poses in seen:
             return
         seen.append(poses)

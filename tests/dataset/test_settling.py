@@ -101,3 +101,26 @@ def test_body_that_blender_once_starts_without_its_parent_still_falls_at_its_spa
             bpy.app.handlers.frame_change_pre.remove(lose_the_parent)
         x, _y, z = shot.parts["Ball"].matrix_world.translation
         assert (x, z) == pytest.approx((30, -9.81 / 2 * (10 / 24) ** 2), abs=0.05)
+
+
+def test_run_with_a_keyed_release_is_repeated_until_two_agree():
+    crate = add_rigid_body(add("Crate"))
+    for frame, is_held in ((1, True), (4, False)):
+        crate.rigid_body.kinematic = is_held
+        crate.keyframe_insert("rigid_body.kinematic", frame=frame)
+    put_aside(crate)
+    scene, ends = bpy.context.scene, []
+
+    def disturb_the_first_run(scene, _graph):
+        ends.extend([None] * (scene.frame_current == 11))
+        scene.use_gravity = bool(ends)
+
+    with pp.episode() as episode:
+        pp.spawn("crate", crate, location=(5, 0, 0))
+        bpy.app.handlers.frame_change_post.append(disturb_the_first_run)
+        try:
+            assert episode.settle(10) == 10
+        finally:
+            bpy.app.handlers.frame_change_post.remove(disturb_the_first_run)
+        assert episode.manifest()[0]["matrix_world"][2][3] < -0.3
+    assert (len(ends), scene.frame_current) in ((3, 1), (4, 1))
