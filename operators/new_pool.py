@@ -97,7 +97,9 @@ class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
         description="Name of an object or collection in the file. Empty for all that it holds",
         options={"SKIP_SAVE"},
     )
-    link: BoolProperty(name="Link", description="Link from a .blend instead of appending")
+    link: BoolProperty(
+        name="Link", description="Link from a .blend instead of appending", options={"SKIP_SAVE"}
+    )
 
     def invoke(self, context: Context, _event: Event) -> Result:
         if self.filepath:

@@ -207,7 +207,7 @@ STRINGS = {
     '"{}" is the open file. Give the object or collection itself.': "“{}”是当前打开的文件。请直接提供物体或集合。",
     '"{}" holds no objects. Give a file with a model in it.': "“{}”中没有物体。请提供含有模型的文件。",
     '"{}" has no object or collection "{}". Use one of: {}.': "“{}”中没有物体或集合“{}”。请使用以下之一：{}。",
-    'This Blender has no importer for "{}". Enable it in the Preferences.': "此 Blender 没有“{}”的导入器。请在偏好设置中启用。",
+    'This Blender has no importer for "{}". Enable it in the Preferences, or use a build that has it.': "此 Blender 没有“{}”的导入器。请在偏好设置中启用，或使用带有它的版本。",
     'The {} hook {} of the pool "{}" raised {}. Mend the hook, or remove it.': "对象池“{2}”的 {0} 钩子 {1} 抛出了 {3}。请修正或移除该钩子。",
     'There is no pool "{}" (the file has: {}). Make it first, by giving a prefab.': "没有对象池“{}”（文件中有：{}）。请先指定预制体来创建它。",
     'The pool record "{}" cannot be used: {}. Run Check with Repair to remove it; its objects become yours.': "对象池记录“{}”无法使用：{}。请运行检查并修复以移除它，其物体将归你所有。",

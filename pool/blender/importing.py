@@ -109,7 +109,9 @@ def run_importer(path: Path) -> Opened:
             result = importer(filepath=str(path))
         except AttributeError as error:
             raise PoolError(
-                'This Blender has no importer for "{}". Enable it in the Preferences.', path.name
+                'This Blender has no importer for "{}". Enable it in the Preferences, '
+                "or use a build that has it.",
+                path.name,
             ) from error
         except RuntimeError as error:
             raise unreadable(path, error) from error
