@@ -1,12 +1,12 @@
 """What hides the parts of a prefab besides their own flags: collections, view layers, scenes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntFlag
 from functools import reduce
 from operator import and_
 
 import bpy
-from bpy.types import Collection, Object, Scene, ViewLayer
+from bpy.types import Collection, LayerCollection, Object, Scene, ViewLayer
 
 from . import context, datablocks, rigid
 from .datablocks import listed
@@ -32,13 +32,19 @@ UNSEEN = Mark.EYE | Mark.VIEWPORT | Mark.RENDER
 Stage = dict[Prefab, Mark]
 
 
-def stage_of(scene: Scene, layer: ViewLayer, objects: Iterable[Object]) -> Stage:
-    stage: Stage = {}
+def _layer_collections(layer: ViewLayer) -> Iterator[LayerCollection]:
+    """Each before those inside it."""
     queue = list(layer.layer_collection.children)
     for item in queue:
+        yield item
+        queue += item.children
+
+
+def stage_of(scene: Scene, layer: ViewLayer, objects: Iterable[Object]) -> Stage:
+    stage: Stage = {}
+    for item in _layer_collections(layer):
         own = Mark.EYE * item.hide_viewport | Mark.EXCLUDED * item.exclude
         stage[item.collection] = stage.get(item.collection, ~NONE) & own
-        queue += item.children
     for top in scene.collection.children:
         stage[top] |= Mark.TOP
     loose = set(listed(scene.collection.objects))
@@ -49,14 +55,12 @@ def stage_of(scene: Scene, layer: ViewLayer, objects: Iterable[Object]) -> Stage
 
 def restage(layer: ViewLayer, stage: Stage) -> None:
     """Exclude and hide collections as they were, which unlinking makes a view layer forget."""
-    queue = list(layer.layer_collection.children)
-    for item in queue:
+    for item in _layer_collections(layer):
         if (mark := stage.get(item.collection)) is not None:
             # Any write to it drops the user's changes that are not keyed.
             if item.exclude != (Mark.EXCLUDED in mark):
                 item.exclude = Mark.EXCLUDED in mark
             item.hide_viewport = Mark.EYE in mark
-        queue += item.children
 
 
 def stage_around(prefab: Prefab, parts: Sequence[Object]) -> Stage:

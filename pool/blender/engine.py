@@ -15,9 +15,12 @@ from . import context, datablocks
 
 @contextmanager
 def _acting_on(scene: Scene, active: Object, selected: list[Object]) -> Iterator[None]:
-    place: dict[str, Any] = {"scene": scene, "view_layer": context.view_layer_of(scene)}
-    place |= {"selected_objects": selected, "active_object": active, "object": active}
-    with context.unobserved(), context.without_handlers(), bpy.context.temp_override(**place):
+    with (
+        context.unobserved(),
+        context.without_handlers(),
+        context.inside(scene),
+        bpy.context.temp_override(selected_objects=selected, active_object=active, object=active),
+    ):
         yield
 
 

@@ -101,7 +101,7 @@ def run_importer(path: Path) -> Opened:
     with (
         bpy.context.temp_override(window=window),
         # Entering a window makes its scene the context's.
-        bpy.context.temp_override(scene=home),
+        context.inside(home),
         context.scratch_scene() as scene,
         _shown(scene, window),
     ):

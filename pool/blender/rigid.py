@@ -114,8 +114,10 @@ def prepare_to_delete(objects: set[Object]) -> None:
 
 def _release(objects: set[Object], *, are_deleted: bool) -> None:
     last = {obj: _last_scene.pop(obj.session_uid, None) for obj in objects if _last_scene}
+    if not (has_played and any(last.values())):
+        return
     scenes = [scene for scene in bpy.data.scenes if scene.rigidbody_world]
-    for scene in scenes if has_played and any(last.values()) else ():
+    for scene in scenes:
         world = scene.rigidbody_world
         assert world is not None
         own = [o for o in last if last[o] == scene.session_uid and datablocks.is_local(o)]

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from bpy.types import Object, Text
 
 from .. import offline
-from ..blender import datablocks
+from ..blender import datablocks, importing
 from ..errors import Message, PoolError
 from ..prefab import aspects
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import RestorePlan
 from ..settings import Settings, Stats
-from ..storage import index, prefab_files, prefab_sync
+from ..storage import index, prefab_sync
 from ..storage.entries import Status
 
 KINDS = list(aspects.KINDS)
-EXTENSIONS = prefab_files.EXTENSIONS
+EXTENSIONS = importing.EXTENSIONS
 _UNSEEN = "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "SPEAKER"
 
 

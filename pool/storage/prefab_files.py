@@ -11,8 +11,7 @@ from ..blender import context, datablocks, importing, retiming, truncation
 from ..blender.concealment import NONE, Mark, Stage
 from ..blender.datablocks import MARK, PRIVATE, SUFFIX
 from ..blender.hierarchy import Prefab, ancestry
-from ..blender.importing import EXTENSIONS as EXTENSIONS
-from ..blender.importing import Opened, unreadable
+from ..blender.importing import EXTENSIONS, Opened, unreadable
 from ..errors import PoolError
 from . import file_models, index
 from .file_record import FileRecord

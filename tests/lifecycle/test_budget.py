@@ -20,6 +20,7 @@ from helpers import (
     run_python,
     set_up_render,
     shape,
+    write_model,
 )
 from PIL import Image
 
@@ -41,9 +42,7 @@ def write(path, color=(255, 0, 0), texture=None, names=None):
     node = tree.nodes.new("ShaderNodeTexImage")
     node.image = bpy.data.images.load(str(texture))
     tree.links.new(node.outputs[0], tree.nodes["Principled BSDF"].inputs["Base Color"])
-    WRITERS[path.suffix[1:]](str(path))
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    return path
+    return write_model(path)
 
 
 @pytest.fixture
