@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from .. import Instance, Pool, batch
 from ..pool import validate
 from ..pool.blender.context import views
-from ..pool.editor import actions, dressing, overview, scatter
-from ..pool.editor.scatter import Places
+from ..pool.editor import actions, dressing, overview
 from ..pool.errors import Message, PoolError
+from ..pool.geometry import scatter
+from ..pool.geometry.scatter import Places
 from .base import KeyedOperator, Result, render_warnings, select_only, selected
 from .messages import CONTEXT
 from .properties import active_key

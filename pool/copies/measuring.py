@@ -4,9 +4,10 @@ import numpy as np
 from bpy.types import ID, Depsgraph, Object
 from mathutils import Vector
 
-from ..blender import context, datablocks, drawn, hulls, render_graph, transform
-from ..blender.hulls import Points
+from ..blender import context, datablocks, drawn, render_graph, transform
 from ..errors import PoolError
+from ..geometry import hulls
+from ..geometry.hulls import Points
 from ..prefab.restore_plan import RestorePlan
 from ..prefab.sizing import BODY, CENTRE
 from ..settings import Settings

@@ -7,14 +7,15 @@ from bpy.types import Action
 from mathutils import Quaternion
 
 from .. import validate
-from ..blender import arrays, transform
-from ..blender.arrays import Floats
+from ..blender import transform
 from ..blender.transform import Channels
 from ..errors import PoolError
+from ..geometry import rows
+from ..geometry.rows import Floats, Ints
 from ..lifecycle import options
 from ..prefab.clips import ClipKey, Mode
 from ..storage import points
-from ..storage.points import Column, Ints
+from ..storage.points import Column
 from . import models
 
 MAX_MEMBERS = 5_000_000
@@ -32,11 +33,11 @@ def placements(
     """Those of the three that are given."""
     columns = {}
     if locations is not None:
-        columns[points.LOCATION] = arrays.vectors(locations, "locations", count)
+        columns[points.LOCATION] = rows.vectors(locations, "locations", count)
     if rotations is not None:
-        columns[points.ROTATION] = arrays.quaternions(rotations, "rotations", count)
+        columns[points.ROTATION] = rows.quaternions(rotations, "rotations", count)
     if scales is not None:
-        columns[points.SCALE] = arrays.scales(scales, "scales", count)
+        columns[points.SCALE] = rows.scales(scales, "scales", count)
     return columns
 
 
@@ -53,7 +54,7 @@ def with_deltas(columns: dict[Column, Floats], default: Channels) -> dict[Column
     if points.LOCATION in result and any(default["delta_location"]):
         result[points.LOCATION] = result[points.LOCATION] + default["delta_location"]
     if points.ROTATION in result and turn != Quaternion():
-        result[points.ROTATION] = arrays.product(np.array(turn[:]), result[points.ROTATION])
+        result[points.ROTATION] = rows.product(np.array(turn[:]), result[points.ROTATION])
     if points.SCALE in result and default["delta_scale"] != (1, 1, 1):
         result[points.SCALE] = result[points.SCALE] * default["delta_scale"]
     return result
@@ -78,8 +79,8 @@ def actions(value: object, count: int) -> tuple[list[ClipKey], Ints]:
 
 def timing(count: int, action: object, phase: object, loop: object) -> tuple[Ints, Ints]:
     """The phase and the mode of each."""
-    phases = arrays.integers(0 if phase is None else phase, "phase", count, 0, options.MAX_PHASE)
+    phases = rows.integers(0 if phase is None else phase, "phase", count, 0, options.MAX_PHASE)
     if action is None and phase is None and loop is None:
         return phases, np.full(count, models.ON_THE_TIMELINE)
-    loops = arrays.flags(False if loop is None else loop, "loop", count)
+    loops = rows.flags(False if loop is None else loop, "loop", count)
     return phases, np.where(loops, int(Mode.LOOP), int(Mode.ONCE))

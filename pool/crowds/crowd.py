@@ -10,10 +10,11 @@ from mathutils import Matrix
 from numpy.typing import ArrayLike, NDArray
 
 from .. import validate
-from ..blender import arrays, context, datablocks, hierarchy, transform
-from ..blender.arrays import Floats
+from ..blender import context, datablocks, hierarchy, transform
 from ..copies import models as model_copies
 from ..errors import PoolError
+from ..geometry import rows
+from ..geometry.rows import Floats, Ints
 from ..lifecycle import batch, delays, handlers, instance, recycling, spawning, timers
 from ..lifecycle.instance import Instance
 from ..lifecycle.options import Options
@@ -21,7 +22,7 @@ from ..prefab.clips import Mode, Playback
 from ..storage import index, points, prefab_sync
 from ..storage.crowd_record import CrowdRecord, Look
 from ..storage.entries import PoolState, Status, cleared
-from ..storage.points import Column, Ints, Points
+from ..storage.points import Column, Points
 from . import arguments, coloring, drawing, members, models
 from .members import Ids
 
@@ -48,8 +49,8 @@ class Crowd:
     @property
     def ids(self) -> Ids:
         """The ids of its members, the oldest first."""
-        rows = self._rows()
-        return members.ids_of(rows) if rows else np.zeros(0, np.int64)
+        table = self._rows()
+        return members.ids_of(table) if table else np.zeros(0, np.int64)
 
     def __len__(self) -> int:
         record = self._record()
@@ -64,12 +65,12 @@ class Crowd:
 
     def matrices(self, ids: ArrayLike | None = None) -> Floats:
         """The 4 by 4 matrix in the world of each of `ids`, by default of all members."""
-        rows, obj = self._rows(), self.object
-        numbers = members.find(rows, self.ids if ids is None else ids, once_each=False)
-        if not rows or not obj:
+        table, obj = self._rows(), self.object
+        numbers = members.find(table, self.ids if ids is None else ids, once_each=False)
+        if not table or not obj:
             return np.zeros((0, 4, 4))
         columns = (points.LOCATION, points.ROTATION, points.SCALE)
-        local = arrays.matrices(*(rows.read(column)[numbers] for column in columns))
+        local = rows.matrices(*(table.read(column)[numbers] for column in columns))
         space = hierarchy.world_matrix(obj)
         return local if space == Matrix() else np.array(space) @ local
 
@@ -100,16 +101,16 @@ class Crowd:
         :param frames: Frames after which each is recycled.
         """
         arguments.require_room(validate.length(locations) or 0)
-        places = arrays.vectors(locations, "locations", None)
+        places = rows.vectors(locations, "locations", None)
         count, now = len(places), context.scene().frame_current
         columns = {points.LOCATION: places} | arguments.placements(count, None, rotations, scales)
         keys, clip_of = arguments.actions(action, count)
         phases, modes = arguments.timing(count, action, phase, loop)
-        colors = None if color is None else arrays.colors(color, "color", count)
+        colors = None if color is None else rows.colors(color, "color", count)
         lasts = (
             None
             if frames is None
-            else arrays.integers(frames, "frames", count, 0, validate.MAX_FRAME)
+            else rows.integers(frames, "frames", count, 0, validate.MAX_FRAME)
         )
         casting = models.Casting(keys, clip_of, now - phases, modes, [], np.zeros(count, np.intp))
         # Like an instance, a member always sees the frame of its spawn.
@@ -125,21 +126,21 @@ class Crowd:
     ) -> None:
         """Place members anew, with arguments as for `spawn`. What is left out stays."""
         with self._editing() as pool:
-            rows = self._rows()
-            numbers = members.find(rows, ids)
+            table = self._rows()
+            numbers = members.find(table, ids)
             columns = arguments.placements(len(numbers), locations, rotations, scales)
             default = (pool.plan or prefab_sync.plan_of(pool)).default_transform
-            if rows:
+            if table:
                 for column, values in arguments.with_deltas(columns, default).items():
-                    rows.put(column, numbers, values)
+                    table.put(column, numbers, values)
 
     def recycle(self, ids: ArrayLike) -> None:
         """End the lives of members. If one of `ids` is stale or repeated, none ends."""
         with self._editing() as pool:
-            rows = self._rows()
-            numbers = members.find(rows, ids)
-            if rows and len(numbers):
-                rows.put(points.MODEL, numbers, points.FREE)
+            table = self._rows()
+            numbers = members.find(table, ids)
+            if table and len(numbers):
+                table.put(points.MODEL, numbers, points.FREE)
                 pool.note_spare_models()
 
     def clear(self) -> None:
@@ -153,21 +154,21 @@ class Crowd:
 
     def promote(self, id: int) -> Instance:
         """Turn a member into an instance with the same place, pose, colour and last frame."""
-        pool, rows, record = self._pool(), self._rows(), self._record()
-        numbers = members.find(rows, validate.integer(id, "id", high=2**63 - 1))
+        pool, table, record = self._pool(), self._rows(), self._record()
+        numbers = members.find(table, validate.integer(id, "id", high=2**63 - 1))
         obj = self.object
-        assert rows and record and obj
+        assert table and record and obj
         row, now = int(numbers[0]), context.scene().frame_current
 
         def value(column: Column) -> NDArray[np.generic]:
-            return np.asarray(rows.read(column)[row])
+            return np.asarray(table.read(column)[row])
 
         playback = record.models()[int(value(points.MODEL))].playback
         if playback and playback.mode in (Mode.LOOP, Mode.PADDED):
             mode = Mode.LOOP if playback.mode is Mode.LOOP else Mode.ONCE
             playback = Playback(playback.clip, int(value(points.CLIP_START)), mode)
         color, end = tuple(value(points.COLOR).tolist()), int(value(points.END))
-        is_colored = rows.has(points.COLOR) and color != obj.color[:]
+        is_colored = table.has(points.COLOR) and color != obj.color[:]
         delay = None if end == points.NEVER else delays.Delay(frames=max(end - now, 0))
         clip = playback and playback._replace(start=playback.start - now)
         home = next(filter(datablocks.is_public, obj.users_collection))

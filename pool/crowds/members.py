@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import PoolError, StaleInstanceError
+from ..geometry.rows import Ints
 from ..storage import index, points
 from ..storage.crowd_record import CrowdRecord
-from ..storage.points import Column, Ints, Points
+from ..storage.points import Column, Points
 from . import arguments, drawing
 
 Ids = NDArray[np.int64]

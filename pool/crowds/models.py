@@ -18,6 +18,7 @@ from ..blender import context, datablocks
 from ..blender.transform import Placement
 from ..copies import copying, stand_ins
 from ..errors import CannotRestoreError, PoolError
+from ..geometry.rows import Ints
 from ..lifecycle import batch, spawning
 from ..prefab import clips
 from ..prefab.aspects.modifiers import simulates
@@ -26,7 +27,7 @@ from ..prefab.restore_plan import RestorePlan
 from ..storage import points, prefab_sync
 from ..storage.crowd_record import Coloring, CrowdRecord, Look, ModelRecord
 from ..storage.entries import Entry, PoolState, Status
-from ..storage.points import Column, Ints
+from ..storage.points import Column
 from . import coloring, drawing
 
 MAX_MODELS = 2000

@@ -9,14 +9,15 @@ from mathutils import Vector
 from .. import offline, pools
 from ..blender import hierarchy
 from ..copies import measuring
+from ..geometry import scatter
+from ..geometry.scatter import Places
 from ..lifecycle import batch, handlers, instance, keeping
 from ..lifecycle.instance import Instance
 from ..lifecycle.updating import Outcome
 from ..storage import prefab_sync
 from ..storage.entries import Status
 from ..storage.origins import Given
-from . import actions, scatter, shelf
-from .scatter import Places
+from . import actions, shelf
 
 
 def keep(objects: Iterable[Object]) -> int:

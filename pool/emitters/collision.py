@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..storage.points import Floats, Ints
-from .colliders import Collider
-from .rotations import dot, lengths
-from .surfaces import NOTHING
+from ..geometry.colliders import Collider
+from ..geometry.rotations import dot, lengths
+from ..geometry.rows import Floats, Ints
+from ..geometry.surfaces import NOTHING
 
 
 @dataclass

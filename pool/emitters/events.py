@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..geometry import rotations
 from ..timeline import recording
-from . import rotations
 from .flights import Flights
 from .settings import Emitter, Event
 from .source import Origins

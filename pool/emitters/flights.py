@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry import rotations
+from ..geometry.rows import Floats, Ints
 from ..storage.lives import firsts_of, spans
-from ..storage.points import Floats, Ints
 from ..timeline import baking, motion, recording
-from . import rotations, source
+from . import source
 from .motion import State, Swarm
 from .scenery import Scenery
 from .settings import Emitter

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..blender import arrays, transform
+from ..blender import transform
 from ..copies import measuring
+from ..geometry import rows
+from ..geometry.rows import Floats
 from ..storage import index, lives, prefab_sync
 from ..storage.entries import PoolState
 from ..storage.lives import Lives
-from ..storage.points import Floats
 from ..timeline import recording
 from ..timeline.baking import Progress
 from . import events, flights, source, variation
@@ -67,7 +68,7 @@ def _fire(
     samples: dict[str, ArrayLike] = {"location": flown.location}
     turn = transform.to_matrix(default | {"scale": (1, 1, 1)}).to_quaternion()
     # As one matrix, which is many times as fast as the product of quaternions.
-    samples["rotation"] = flown.rotation @ arrays.product(np.eye(4), np.array(turn)).astype("f4")
+    samples["rotation"] = flown.rotation @ rows.product(np.eye(4), np.array(turn)).astype("f4")
     if (shots.size != 1).any():
         samples["scale"] = np.repeat(np.outer(shots.size, default["scale"]), counts, axis=0)
     options |= {"velocity": flown.velocity, "gravity": flown.gravity}

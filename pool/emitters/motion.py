@@ -4,17 +4,17 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..blender.arrays import product, rotated
-from ..storage.points import Floats, Ints
+from ..geometry import paths, rotations
+from ..geometry.colliders import Collider
+from ..geometry.rotations import dot, lengths
+from ..geometry.rows import Floats, Ints, product, rotated
+from ..geometry.surfaces import NOTHING
 from ..timeline import recording
-from . import collision, paths, rotations
-from .colliders import Collider
+from . import collision
 from .collision import Hits
-from .rotations import dot, lengths
 from .scenery import Scenery
 from .settings import Emitter
 from .source import Origins
-from .surfaces import NOTHING
 from .variation import Shots
 
 # After so many hits in one frame, a shot waits at the last for the next frame.

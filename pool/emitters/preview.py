@@ -7,11 +7,12 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..blender import arrays, context
+from ..blender import context
+from ..geometry import rows
+from ..geometry.colliders import Collider
+from ..geometry.rows import Floats
 from ..storage.lives import firsts_of, spans
-from ..storage.points import Floats
 from . import baking, flights, settings, source, variation
-from .colliders import Collider
 from .scenery import Scenery
 from .settings import Emitter
 
@@ -28,7 +29,7 @@ class Sketch(NamedTuple):
 
     def marks(self, size: float) -> Floats:
         """Pairs of points: for each hit a cross just off the surface, and its normal."""
-        turned = arrays.rotated(self.rotations[:, None], _MARK * size)
+        turned = rows.rotated(self.rotations[:, None], _MARK * size)
         return (self.hits[:, None] + turned).reshape(-1, 3)
 
 

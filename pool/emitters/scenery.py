@@ -6,14 +6,15 @@ from contextlib import contextmanager
 import bpy
 from bpy.types import Depsgraph, Object, Scene
 
-from ..blender import context, curves
+from ..blender import context
 from ..errors import PoolError
+from ..geometry import paths
+from ..geometry.colliders import GEOMETRY, Collider, has_surface
+from ..geometry.paths import Line
 from ..lifecycle import timers
 from ..prefab.aspects.modifiers import simulates
 from ..storage import index
 from ..storage.entries import Status
-from .colliders import GEOMETRY, Collider, has_surface
-from .paths import Line
 from .settings import Emitter
 
 
@@ -58,7 +59,7 @@ class Scenery:
 
     def _read_splines(self, frame: int) -> list[Line]:
         assert self.path is not None
-        tracks = curves.tracks(self.path, self.visit(frame))
+        tracks = paths.tracks(self.path, self.visit(frame))
         found = [Line(track) for track in tracks if (track.points != track.points[0]).any()]
         if not found:
             raise PoolError('The path "{}" has no length. Give it two points.', self.path.name)

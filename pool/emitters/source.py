@@ -9,9 +9,9 @@ from bpy.types import Object, Scene
 from mathutils import Matrix, Quaternion, Vector
 
 from ..errors import PoolError
-from ..storage.points import Floats, Ints
+from ..geometry import rotations
+from ..geometry.rows import Floats, Ints
 from ..timeline import recording
-from . import rotations
 from .scenery import Scenery
 from .settings import Emitter
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from mathutils import Vector
 
-from ..blender.arrays import product, rotated
 from ..crowds import coloring
 from ..errors import PoolError
+from ..geometry import rotations
+from ..geometry.rows import Floats, Ints, product, rotated
 from ..prefab import clips
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index
-from ..storage.points import Floats, Ints
-from . import rotations
 from .settings import Emitter
 from .source import Origins
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..geometry.rows import Floats, Ints
 from ..prefab.clips import ClipKey, Mode
-from .points import Floats, Ints
 
 NO_INDEX = -1
 

@@ -6,8 +6,7 @@ import numpy as np
 from bpy.types import Mesh
 from numpy.typing import ArrayLike, NDArray
 
-Ints = NDArray[np.integer]
-Floats = NDArray[np.floating]
+from ..geometry.rows import Ints
 
 FREE = -1
 NEVER = 2**30

@@ -11,17 +11,18 @@ import numpy as np
 from bpy.types import Collection, NodeSocket, Object
 from numpy.typing import ArrayLike
 
-from ..blender import arrays, transform
+from ..blender import transform
 from ..blender.nodes import Builder
 from ..copies import models as model_copies
 from ..crowds import arguments, coloring, drawing, models
+from ..geometry.rows import Floats, product
 from ..lifecycle import batch
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, points, prefab_sync
 from ..storage.crowd_record import CrowdRecord, Look
 from ..storage.entries import PoolState
 from ..storage.lives import NO_INDEX, Lives, firsts_of, spans
-from ..storage.points import Column, Floats, Points
+from ..storage.points import Column, Points
 from . import motion
 
 # The first frame on which it is seen.
@@ -119,7 +120,7 @@ def _placements(lives: Lives, plan: RestorePlan) -> dict[Column, Floats]:
     found = arguments.with_deltas({points.LOCATION: location, points.SCALE: scale}, default)
     if has_angles:
         return found | {TURN: turn}
-    turn = arrays.product(np.array(transform.delta_rotation(default)[:]), turn)
+    turn = product(np.array(transform.delta_rotation(default)[:]), turn)
     return found | {TURN: turn[:, 1:], TURN_W: turn[:, 0]}
 
 

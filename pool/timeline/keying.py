@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..blender import compat, context
 from ..copies import stand_ins
+from ..geometry.rows import Floats
 from ..prefab import clips, rna, warm
 from ..prefab.aspects import animation
 from ..prefab.aspects.modifiers import emitters
@@ -18,7 +19,6 @@ from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.clips import Mode
 from ..prefab.restore_plan import Binding
 from ..storage.lives import NO_INDEX, Lives, firsts_of
-from ..storage.points import Floats
 from . import motion, strips
 from .exporting import REST_FRAME
 from .strips import TRACK_PREFIX, Timing

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..blender import arrays, transform
-from ..blender.arrays import Floats
+from ..blender import transform
 from ..blender.transform import Channels
+from ..geometry.rows import Floats, Ints, from_euler
 from ..storage.lives import Lives, firsts_of
-from ..storage.points import Ints
 
 
 class Samples(NamedTuple):
@@ -49,7 +48,7 @@ def _running(steps: Floats, counts: Ints) -> Floats:
 
 def _as_quaternions(given: Floats) -> Floats:
     found, are_angles = given.copy(), np.isnan(given[:, 3])
-    found[are_angles] = arrays.from_euler(given[are_angles, :3])
+    found[are_angles] = from_euler(given[are_angles, :3])
     return np.asarray(found / np.sqrt(np.einsum("ij,ij->i", found, found))[:, None])
 
 

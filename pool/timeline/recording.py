@@ -9,17 +9,16 @@ from mathutils import Euler, Quaternion
 from numpy.typing import ArrayLike
 
 from .. import validate
-from ..blender import arrays, transform
-from ..blender.arrays import Floats
+from ..blender import transform
 from ..blender.transform import Placement
 from ..crowds import arguments
 from ..errors import PoolError
+from ..geometry.rows import Floats, Ints, colors, integers, quaternions, scales, vectors
 from ..lifecycle import batch
 from ..prefab import clips
 from ..prefab.clips import Mode
 from ..storage import index, prefab_sync
 from ..storage.lives import Lives, Style
-from ..storage.points import Ints
 
 MAX_SAMPLES = 20_000_000
 
@@ -67,23 +66,19 @@ def record(
         gravity = gravity_of(scene) if gravity else None
     phases, modes = arguments.timing(count, action, options["phase"], loop)
     columns: dict[str, ArrayLike] = {
-        "frame": arrays.integers(
-            frame, "frame", count, -validate.MAX_FRAME // 2, validate.MAX_FRAME // 2
-        ),
-        "frames": arrays.integers(frames, "The life in frames", count, 1, validate.MAX_PER_CALL),
+        "frame": integers(frame, "frame", count, -validate.MAX_FRAME // 2, validate.MAX_FRAME // 2),
+        "frames": integers(frames, "The life in frames", count, 1, validate.MAX_PER_CALL),
         "phase": phases,
         # A bake always starts the animation with the life.
         "mode": np.maximum(modes, Mode.SHIFTED),
     }
     for name, value in (("velocity", options["velocity"]), ("gravity", gravity)):
         if value is not None:
-            columns[name] = arrays.vectors(value, name, count)
+            columns[name] = vectors(value, name, count)
     if options["color"] is not None:
-        columns["color"] = arrays.colors(options["color"], "color", count)
+        columns["color"] = colors(options["color"], "color", count)
     if options["pass_index"] is not None:
-        columns["pass_index"] = arrays.integers(
-            options["pass_index"], "pass_index", count, 0, 32767
-        )
+        columns["pass_index"] = integers(options["pass_index"], "pass_index", count, 0, 32767)
     styles, columns["style"] = _styles(pool, count, action, options["text"])
     require_clips(styles)
     return Lives.of(count, styles, **columns, **samples)
@@ -110,22 +105,22 @@ def samples_for_each(count: int, given: dict[str, Any]) -> dict[str, ArrayLike]:
     """Placements with one row for each of `count` lives or frames."""
     found: dict[str, ArrayLike] = {}
     if (location := given.get("location")) is not None:
-        found["location"] = arrays.vectors(location, "location", count)
+        found["location"] = vectors(location, "location", count)
     if (rotation := given.get("rotation")) is not None:
         found["rotation"] = _rotations(rotation, count)
     if (scale := given.get("scale")) is not None:
-        found["scale"] = arrays.scales(scale, "scale", count)
+        found["scale"] = scales(scale, "scale", count)
     return found
 
 
 def _rotations(value: Any, count: int) -> Floats:
     first = value[0] if isinstance(value, (list, tuple)) and value else value
     if getattr(first, "order", "XYZ") == "XYZ" and not isinstance(first, Quaternion):
-        found = arrays.vectors(value, "rotation", count, (3, 4))
+        found = vectors(value, "rotation", count, (3, 4))
         # Angles stay angles, which can hold more than a turn.
         if found.shape[1] == 3:
             return np.column_stack([found, np.full(count, np.nan)])
-    return arrays.quaternions(value, "rotation", count)
+    return quaternions(value, "rotation", count)
 
 
 def samples_of_one(given: dict[str, Any], frames: int, fps: float) -> dict[str, ArrayLike]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from .. import validate
 from ..errors import Message, PoolError
+from ..geometry.rows import Floats, Ints
 from ..prefab.clips import Mode
 from ..storage.lives import Lives, Style, firsts_of, spans
-from ..storage.points import Floats, Ints
 from . import recording
 
 REQUIRED = ("frame", "id", "x", "y")

@@ -11,13 +11,13 @@ import prefab_pool as pp
 
 # Each may import those before it.
 ORDER = (
-    "errors validate settings blender prefab storage copies lifecycle crowds pools offline "
-    "timeline emitters dataset audit editor"
+    "errors validate settings blender geometry prefab storage files copies lifecycle updates "
+    "crowds pools offline timeline emitters dataset audit editor"
 ).split()
 ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
     "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.emitters "
-    "pool.timeline.takes pool.blender.console"
+    "pool.timeline.takes pool.blender.console pool.geometry.scatter"
 ).split()
 
 SOURCES = {

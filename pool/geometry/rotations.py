@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..blender.arrays import Floats, product, rotated
+from .rows import Floats, product, rotated
 
 AXES = {"X": (1, 0, 0), "Y": (0, 1, 0), "Z": (0, 0, 1)}
 AXES |= {f"NEG_{name}": (-x, -y, -z) for name, (x, y, z) in AXES.items()}

@@ -11,6 +11,7 @@ from .. import validate
 from ..errors import PoolError
 
 Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
 
 
 def _numbers(value: object, name: str, kinds: str) -> NDArray[Any]:

@@ -10,13 +10,13 @@ from bpy.types import Depsgraph, Object
 from mathutils import Matrix, Vector
 from numpy.typing import NDArray
 
-from ..blender import arrays, curves, hierarchy, transform
-from ..blender.arrays import Floats as Floats
+from ..blender import hierarchy, transform
 from ..blender.transform import Channels
-from ..emitters import rotations
-from ..emitters.colliders import Collider, has_surface
-from ..emitters.paths import Line
 from ..errors import PoolError
+from . import paths, rotations
+from .colliders import Collider, has_surface
+from .paths import Line
+from .rows import Floats, product, rotated
 
 _UP = rotations.axis("Z")
 
@@ -43,7 +43,7 @@ class Places:
         turns, sizes = np.random.default_rng([seed, 1]).uniform(-1, 1, (count, 2)).T
         if turn or turn_random:
             own = rotations.about(_UP, turn + turns * turn_random)
-            turned = own if self.rotations is None else arrays.product(self.rotations, own)
+            turned = own if self.rotations is None else product(self.rotations, own)
             result = replace(result, rotations=turned)
         if size_random:
             scales = np.ones(3) if self.scales is None else self.scales
@@ -56,7 +56,7 @@ class Places:
         matrix, (_, turn, scale) = np.array(inverse), inverse.decompose()
         return Places(
             self.locations @ matrix[:3, :3].T + matrix[:3, 3],
-            None if self.rotations is None else arrays.product(np.array(turn[:]), self.rotations),
+            None if self.rotations is None else product(np.array(turn[:]), self.rotations),
             None if self.scales is None else self.scales * scale[:],
         )
 
@@ -66,10 +66,8 @@ class Places:
         delta = transform.delta_rotation(default)
         result, whole = self, delta @ own
         if self.rotations is not None:
-            turned = arrays.product(self.rotations, np.array(whole[:]))
-            result = replace(
-                result, rotations=arrays.product(np.array(delta.inverted()[:]), turned)
-            )
+            turned = product(self.rotations, np.array(whole[:]))
+            result = replace(result, rotations=product(np.array(delta.inverted()[:]), turned))
         if self.scales is not None:
             # A model that lies on its side has its height along another of its own axes.
             factors = np.sqrt(self.scales**2 @ np.array(whole.to_matrix()) ** 2)
@@ -104,7 +102,7 @@ def at_markers(markers: list[Object], count: int, *, align: bool, scale: bool) -
 
 
 def lines_of(objects: list[Object], graph: Depsgraph) -> list[Line]:
-    splines = (t for obj in objects if obj.type == "CURVE" for t in curves.tracks(obj, graph))
+    splines = (t for obj in objects if obj.type == "CURVE" for t in paths.tracks(obj, graph))
     lines = [line for line in map(Line, splines) if line.length > 0]
     if not lines:
         raise PoolError("No curve with a length is selected. Select the curve to spawn along.")
@@ -121,7 +119,7 @@ def along(lines: list[Line], count: int, offset: float, *, align: bool) -> Place
         distances = shares * line.length
         # The direction is taken close by, so that the ends of a wide row do not turn inwards.
         places, turns = line.beside(distances, np.zeros(count))
-        ahead = arrays.rotated(turns, rotations.axis("Z"))
+        ahead = rotated(turns, rotations.axis("Z"))
         found.append((places + rotations.normalized(np.cross(ahead, _UP)) * offset, ahead))
     locations, ahead = map(np.concatenate, zip(*found, strict=True))
     turns = rotations.about(_UP, np.arctan2(ahead[:, 1], ahead[:, 0]))

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object, Scene
 from numpy.typing import NDArray
 
-from . import rigid
+from ..blender import rigid
 
 Points = NDArray[np.float64]
 

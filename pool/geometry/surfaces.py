@@ -8,8 +8,8 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 from numpy.typing import NDArray
 
-from ..storage.points import Floats, Ints
 from .rotations import lengths, normalized
+from .rows import Floats, Ints
 
 _CELLS = 32
 NOTHING = -1

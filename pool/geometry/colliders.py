@@ -8,11 +8,10 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 from mathutils import Matrix
 
-from ..blender.arrays import product, rotated
 from ..errors import PoolError
-from ..storage.points import Floats, Ints
 from . import rotations
 from .rotations import dot, lengths, normalized
+from .rows import Floats, Ints, product, rotated
 from .surfaces import NOTHING, Surface, overlapping
 
 GEOMETRY = "MESH", "CURVE", "SURFACE", "FONT", "META"

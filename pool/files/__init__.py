@@ -1,0 +1,1 @@
+"""Loading prefabs from model files, and unloading them."""

@@ -1,0 +1,1 @@
+"""The NumPy maths that emitters, scatters and bakes share."""

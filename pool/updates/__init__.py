@@ -1,0 +1,1 @@
+"""Updating live instances to the present state of their prefab."""
