@@ -8,12 +8,13 @@ import bpy
 from bpy.types import Collection, Object
 
 from .blender import context, datablocks, scene_scan
-from .copies import caching, shared_materials
+from .copies import caching, plans, shared_materials
 from .crowds import models
 from .errors import DamagedError, Message, PoolError
+from .files import loading, pool_files
 from .lifecycle import batch, destroying, handlers, registry, renewing
 from .prefab import encoding
-from .storage import index, prefab_files, prefab_sync, reloading
+from .storage import index
 from .storage.entries import IDLE, Entry, PoolState, Status
 from .storage.file_record import FileRecord
 from .storage.take_record import TakeRecord
@@ -83,7 +84,7 @@ def _problems() -> Iterator[_Problem]:
             message = Message(
                 'No pool uses the loaded file "{}". Repair frees its data.', text.name
             )
-            yield Finding(None, message), partial(prefab_files.release, text)
+            yield Finding(None, message), partial(loading.release, text)
 
 
 def _cache_problems(cache: Collection, pools: list[PoolState]) -> Iterator[_Problem]:
@@ -144,9 +145,9 @@ def _material_problems(pool: PoolState) -> Iterator[_Problem]:
 
 
 def _prefab_problems(pool: PoolState) -> Iterator[_Problem]:
-    if pool.record.file and reloading.is_gone(pool):
-        if not reloading.path_on_disk(FileRecord(pool.record.file)):
-            yield Finding(pool.key, reloading.missing_file(pool).message), None
+    if pool.record.file and pool_files.is_gone(pool):
+        if not pool_files.path_on_disk(FileRecord(pool.record.file)):
+            yield Finding(pool.key, pool_files.missing_file(pool).message), None
         return
     if pool.record.prefab is None:
         message = Message(
@@ -175,7 +176,7 @@ def _take_problems(pools: list[PoolState]) -> Iterator[_Problem]:
 
 def _can_copy(pool: PoolState) -> bool:
     record = pool.record
-    return bool(record.prefab or (record.file and reloading.path_on_disk(FileRecord(record.file))))
+    return bool(record.prefab or (record.file and pool_files.path_on_disk(FileRecord(record.file))))
 
 
 def _replace(entry: Entry) -> None:
@@ -192,5 +193,5 @@ def _cache_again(entry: Entry) -> None:
 
 
 def _snapshot_again(pool: PoolState) -> None:
-    prefab_sync.start_afresh(pool)
-    prefab_sync.plan_of(pool)
+    plans.start_afresh(pool)
+    plans.plan_of(pool)

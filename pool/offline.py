@@ -12,6 +12,7 @@ from bpy.types import ID, Collection, FCurve, Object
 from . import validate
 from .blender import compat, datablocks, hierarchy, rigid
 from .blender.hierarchy import Prefab
+from .copies import plans
 from .copies.copying import part_name
 from .crowds import models
 from .errors import CannotRestoreError, Message, PoolError
@@ -22,7 +23,7 @@ from .prefab import encoding, snapshot, values
 from .prefab.aspects import KINDS, animation, guess_kind
 from .prefab.encoding import OFFLINE
 from .prefab.snapshot import Snapshot
-from .storage import hidden_parts, index, origins, prefab_sync
+from .storage import index, origins
 from .storage.entries import Entry, PoolState
 
 
@@ -57,15 +58,15 @@ def generate_all(
     require_object_mode("generate offline data")
     owners = handlers.open_file().owners
     for prefab in chosen:
-        prefab_sync.check_prefab(prefab, owners)
+        plans.check_prefab(prefab, owners)
         _require_writable(prefab)
     taken = []
     for done, prefab in enumerate(chosen):
-        parts = prefab_sync.require_parts(prefab, owners)
+        parts = plans.require_parts(prefab, owners)
         with suppress(PoolError):
             if earlier := encoding.read_offline(prefab):
                 parts = snapshot.in_stored_order(parts, earlier)
-        concealed = hidden_parts.marks(prefab, parts)
+        concealed = plans.marks(prefab, parts)
         shot = snapshot.capture(parts, kind or guess_kind(parts), concealed=concealed)
         taken.append((shot, encoding.encode(shot, prefab)))
         if progress:
@@ -81,9 +82,9 @@ def set_kind(prefab: Prefab, kind: str) -> None:
     require_object_mode("generate offline data")
     _require_writable(prefab)
     stored = _require_snapshot(prefab)
-    parts = prefab_sync.require_parts(prefab, handlers.open_file().owners)
+    parts = plans.require_parts(prefab, handlers.open_file().owners)
     parts = snapshot.in_stored_order(parts, stored)
-    current = snapshot.capture(parts, kind, concealed=hidden_parts.marks(prefab, parts))
+    current = snapshot.capture(parts, kind, concealed=plans.marks(prefab, parts))
     prefab[OFFLINE] = encoding.encode(snapshot.merge(stored, current), prefab)
     _renew([prefab])
 
@@ -92,8 +93,8 @@ def retake(pool: PoolState, prefab: Prefab) -> None:
     """Have a pool's snapshot be the prefab as it is now, wherever that snapshot is stored."""
     if not datablocks.has(prefab, OFFLINE):
         origins.adopt(pool)
-        prefab_sync.start_afresh(pool)
-        prefab_sync.plan_of(pool)
+        plans.start_afresh(pool)
+        plans.plan_of(pool)
     elif datablocks.is_local(prefab):
         generate_all([prefab], kind_of(prefab))
 
@@ -105,7 +106,7 @@ def remove_offline_data(prefab: Prefab) -> None:
 
 def remove_all(chosen: list[Prefab]) -> None:
     for prefab in chosen:
-        prefab_sync.check_prefab(prefab, handlers.open_file().owners)
+        plans.check_prefab(prefab, handlers.open_file().owners)
         if not datablocks.has(prefab, OFFLINE):
             raise PoolError('"{}" has no offline data. Generate it first.', prefab.name)
         _require_writable(prefab)
@@ -120,7 +121,7 @@ def _renew(changed: list[Prefab]) -> None:
     for pool in list(index.current().pools().values()):
         if pool.record.prefab in changed:
             origins.adopt(pool)
-            prefab_sync.start_afresh(pool)
+            plans.start_afresh(pool)
             if pool.record.crowds() and batch.in_object_mode():
                 with batch.opened():
                     models.follow(pool)
@@ -229,7 +230,7 @@ def restore(target: Prefab | Instance) -> None:
 
 def _restore_prefab(prefab: Prefab) -> None:
     """Write the stored values back. Nothing is added or deleted, so no work is lost."""
-    prefab_sync.check_prefab(prefab, handlers.open_file().owners)
+    plans.check_prefab(prefab, handlers.open_file().owners)
     stored = _require_snapshot(prefab)
     # A duplicate of the root alone still lists the parts of the original.
     parts = [obj for obj in stored.objects if obj and not _belongs_elsewhere(obj, prefab, stored)]

@@ -13,7 +13,7 @@ from . import validate
 from .blender import context, transform
 from .blender.hierarchy import Prefab
 from .blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
-from .copies import measuring
+from .copies import measuring, plans
 from .crowds import models
 from .crowds.crowd import Crowd
 from .lifecycle import budget as budgets
@@ -35,7 +35,7 @@ from .lifecycle.options import PLACEMENT, Options, PlacedSpawnOptions, SpawnOpti
 from .lifecycle.registry import PrefabOrPath, Source
 from .lifecycle.requests import Request
 from .settings import Settings, Stats
-from .storage import index, prefab_sync
+from .storage import index
 from .storage.entries import PoolState, Status, cleared
 
 Hook = TypeVar("Hook", bound=Callable[[Instance], object])
@@ -86,7 +86,7 @@ class Pool:
         """The names that `action` takes."""
         state = self._state
         with opened():
-            return prefab_sync.clip_names(state, prefab_sync.plan_with_clocks(state))
+            return plans.clip_names(state, plans.plan_with_clocks(state))
 
     @property
     def bounds(self) -> tuple[Vector, Vector] | None:

@@ -17,16 +17,15 @@ from ..prefab.aspects.base import Timed
 from ..prefab.clips import Mode, Playback
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Binding, RestorePlan, Step
-from ..storage import prefab_sync
 from ..storage.entries import Entry, PoolState
-from . import caching
+from . import caching, plans
 
 
 def create(pool: PoolState, plan: RestorePlan, count: int = 1) -> Iterator[Entry]:
     """Copy the prefab. Each copy is in no collection and refers to its own members."""
     parts = datablocks.existing(plan.snapshot.objects)
     if len(parts) < len(plan.names):
-        raise prefab_sync.missing_prefab(pool)
+        raise plans.missing_prefab(pool)
     loose: list[ID] = []
     try:
         for objects in _copy_parts(plan, parts, count, loose):

@@ -11,15 +11,14 @@ from ..geometry.hulls import Points
 from ..prefab.restore_plan import RestorePlan
 from ..prefab.sizing import BODY, CENTRE
 from ..settings import Settings
-from ..storage import prefab_sync
 from ..storage.entries import PoolState
-from . import copying
+from . import copying, plans
 from .trash import Trash
 
 
 def bounds(pool: PoolState) -> tuple[Vector, Vector] | None:
     keep_up(pool)
-    points = _points(pool, prefab_sync.plan_for_copying(pool))
+    points = _points(pool, plans.plan_for_copying(pool))
     return (Vector(points.min(0).tolist()), Vector(points.max(0).tolist())) if len(points) else None
 
 
@@ -27,7 +26,7 @@ def keep_up(pool: PoolState) -> None:
     """Measure again if the snapshot has changed, or a script has deleted the body."""
     settings, record = pool.settings, pool.record
     if settings.size or settings.physics:
-        prefab_sync.plan_of(pool)
+        plans.plan_of(pool)
         if is_due(pool) or (settings.physics and record.body is None):
             size(pool, settings)
 
@@ -54,7 +53,7 @@ def body_blocks(pool: PoolState) -> list[ID | None]:
 
 
 def _measure(pool: PoolState, settings: Settings) -> tuple[float, Object | None]:
-    plan = prefab_sync.plan_to_measure(pool, still=settings.physics)
+    plan = plans.plan_to_measure(pool, still=settings.physics)
     if settings.physics and plan.physical:
         message = 'The prefab of "{}" has rigid bodies of its own. Leave physics out.'
         raise PoolError(message, pool.key)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import validate
 from ..blender import context, datablocks, hierarchy, transform
 from ..copies import models as model_copies
+from ..copies import plans
 from ..errors import PoolError
 from ..geometry import rows
 from ..geometry.rows import Floats, Ints
@@ -19,7 +20,7 @@ from ..lifecycle import batch, delays, handlers, instance, recycling, spawning, 
 from ..lifecycle.instance import Instance
 from ..lifecycle.options import Options
 from ..prefab.clips import Mode, Playback
-from ..storage import index, points, prefab_sync
+from ..storage import index, points
 from ..storage.crowd_record import CrowdRecord, Look
 from ..storage.entries import PoolState, Status, cleared
 from ..storage.points import Column, Points
@@ -129,7 +130,7 @@ class Crowd:
             table = self._rows()
             numbers = members.find(table, ids)
             columns = arguments.placements(len(numbers), locations, rotations, scales)
-            default = (pool.plan or prefab_sync.plan_of(pool)).default_transform
+            default = (pool.plan or plans.plan_of(pool)).default_transform
             if table:
                 for column, values in arguments.with_deltas(columns, default).items():
                     table.put(column, numbers, values)
@@ -183,7 +184,7 @@ class Crowd:
         )
         matrix = Matrix(self.matrices([id])[0].tolist())
         with batch.opened():
-            place = transform.without_deltas(matrix, prefab_sync.plan_of(pool).default_transform)
+            place = transform.without_deltas(matrix, plans.plan_of(pool).default_transform)
             (life,) = spawning.spawn(pool, [place], options, members.life_of(id))
             self.recycle([id] if self.alive(id) else [])
         return Instance(pool.key, pool.uid, life, index.loads)
@@ -199,7 +200,7 @@ class Crowd:
             raise PoolError(message, self.key)
         root, playback = entry.objects[0], entry.row.playback
         with batch.opened():
-            plan = prefab_sync.plan_of(pool)
+            plan = plans.plan_of(pool)
             context.evaluate([context.scene()] if hierarchy.needs_evaluation(root) else [])
             space = hierarchy.world_matrix(self.object) if self.object else Matrix()
             parts = (space.inverted_safe() @ hierarchy.world_matrix(root)).decompose()
@@ -249,7 +250,7 @@ class Crowd:
         if record := self._record():
             return record
         with self._editing() as pool:
-            plan = prefab_sync.plan_of(pool)
+            plan = plans.plan_of(pool)
             models.require_shareable(pool, plan)
             batch.moves += 1
             pool.note_spare_models()
@@ -274,7 +275,7 @@ class Crowd:
         count, scene = len(casting.starts), context.scene()
         with self._editing() as pool:
             starts_clips = bool((casting.modes != models.ON_THE_TIMELINE).any())
-            plan = prefab_sync.plan_with_clocks(pool) if starts_clips else prefab_sync.plan_of(pool)
+            plan = plans.plan_with_clocks(pool) if starts_clips else plans.plan_of(pool)
             models.require_shareable(pool, plan)
             if not count:
                 return np.zeros(0, np.int64)
@@ -285,7 +286,7 @@ class Crowd:
             cast = models.cast(plan, casting)
             models.missing(record, cast)
             if starts_clips:
-                plan = prefab_sync.plan_for_clips(pool, casting.clips)
+                plan = plans.plan_for_clips(pool, casting.clips)
             record = record or self._prepare()
             is_current = pool.modelled is plan and models.are_in_step(plan, record)
             if not is_current or not models.are_whole(pool, record):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..blender import context, datablocks
 from ..blender.transform import Placement
-from ..copies import copying, stand_ins
+from ..copies import copying, plans, stand_ins
 from ..errors import CannotRestoreError, PoolError
 from ..geometry.rows import Ints
 from ..lifecycle import batch, spawning
@@ -24,7 +24,7 @@ from ..prefab import clips
 from ..prefab.aspects.modifiers import simulates
 from ..prefab.clips import FAR, ClipKey, Mode, Playback
 from ..prefab.restore_plan import RestorePlan
-from ..storage import points, prefab_sync
+from ..storage import points
 from ..storage.crowd_record import Coloring, CrowdRecord, Look, ModelRecord
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.points import Column
@@ -176,7 +176,7 @@ def provide(pool: PoolState, crowd: CrowdRecord, needed: Cast) -> dict[Column, I
         for (playback, look), number in zip(lacking, numbers, strict=False):
             model = known[number] if number < len(known) else crowd.add_model()
             model.playback, model.look = playback, look
-            model.period = _period(prefab_sync.plan_of(pool), playback)
+            model.period = _period(plans.plan_of(pool), playback)
             _collection_of(crowd, model, number)
             _fill(pool, model)
         if len(known) < 2 <= len(crowd.models()) and not crowd.take:
@@ -268,7 +268,7 @@ def are_in_step(plan: RestorePlan, crowd: CrowdRecord) -> bool:
 
 def _recast(pool: PoolState, crowd: CrowdRecord) -> None:
     """Pick the models of members again, from the frames at which their clips began."""
-    plan, rows = prefab_sync.plan_of(pool), crowd.points()
+    plan, rows = plans.plan_of(pool), crowd.points()
     turning = {
         number: (model, playback, period)
         for number, model in enumerate(crowd.models())
@@ -306,13 +306,13 @@ def follow(pool: PoolState) -> None:
             _collection_of(crowd, model, number)
             if model.entry is not None:
                 _follow(pool, model)
-        if crowd.object and not are_in_step(prefab_sync.plan_of(pool), crowd):
+        if crowd.object and not are_in_step(plans.plan_of(pool), crowd):
             _recast(pool, crowd)
-    pool.modelled = prefab_sync.plan_of(pool)
+    pool.modelled = plans.plan_of(pool)
 
 
 def _follow(pool: PoolState, model: ModelRecord) -> None:
-    plan, entry = prefab_sync.plan_of(pool), pool.entries[Status.MODEL].get(model.entry or 0)
+    plan, entry = plans.plan_of(pool), pool.entries[Status.MODEL].get(model.entry or 0)
     if playback := model.playback:
         try:
             clips.require_plain(clips.of(plan, playback.clip))

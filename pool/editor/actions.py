@@ -12,7 +12,7 @@ from mathutils import Vector
 from .. import offline, validate
 from ..blender import context, datablocks, hierarchy
 from ..blender.hierarchy import Prefab
-from ..copies import trash
+from ..copies import plans, trash
 from ..crowds import arguments
 from ..crowds.crowd import Crowd
 from ..errors import PoolError
@@ -21,7 +21,6 @@ from ..lifecycle.registry import Source as Source
 from ..prefab import clips
 from ..prefab.encoding import OFFLINE
 from ..settings import Settings
-from ..storage import prefab_sync
 
 # What an artist parents to an instance is their work.
 _FOR_ARTISTS = Settings(extra_children="DETACH")
@@ -99,7 +98,7 @@ def local_prefabs() -> list[Prefab]:
 
 
 def prefab_of_pool(key: str) -> Prefab:
-    return prefab_sync.require_prefab(handlers.open_file().require(key))
+    return plans.require_prefab(handlers.open_file().require(key))
 
 
 def spawn_collection() -> Collection:
@@ -152,5 +151,5 @@ def remove_crowd(crowd: Crowd) -> None:
 
 def clip_length(key: str, action: str | None) -> int:
     with batch.opened():
-        plan = prefab_sync.plan_with_clocks(handlers.open_file().require(key))
+        plan = plans.plan_with_clocks(handlers.open_file().require(key))
         return clips.of(plan, action).length

@@ -8,13 +8,12 @@ from mathutils import Vector
 
 from .. import offline, pools
 from ..blender import hierarchy
-from ..copies import measuring
+from ..copies import measuring, plans
 from ..geometry import scatter
 from ..geometry.scatter import Places
 from ..lifecycle import batch, handlers, instance, keeping
 from ..lifecycle.instance import Instance
 from ..lifecycle.updating import Outcome
-from ..storage import prefab_sync
 from ..storage.entries import Status
 from ..storage.origins import Given
 from . import actions, shelf
@@ -74,7 +73,7 @@ def for_roots(key: str, places: Places) -> Places:
         return places
     with batch.opened():
         measuring.keep_up(pool := handlers.open_file().require(key))
-        return places.on_top_of(prefab_sync.plan_of(pool).default_transform)
+        return places.on_top_of(plans.plan_of(pool).default_transform)
 
 
 def note_relative(spawned: Iterable[Instance]) -> None:

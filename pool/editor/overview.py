@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from bpy.types import Object, Text
 
 from .. import offline
-from ..blender import datablocks, importing
+from ..blender import datablocks
+from ..copies import plans
 from ..errors import Message, PoolError
+from ..files import importers
 from ..prefab import aspects
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import RestorePlan
 from ..settings import Settings, Stats
-from ..storage import index, prefab_sync
+from ..storage import index
 from ..storage.entries import Status
 
 KINDS = list(aspects.KINDS)
-EXTENSIONS = importing.EXTENSIONS
+EXTENSIONS = importers.EXTENSIONS
 _UNSEEN = "EMPTY", "ARMATURE", "LATTICE", "CAMERA", "SPEAKER"
 
 
@@ -59,7 +61,7 @@ def clips(key: str) -> list[str]:
         return []
     known = pool.record.snapshot(), pool.record.prefab, pool.settings
     plan = pool.plan or RestorePlan(*known, own_clock=False, root_empty=False)
-    return prefab_sync.clip_names(pool, plan)
+    return plans.clip_names(pool, plan)
 
 
 def findings() -> list[str]:

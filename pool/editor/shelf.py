@@ -12,11 +12,12 @@ from bpy.types import Collection, Object, Scene
 
 from ..blender import concealment, context, datablocks, hierarchy, rigid, scene_scan
 from ..blender.hierarchy import Prefab
+from ..copies import plans
 from ..errors import Message, PoolError
 from ..lifecycle import handlers
 from ..prefab import encoding
 from ..prefab.encoding import OFFLINE
-from ..storage import hidden_parts, index
+from ..storage import index
 from ..storage.entries import PoolState
 from ..storage.shelf_record import ShelfRecord
 
@@ -44,7 +45,7 @@ def hide(prefab: Prefab) -> None:
     inner = hierarchy.collections_within(item for _, item in links if isinstance(item, Collection))
     stage = concealment.stage_of(scene, context.view_layer(), [])
     stage = {item: mark for item, mark in stage.items() if item in inner}
-    stage |= zip(parts, hidden_parts.marks(prefab, parts), strict=True)
+    stage |= zip(parts, plans.marks(prefab, parts), strict=True)
     shelf = ShelfRecord.create(prefab, scene.name)
     shelf.homes = [None if home.is_embedded_data else home for home, _item in links]
     shelf.items = [item for _home, item in links]

@@ -8,11 +8,11 @@ from bpy.types import Material, NodeTree, Object, ShaderNodeBsdfTransparent
 
 from ..blender import datablocks
 from ..blender.nodes import Builder
-from ..copies import shared_materials
+from ..copies import plans, shared_materials
 from ..crowds import coloring
 from ..errors import PoolError
 from ..lifecycle import batch, handlers
-from ..storage import index, points, prefab_sync
+from ..storage import index, points
 
 _GROUP = "Object Color"
 
@@ -27,7 +27,7 @@ def show(key: str) -> int:
     """Return how many materials show it now. Parts that have no material get one."""
     pool = handlers.open_file().require(key)
     with batch.opened():
-        parts = datablocks.existing(prefab_sync.plan_of(pool).objects)
+        parts = datablocks.existing(plans.plan_of(pool).objects)
     shapes = {part.data for part in parts if hasattr(part.data, "materials")}
     bare = [shape for shape in shapes if not shape.materials]
     plain = [material for material in _materials(parts) if not coloring.reads_color(material)]

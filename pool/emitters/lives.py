@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..blender import transform
-from ..copies import measuring
+from ..copies import measuring, plans
 from ..geometry import rows
 from ..geometry.rows import Floats
-from ..storage import index, lives, prefab_sync
+from ..storage import index, lives
 from ..storage.entries import PoolState
 from ..storage.lives import Lives
 from ..timeline import recording
@@ -56,8 +56,8 @@ def _fire(
 ) -> tuple[Lives, Flights]:
     pool = index.current().require(emitter.pool)
     extent = _extent(pool) if emitter.topples else None
-    plan = prefab_sync.plan_with_clocks(pool)
-    options = variation.looks(emitter, plan, prefab_sync.clip_names(pool, plan), dice)
+    plan = plans.plan_with_clocks(pool)
+    options = variation.looks(emitter, plan, plans.clip_names(pool, plan), dice)
     if emitter.color_random:
         options["color"] = variation.colors(plan, hues, emitter.color_random)
     shots = variation.shots(emitter, origins, dice, extent)

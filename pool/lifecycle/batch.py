@@ -13,7 +13,8 @@ from ..blender.scene_scan import SceneScan
 from ..copies import caching, children, models, outside
 from ..copies.trash import Trash
 from ..errors import Message, PoolError
-from ..storage import index, origins, prefab_files
+from ..files import loading
+from ..storage import index, origins
 from ..storage.entries import IDLE, Entry, PoolState, Status
 from . import budget, destroying
 
@@ -224,7 +225,7 @@ def _free_former_files(pools: list[PoolState]) -> None:
             origins.drop_unused(pool)
         while pool.former_files:
             if datablocks.exists(text := pool.former_files.pop()):
-                prefab_files.release(text)
+                loading.release(text)
 
 
 def _clear_away_lost() -> bool:

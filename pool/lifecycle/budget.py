@@ -7,7 +7,8 @@ from bpy.types import ID, Text
 
 from ..blender import datablocks
 from ..copies import measuring, stand_ins
-from ..storage import index, reloading
+from ..files import pool_files
+from ..storage import index
 from ..storage.budget_record import BudgetRecord
 from ..storage.entries import IDLE, Entry, PoolState, Status
 from ..storage.file_record import FileRecord
@@ -110,8 +111,8 @@ def _unneeded(chosen: list[Loaded], loaded: list[Loaded]) -> Iterator[Loaded]:
         if (
             others <= files.keys()
             and not any(map(datablocks.is_kept_by_user, own[id(item)]))
-            and reloading.path_on_disk(item.file)
-            and (all(map(reloading.is_gone, item.pools)) or reloading.is_as_loaded(item.file))
+            and pool_files.path_on_disk(item.file)
+            and (all(map(pool_files.is_gone, item.pools)) or pool_files.is_as_loaded(item.file))
         ):
             heirs = {files[user].text for user in others}
             item.heir = next((o.file for o in reversed(loaded) if o.file.text in heirs), None)
@@ -133,4 +134,4 @@ def unload(items: list[Loaded]) -> None:
         pools = [p for p in index.current().pools().values() if p.record.file == item.file.text]
         if pools and not any(pool.having(*Status) for pool in pools):
             heir = item.heir if item.heir and datablocks.exists(item.heir.text) else None
-            reloading.unload(item.file, pools, heir)
+            pool_files.unload(item.file, pools, heir)

@@ -12,13 +12,13 @@ from bpy.types import Action, Collection, Material, Object
 from .. import validate
 from ..blender import context, datablocks
 from ..blender.transform import MatrixLike, RotationLike, ScaleLike, VectorLike
-from ..copies import stand_ins
+from ..copies import plans, stand_ins
 from ..errors import PoolError
 from ..prefab import clips
 from ..prefab.aspects import materials
 from ..prefab.clips import Mode, Playback
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index, prefab_sync
+from ..storage import index
 from ..storage.entries import IDLE, Entry, PoolState
 from .delays import Delay
 
@@ -110,7 +110,7 @@ class Options:
         if self.clip is None:
             return None
         key, start, mode = self.clip
-        clip = clips.of(prefab_sync.plan_for_clips(pool, [key]), key)
+        clip = clips.of(plans.plan_for_clips(pool, [key]), key)
         if mode is Mode.ONCE and key is None and clip.intricate:
             mode = Mode.SHIFTED
         if mode is not Mode.SHIFTED:

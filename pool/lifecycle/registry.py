@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 from .. import validate
 from ..blender import datablocks
 from ..blender.hierarchy import Prefab
-from ..copies import measuring, models
+from ..copies import measuring, models, plans
 from ..errors import PoolError
+from ..files import loading, pool_files
 from ..settings import Settings
-from ..storage import index, prefab_files, prefab_sync, reloading
+from ..storage import index
 from ..storage.entries import PoolState, Status
 from ..storage.file_record import FileRecord
 from ..storage.pool_record import PoolRecord
 from . import batch, destroying, handlers, hooks
 
-PrefabOrPath = Prefab | prefab_files.FilePath
+PrefabOrPath = Prefab | loading.FilePath
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Source:
             return record.prefab == self.prefab
         if record.file is None or record.name != self.name:
             return False
-        return prefab_files.is_record_of(FileRecord(record.file), self.prefab, link=bool(self.link))
+        return loading.is_record_of(FileRecord(record.file), self.prefab, link=bool(self.link))
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def obtained(
             "name and link pick a prefab inside a file. Give a path, or leave them out."
         )
     if prefab is not None and not is_path:
-        prefab_sync.check_prefab(prefab, known.owners)
+        plans.check_prefab(prefab, known.owners)
     is_new = pool is None
     if pool is None or (prefab is not None and _takes_another(pool, source)):
         pool = _attach(pool, key, source, settings)
@@ -67,8 +68,8 @@ def obtained(
     elif is_path and _is_broken(pool):
         with batch.opened():
             batch.require_object_mode("make a pool")
-            reloading.load_again(pool)
-            prefab_sync.plan_of(pool)
+            pool_files.load_again(pool)
+            plans.plan_of(pool)
     try:
         if settings != pool.settings:
             _configure(pool, settings)
@@ -89,12 +90,12 @@ def _takes_another(pool: PoolState, source: Source) -> bool:
     if record.prefab is not None or source.is_of(pool):
         return False
     file = FileRecord(record.file) if record.file else None
-    return not (file and file.is_unloaded and reloading.path_on_disk(file))
+    return not (file and file.is_unloaded and pool_files.path_on_disk(file))
 
 
 def _is_broken(pool: PoolState) -> bool:
     file = pool.record.file
-    return pool.record.prefab is None or bool(file and not prefab_files.is_whole(FileRecord(file)))
+    return pool.record.prefab is None or bool(file and not loading.is_whole(FileRecord(file)))
 
 
 def _prefab_name(pool: PoolState) -> str:
@@ -114,21 +115,21 @@ def _attach(pool: PoolState | None, key: str, source: Source, settings: Settings
         try:
             if isinstance(prefab, (str, os.PathLike)):
                 link = validate.flag(source.link, "link")
-                loaded, prefab = reloading.load(prefab, source.name, link=link)
+                loaded, prefab = pool_files.load(prefab, source.name, link=link)
                 file = loaded.text
             record = record or PoolRecord.new(key, settings)
             record.prefab, record.file, record.name = prefab, file, source.name
             pool = pool or known.add(record)
-            prefab_sync.start_afresh(pool)
-            prefab_sync.plan_of(pool)
+            plans.start_afresh(pool)
+            plans.plan_of(pool)
         except BaseException:
             if record and before:
                 record.prefab, record.file, record.name = before
             elif record:
                 datablocks.delete([record.text])
-            prefab_files.release(file)
+            loading.release(file)
             raise
-    prefab_files.release(before[1] if before else None)
+    loading.release(before[1] if before else None)
     handlers.open_file()
     return pool
 
@@ -174,4 +175,4 @@ def _remove(pools: list[PoolState]) -> None:
     caches -= {pool.record.cache for pool in known.pools().values()}
     datablocks.delete(cache for cache in caches if cache and not cache.all_objects)
     for file in datablocks.existing(files):
-        prefab_files.release(file)
+        loading.release(file)

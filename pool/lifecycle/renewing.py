@@ -5,10 +5,10 @@ from collections import OrderedDict
 from bpy.types import Collection, Object
 
 from ..blender import context, datablocks, rigid
-from ..copies import caching, copying, outside
+from ..copies import caching, copying, outside, plans
 from ..errors import CannotRestoreError
 from ..prefab.clips import Mode, Playback
-from ..storage import index, origins, prefab_sync
+from ..storage import index, origins
 from ..storage.entries import Entry, Status
 from ..storage.origins import Given
 from . import batch, hooks, spawning
@@ -16,7 +16,7 @@ from . import batch, hooks, spawning
 
 def restore_live(entry: Entry) -> Entry:
     """Put a live instance back to its snapshot where it stands. Return it, or its replacement."""
-    plan, root = prefab_sync.plan_of(entry.pool), entry.objects[0]
+    plan, root = plans.plan_of(entry.pool), entry.objects[0]
     given = entry.given & int(Given.ROTATION | Given.SCALE | Given.RELATIVE)
     parent = root.parent if root.parent not in entry.objects else None
     tie = {name: getattr(root, name) for name in ("parent_type", "parent_bone")}

@@ -9,11 +9,11 @@ from bpy.types import ID, Collection, Object
 from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.scene_scan import SceneScan
 from ..blender.transform import Placement
-from ..copies import caching, copying, measuring, shared_materials
+from ..copies import caching, copying, measuring, plans, shared_materials
 from ..errors import CannotRestoreError, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index, origins, prefab_sync
+from ..storage import index, origins
 from ..storage.entries import IDLE, Entry, PoolState, Status
 from ..storage.origins import Given
 from . import batch, destroying, hooks, recycling, timers
@@ -149,7 +149,7 @@ def _plan(pool: PoolState) -> RestorePlan:
         origins.adopt(pool)
     if pool.plan and not pool.is_compared and (entry := pool.next_idle()):
         _resolve(entry, scan := SceneScan(pool.plan.snapshot.objects))
-    return prefab_sync.plan_of(pool, scan)
+    return plans.plan_of(pool, scan)
 
 
 def _next_to_reuse(pool: PoolState) -> Entry | None:
@@ -198,7 +198,7 @@ def take_out(
             return entry, True
         except CannotRestoreError:
             batch.destroy([entry])
-    plan = prefab_sync.plan_for_copying(pool)
+    plan = plans.plan_for_copying(pool)
     entry = _create(pool, plan)
     try:
         _link_to_scene(entry, plan, parent, target, playback)
@@ -221,7 +221,7 @@ def _create(pool: PoolState, plan: RestorePlan) -> Entry:
                 batch.pending.trash.add_instances([entry])
             raise
         # The hook may have cleared the pool.
-        prefab_sync.plan_of(pool)
+        plans.plan_of(pool)
     return entry
 
 
@@ -261,10 +261,10 @@ def prewarm(pool: PoolState, count: int) -> int:
     made = 0
     with batch.opened():
         batch.require_object_mode("prewarm")
-        prefab_sync.plan_of(pool)
+        plans.plan_of(pool)
         measuring.keep_up(pool)
         while made < count and (missing := shortfall(pool, count)):
-            plan = prefab_sync.plan_for_copying(pool)
+            plan = plans.plan_for_copying(pool)
             # One at a time for a hook, which may change the prefab or the pool.
             hooked = hooks.any_for(pool, "on_create")
             for entry in [_create(pool, plan)] if hooked else copying.create(pool, plan, missing):

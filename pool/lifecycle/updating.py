@@ -9,14 +9,14 @@ from bpy.types import Object
 from ..blender import compat, context, datablocks, hierarchy, rigid, scene_scan
 from ..blender.datablocks import MARK
 from ..blender.transform import Placement
-from ..copies import copying, stand_ins
+from ..copies import copying, plans, stand_ins
 from ..copies.following import Following
 from ..errors import PoolError
 from ..prefab import clips
 from ..prefab.aspects.objects import TRANSFORM_FIELDS
 from ..prefab.clips import Mode, Playback
 from ..prefab.restore_plan import RestorePlan
-from ..storage import origins, prefab_sync
+from ..storage import origins
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.origins import Given, Origin
 from . import batch, destroying, renewing
@@ -34,12 +34,12 @@ class Outcome(NamedTuple):
 def update(pool: PoolState) -> Outcome:
     with batch.opened():
         batch.require_object_mode("update instances")
-        prefab_sync.require_prefab(pool)
+        plans.require_prefab(pool)
         destroying.sweep(pool)
         origins.adopt(pool)
         # The prefab may have changed since the batch last compared it.
         pool.is_compared = False
-        plan = prefab_sync.plan_for_copying(pool)
+        plan = plans.plan_for_copying(pool)
         number = origins.number_of(pool, plan)
         behind = [entry for entry in pool.having(Status.LIVE) if entry.origin not in (0, number)]
         if not behind:

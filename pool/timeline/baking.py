@@ -6,12 +6,12 @@ import bpy
 from bpy.types import Collection, Scene
 
 from ..blender import context, datablocks
-from ..copies import caching, measuring
+from ..copies import caching, measuring, plans
 from ..errors import Message
 from ..lifecycle import batch
 from ..prefab import clips
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index, prefab_sync
+from ..storage import index
 from ..storage.entries import PoolState, Status
 from ..storage.lives import Lives
 from ..storage.pool_record import Need
@@ -60,13 +60,13 @@ def bake(
     `store` gives the take's record, and is called only once nothing can refuse the bake.
     `renumbered` leads from the lives of the last bake to `lives`, if their numbers have changed.
     """
-    uid, scene, plans = record.uid if record else "", scene_of(record), _plans(lives)
-    crowds = crowd_bake.plan_crowds(lives, plans) if crowd else []
-    lanes = [] if crowd else object_bake.plan_lanes(uid, lives, plans, renumbered)
+    uid, scene, by_pool = record.uid if record else "", scene_of(record), _plans(lives)
+    crowds = crowd_bake.plan_crowds(lives, by_pool) if crowd else []
+    lanes = [] if crowd else object_bake.plan_lanes(uid, lives, by_pool, renumbered)
     try:
-        for pool in plans:
+        for pool in by_pool:
             keys = {style.clip for style in lives.styles if style.pool == pool.key}
-            prefab_sync.plan_for_clips(pool, keys, Need.WHILE_BAKED)
+            plans.plan_for_clips(pool, keys, Need.WHILE_BAKED)
         object_bake.prewarm(uid, lanes)
     except BaseException:
         _forget_bakes()
@@ -76,7 +76,7 @@ def bake(
         uid, collection = record.uid, _collection(name, record, scene)
         exporting.release(uid)
         crowd_bake.free(
-            [(p, c) for p, c in crowd_bake.crowds_of(uid) if not crowd or p not in plans]
+            [(p, c) for p, c in crowd_bake.crowds_of(uid) if not crowd or p not in by_pool]
         )
         if crowd:
             object_bake.free(object_bake.entries_of(uid))
@@ -94,14 +94,14 @@ def bake(
 
 def _plans(lives: Lives) -> dict[PoolState, RestorePlan]:
     """The plan that each pool will bake with."""
-    plans = {}
+    by_pool = {}
     for key, clip, text in lives.styles:
         pool = index.current().require(key)
-        if pool not in plans:
-            prefab_sync.require_prefab(pool)
+        if pool not in by_pool:
+            plans.require_prefab(pool)
             measuring.keep_up(pool)
-            plans[pool] = prefab_sync.plan_with_clocks(pool)
-        plan = plans[pool]
+            by_pool[pool] = plans.plan_with_clocks(pool)
+        plan = by_pool[pool]
         has_text = plan.snapshot.kind != "NORMAL" and any(
             o and o.type == "FONT" for o in plan.objects
         )
@@ -111,7 +111,7 @@ def _plans(lives: Lives) -> dict[PoolState, RestorePlan]:
         if member := clips.of(plan, clip).intricate:
             message = 'the NLA of "{}" is too intricate to restart. Bake it to one action.'
             raise object_bake.cannot_bake(pool, Message(message, member.name))
-    return plans
+    return by_pool
 
 
 def _collection(name: str, record: TakeRecord, scene: Scene) -> Collection:
@@ -140,4 +140,4 @@ def unbake(uid: str | None, record: TakeRecord | None = None) -> None:
 def _forget_bakes() -> None:
     for pool in index.current().pools().values():
         if not pool.entries[Status.BAKED] and not any(c.take for c in pool.record.crowds()):
-            prefab_sync.forget_bakes(pool)
+            plans.forget_bakes(pool)

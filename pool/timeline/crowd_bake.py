@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 from ..blender import transform
 from ..blender.nodes import Builder
 from ..copies import models as model_copies
+from ..copies import plans
 from ..crowds import arguments, coloring, drawing, models
 from ..geometry.rows import Floats, product
 from ..lifecycle import batch
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index, points, prefab_sync
+from ..storage import index, points
 from ..storage.crowd_record import CrowdRecord, Look
 from ..storage.entries import PoolState
 from ..storage.lives import NO_INDEX, Lives, firsts_of, spans
@@ -50,10 +51,10 @@ def crowds_of(uid: str | None) -> list[tuple[PoolState, CrowdRecord]]:
     return [(pool, c) for pool in pools for c in pool.record.crowds() if uid and c.take == uid]
 
 
-def plan_crowds(lives: Lives, plans: dict[PoolState, RestorePlan]) -> list[Planned]:
+def plan_crowds(lives: Lives, by_pool: dict[PoolState, RestorePlan]) -> list[Planned]:
     """Whatever can refuse this bake does so here, before any change."""
     planned = []
-    for pool, plan in plans.items():
+    for pool, plan in by_pool.items():
         models.require_shareable(pool, plan)
         is_own = np.array([style.pool == pool.key for style in lives.styles])[lives.style]
         own = lives if is_own.all() else lives.chosen(np.flatnonzero(is_own))
@@ -82,7 +83,7 @@ def _casting(plan: RestorePlan, lives: Lives) -> models.Casting:
 
 def bake(uid: str, name: str, planned: Planned, collection: Collection, fps: float) -> None:
     pool, lives, cast = planned
-    plan = prefab_sync.plan_of(pool)
+    plan = plans.plan_of(pool)
     # The same object as in the last bake, so that what the user has tied to it stays.
     crowd = next((c for own, c in crowds_of(uid) if own is pool and c.object), None)
     if crowd is None:

@@ -10,13 +10,13 @@ from bpy.types import Collection, Object, Scene, TextCurve
 
 from .. import validate
 from ..blender import datablocks, scene_scan
-from ..copies import children, copying
+from ..copies import children, copying, plans
 from ..errors import CannotRestoreError, Message, PoolError
 from ..lifecycle import batch, destroying, renewing, spawning, timers
 from ..prefab.aspects.modifiers import emitters, simulates
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index, prefab_sync
+from ..storage import index
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.lives import NO_INDEX, Lives
 from . import exporting, keying, lanes, recording, strips
@@ -35,14 +35,14 @@ def entries_of(uid: str | None) -> list[Entry]:
 def plan_lanes(
     uid: str,
     lives: Lives,
-    plans: dict[PoolState, RestorePlan],
+    by_pool: dict[PoolState, RestorePlan],
     renumbered: Mapping[int, int] | None,
 ) -> list[Lane]:
     """The lives of each instance. Whatever can refuse this bake does so here, before any change."""
-    for pool, plan in plans.items():
+    for pool, plan in by_pool.items():
         if refusal := next(_refusals(plan), None):
             raise cannot_bake(pool, refusal)
-    parts = {pool.key: len(plan.objects) for pool, plan in plans.items()}
+    parts = {pool.key: len(plan.objects) for pool, plan in by_pool.items()}
     _require_small(lives, np.array([parts[style.pool] for style in lives.styles])[lives.style])
     destroying.notice_deleted(entries_of(uid))
     baked = entries_of(uid)
@@ -52,7 +52,7 @@ def plan_lanes(
     found = lanes.assign(lives, earlier)
     _require_few_objects(sum(parts[lane.style.pool] for lane in found))
     needed, freed = Counter(lane.style.pool for lane in found), Counter(e.pool for e in baked)
-    for pool in plans:
+    for pool in by_pool:
         size, busy = pool.settings.max_size, pool.in_use - freed[pool]
         if size is not None and needed[pool.key] + busy > size:
             raise PoolError(
@@ -136,7 +136,7 @@ def _instance_for(uid: str, lane: Lane, collection: Collection) -> Entry:
         try:
             if not all(datablocks.exists(o) and scene_scan.is_placed(o) for o in entry.objects):
                 raise CannotRestoreError("a part was deleted")
-            copying.restore(entry, prefab_sync.plan_of(pool), None)
+            copying.restore(entry, plans.plan_of(pool), None)
         except CannotRestoreError:
             entry = renewing.replace(entry)
     entry.row.take, entry.row.lives = uid, lane.lives
@@ -197,7 +197,7 @@ def free(entries: list[Entry]) -> None:
 
 def _restore(entry: Entry) -> None:
     try:
-        copying.restore(entry, prefab_sync.plan_of(entry.pool), None)
+        copying.restore(entry, plans.plan_of(entry.pool), None)
     except CannotRestoreError:
         batch.destroy([entry])
 

@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from .. import validate
 from ..blender import transform
 from ..blender.transform import Placement
+from ..copies import plans
 from ..crowds import arguments
 from ..errors import PoolError
 from ..geometry.rows import Floats, Ints, colors, integers, quaternions, scales, vectors
 from ..lifecycle import batch
 from ..prefab import clips
 from ..prefab.clips import Mode
-from ..storage import index, prefab_sync
+from ..storage import index
 from ..storage.lives import Lives, Style
 
 MAX_SAMPLES = 20_000_000
@@ -48,7 +49,7 @@ def require_clips(styles: list[Style]) -> None:
         with batch.opened():
             for style in named:
                 pool = index.current().require(style.pool)
-                clips.of(prefab_sync.plan_with_clocks(pool), style.clip)
+                clips.of(plans.plan_with_clocks(pool), style.clip)
 
 
 def record(

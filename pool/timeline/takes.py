@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 from .. import validate
 from ..blender import context, datablocks
 from ..blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
+from ..copies import plans
 from ..errors import Message, PoolError
+from ..files import loading
 from ..lifecycle import batch, handlers, options
 from ..pools import Pool
-from ..storage import prefab_files, prefab_sync
 from ..storage.lives import Lives, Style
 from ..storage.take_record import TakeRecord
 from . import baking, crowd_bake, object_bake, recording, tables
@@ -123,7 +124,7 @@ class Take:
 
     def add_table(
         self,
-        path: prefab_files.FilePath,
+        path: loading.FilePath,
         pool: Pool | str | None = None,
         *,
         action: Action | str | None = None,
@@ -257,7 +258,7 @@ def _in_any_case(word: str, known: Iterable[str]) -> str:
 
 
 def _read_table(
-    path: prefab_files.FilePath, pool: Pool | str | None, action: object, *, loop: bool
+    path: loading.FilePath, pool: Pool | str | None, action: object, *, loop: bool
 ) -> tuple[list[int | str], Lives]:
     if not isinstance(path, str | bytes | os.PathLike):
         raise validate.refusal("path", path, "Give the path of a CSV file.")
@@ -268,12 +269,12 @@ def _read_table(
         if not key and not default_key:
             raise PoolError("it names no pool. Add a column pool, or choose one for the table.")
         state = known.require(_in_any_case(key, known.pools()) or str(default_key))
-        names = prefab_sync.clip_names(state, prefab_sync.plan_with_clocks(state)) if name else []
+        names = plans.clip_names(state, plans.plan_with_clocks(state)) if name else []
         style = Style(state.key, _in_any_case(name, names) or default_clip)
         recording.require_clips([style])
         return style
 
-    table = tables.read(prefab_files.resolve(path))
+    table = tables.read(loading.resolve(path))
     with batch.opened():
         return tables.lives_of(table, style_for, loop=validate.flag(loop, "loop"))
 
@@ -287,7 +288,7 @@ def import_table(
     each id then stays on its object.
     """
     ids, lives = _read_table(path, pool, None, loop=True)
-    take = Take(name or prefab_files.resolve(path).stem)
+    take = Take(name or loading.resolve(path).stem)
     if (record := take._record()) and record.ids is None:
         message = 'The take "{}" has lives that were not imported. Choose another name.'
         raise PoolError(message, take.name)

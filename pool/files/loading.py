@@ -1,20 +1,23 @@
 """Prefabs from files. Each is loaded once, outside the scenes, and freed with its last pool."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import bpy
-from bpy.types import ID, Object, Text
+from bpy.types import ID, Collection, Object, Text
 
-from ..blender import context, datablocks, importing, retiming, truncation
-from ..blender.concealment import NONE, Mark, Stage
+from ..blender import concealment, context, datablocks
+from ..blender.concealment import NONE, UNSEEN, Mark, Stage
 from ..blender.datablocks import MARK, PRIVATE, SUFFIX
 from ..blender.hierarchy import Prefab, ancestry
-from ..blender.importing import EXTENSIONS, Opened, unreadable
 from ..errors import PoolError
-from . import file_models, index
-from .file_record import FileRecord
+from ..prefab import owned_data, prototypes, snapshot
+from ..storage import index
+from ..storage.file_record import FileRecord
+from . import importers, retiming
+from .importers import EXTENSIONS, Opened, unreadable
 
 FilePath = str | os.PathLike[str]
 
@@ -139,7 +142,7 @@ def _check_file(path: Path, *, link: bool) -> None:
     if path.stat().st_size == 0:
         raise PoolError('"{}" is empty. Export or download it again.', path)
     try:
-        if truncation.is_cut_off(path):
+        if importers.is_cut_off(path):
             raise PoolError('"{}" is cut off or damaged. Export or download it again.', path)
     except OSError as error:
         raise unreadable(path, error) from error
@@ -154,9 +157,9 @@ def _newer_than(marker: ID) -> list[ID]:
 
 
 def _append(path: Path, *, link: bool, relative: bool) -> tuple[Opened, dict[Prefab, str], Stage]:
-    opened, names, loose = importing.append(path, link=link, relative=relative)
+    opened, names, loose = importers.append(path, link=link, relative=relative)
     names = {item: name for item, name in names.items() if not _is_pooled(item)}
-    stage = file_models.stage(opened, names)
+    stage = _as_opened(opened, names)
     placed = loose.union(*(item.objects for item in names if not isinstance(item, Object)))
     # Only being in a collection tells a part from a deleted one that offline data points at.
     placeholder = bpy.data.collections.new(path.name)
@@ -177,10 +180,10 @@ def _is_pooled(item: ID) -> bool:
 
 def _import(path: Path, marker: ID) -> tuple[Opened, dict[Prefab, str], Stage]:
     taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
-    opened = importing.run_importer(path)
+    opened = importers.run_importer(path)
     names = _imported_names(_newer_than(marker), taken)
     names = {item: name for item, name in names.items() if not _is_pooled(item)}
-    return opened, names, file_models.stage(opened, names)
+    return opened, names, _as_opened(opened, names)
 
 
 def _imported_names(loaded: list[ID], taken: set[str]) -> dict[Prefab, str]:
@@ -229,3 +232,34 @@ def release(text: Text | None) -> None:
     # Deleting a library deletes all that is linked from it.
     if libraries:
         datablocks.delete(libraries - {item.library for item in datablocks.everything()})
+
+
+def _as_opened(opened: Opened, named: Iterable[Prefab]) -> Stage:
+    """What the file shows on opening, and the other objects that this needs, marked as `MODEL`."""
+    objects = [item for item in named if isinstance(item, Object)]
+    present = set(opened.objects)
+    shown, marks = [obj for obj in objects if obj in present], dict(opened.stage)
+    drawn = [item for item in prototypes.of(shown or objects) if isinstance(item, Collection)]
+    if not shown:
+        # A library of assets, in which nothing is in a scene.
+        collections = [item for item in named if isinstance(item, Collection)]
+        held = {obj for item in collections for obj in item.objects}
+        tops = [item for item in concealment.parentless(collections) if item not in drawn]
+        shown, marks = objects, dict.fromkeys([*tops, *set(objects) - held], Mark.TOP)
+    if instanced := {obj for collection in drawn for obj in collection.all_objects}:
+        pairs = zip(shown, concealment.as_opened(shown, marks), strict=True)
+        shown = [obj for obj, mark in pairs if mark != UNSEEN or obj not in instanced] or shown
+    for obj in _with_needed(shown, set(objects) - set(shown)):
+        marks[obj] = marks.get(obj, NONE) | Mark.MODEL
+    return {item: mark for item, mark in marks.items() if mark}
+
+
+def _with_needed(shown: list[Object], others: set[Object]) -> list[Object]:
+    """A cutter or a parent that is in no scene must still move with a spawn."""
+    found, new = list(shown), shown
+    while new and others:
+        shared = prototypes.unplaced(new, prototypes.of(new))
+        used = owned_data.objects_used(snapshot.capture_states(new, "NORMAL"), shared)
+        new, others = list(others & used), others - used
+        found += new
+    return found

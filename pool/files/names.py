@@ -11,29 +11,30 @@ from bpy.types import Object
 from ..blender import datablocks
 from ..blender.datablocks import SUFFIX
 from ..blender.hierarchy import Prefab
-from . import index, prefab_files
-from .file_record import FileRecord
+from ..storage import index
+from ..storage.file_record import FileRecord
+from . import loading
 
 _contested: set[bytes] = set()
 """The stems that files have competed for. Each costs one second import, and then none."""
 
 
-def load(path: prefab_files.FilePath, *, link: bool) -> FileRecord:
+def load(path: loading.FilePath, *, link: bool) -> FileRecord:
     """Like `prefab_files.load`, as if the pools had no objects."""
-    is_blend = prefab_files.resolve(path).suffix.lower() == ".blend"
+    is_blend = loading.resolve(path).suffix.lower() == ".blend"
     # A .blend lists its names.
-    if is_blend or prefab_files.find(path, link=False):
-        return prefab_files.load(path, link=link)
+    if is_blend or loading.find(path, link=False):
+        return loading.load(path, link=link)
     stems = {obj: _stem(obj.name) for obj in _pooled_objects()}
     while True:
         with _renamed([obj for obj, stem in stems.items() if stem in _contested]) as arrivals:
-            file = prefab_files.load(path, link=link)
+            file = loading.load(path, link=link)
             arrivals += (block for block in file.blocks if isinstance(block, Object))
             numbered = {_stem(obj.name) for obj in arrivals if SUFFIX.search(obj.name)}
         if not (more := numbered.intersection(stems.values()) - _contested):
             return file
         _contested.update(more)
-        prefab_files.release(file.text)
+        loading.release(file.text)
 
 
 def _stem(name: str) -> bytes:

@@ -9,23 +9,23 @@ from bpy.types import Object
 
 from ..blender import checksums, context, datablocks
 from ..blender.hierarchy import Prefab
-from ..blender.retiming import rate_of
 from ..errors import PoolError
-from . import file_names, prefab_files
-from .entries import IDLE, PoolState
-from .file_record import FileRecord
+from ..storage.entries import IDLE, PoolState
+from ..storage.file_record import FileRecord
+from . import loading, names
+from .retiming import rate_of
 
 
-def load(path: prefab_files.FilePath, name: str | None, *, link: bool) -> tuple[FileRecord, Prefab]:
+def load(path: loading.FilePath, name: str | None, *, link: bool) -> tuple[FileRecord, Prefab]:
     """A loaded file and a prefab in it. If that fails, nothing stays."""
     before = datablocks.clock()
-    file = file_names.load(path, link=link)
+    file = names.load(path, link=link)
     try:
-        prefab = prefab_files.pick(file, name)
+        prefab = loading.pick(file, name)
         if file.text.session_uid > before:
             file.checksum = checksums.of(file.blocks)
     except BaseException:
-        prefab_files.release(file.text)
+        loading.release(file.text)
         raise
     return file, prefab
 
@@ -33,7 +33,7 @@ def load(path: prefab_files.FilePath, name: str | None, *, link: bool) -> tuple[
 def path_on_disk(file: FileRecord) -> str | None:
     # The relative path still holds after the project has moved.
     paths = filter(None, (file.relative, file.path))
-    return next((path for path in paths if os.path.isfile(prefab_files.resolve(path))), None)
+    return next((path for path in paths if os.path.isfile(loading.resolve(path))), None)
 
 
 def is_gone(pool: PoolState) -> bool:
@@ -45,7 +45,7 @@ def is_gone(pool: PoolState) -> bool:
         return True
     parts = (part for part in record.members if isinstance(part, Object) and part != record.body)
     has_meshes = any(part.type == "MESH" for part in parts)
-    return not has_meshes and not prefab_files.is_whole(FileRecord(record.file))
+    return not has_meshes and not loading.is_whole(FileRecord(record.file))
 
 
 def load_again(pool: PoolState) -> None:
@@ -103,7 +103,7 @@ def unload(file: FileRecord, pools: list[PoolState], heir: FileRecord | None) ->
         pool.record.file = stub.text
         pool.plan = pool.modelled = pool.origin = None
         datablocks.delete([body, body.data] if body else [])
-    prefab_files.release(file.text)
+    loading.release(file.text)
     if heir and (shared := datablocks.existing(blocks)):
         was_as_loaded = is_as_loaded(heir)
         heir.blocks = [*heir.blocks, *shared]

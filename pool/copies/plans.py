@@ -1,13 +1,15 @@
 """Keeping a pool's snapshot and restore plan up with its prefab."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from bpy.types import Action, Collection, Object
 
-from ..blender import datablocks, hierarchy
+from ..blender import concealment, datablocks, hierarchy
+from ..blender.concealment import Mark
 from ..blender.hierarchy import Prefab
 from ..blender.scene_scan import SceneScan
 from ..errors import PoolError
+from ..files import names, pool_files
 from ..prefab import clips, encoding, snapshot
 from ..prefab.aspects import KINDS, guess_kind
 from ..prefab.clips import ClipKey
@@ -16,10 +18,11 @@ from ..prefab.restore_plan import Observation, RestorePlan
 from ..prefab.sizing import Sizing
 from ..prefab.snapshot import Snapshot
 from ..settings import Settings
-from . import file_names, hidden_parts, index, reloading
-from .entries import Entry, PoolState, cleared
-from .file_record import FileRecord
-from .pool_record import Need
+from ..storage import index
+from ..storage.entries import Entry, PoolState, cleared
+from ..storage.file_record import FileRecord
+from ..storage.pool_record import Need, PoolRecord
+from ..storage.shelf_record import ShelfRecord
 
 
 def check_prefab(prefab: object, owners: Mapping[int, Entry]) -> Prefab:
@@ -55,8 +58,8 @@ def missing_prefab(pool: PoolState) -> PoolError:
 
 
 def require_prefab(pool: PoolState) -> Prefab:
-    if reloading.is_gone(pool):
-        reloading.load_again(pool)
+    if pool_files.is_gone(pool):
+        pool_files.load_again(pool)
     if pool.record.prefab is None:
         raise missing_prefab(pool)
     return pool.record.prefab
@@ -69,8 +72,8 @@ def plan_of(pool: PoolState, scan: SceneScan | None = None) -> RestorePlan:
     index.current().note_use(pool)
     if pool.plan and pool.is_compared and all(map(datablocks.exists, pool.plan.outside)):
         return pool.plan
-    if reloading.is_gone(pool):
-        reloading.load_again(pool)
+    if pool_files.is_gone(pool):
+        pool_files.load_again(pool)
     plan = pool.plan
     if plan is None or not _is_current(plan, pool, scan or SceneScan(plan.snapshot.objects)):
         plan = pool.plan = _build(pool)
@@ -185,12 +188,12 @@ def _observe(pool: PoolState, prefab: Prefab) -> tuple[Snapshot, Observation]:
     stored = record.snapshot() if record.source == source else offline
     parts = require_parts(prefab, pool.owners)
     if record.file and isinstance(prefab, Object):
-        parts = file_names.in_file_order(parts, FileRecord(record.file).names)
+        parts = names.in_file_order(parts, FileRecord(record.file).names)
     if stored:
         parts = snapshot.in_stored_order(parts, stored)
     kind = stored.kind if stored else guess_kind(parts)
     states = snapshot.capture_states(parts, kind)
-    merged = snapshot.capture(parts, kind, states, hidden_parts.marks(prefab, parts, record))
+    merged = snapshot.capture(parts, kind, states, marks(prefab, parts, record))
     if stored:
         merged = snapshot.merge(stored, merged)
     if record.file:
@@ -232,3 +235,18 @@ def _is_current(plan: RestorePlan, pool: PoolState, scan: SceneScan) -> bool:
 def _has_same_data(plan: RestorePlan) -> bool:
     pairs = zip(plan.capture_data(), plan.data_states, strict=True)
     return all([v for _, v in now] == [v for _, v in then] for now, then in pairs)
+
+
+def marks(prefab: Prefab, parts: Sequence[Object], record: PoolRecord | None = None) -> list[Mark]:
+    """`record` is that of the prefab's pool, which is looked for if it is not given."""
+    if record is None:
+        records = (pool.record for pool in index.current().pools().values())
+        record = next((item for item in records if item.prefab == prefab), None)
+    if record and record.file:
+        stage = FileRecord(record.file).stage
+        if stage and record.name is None:
+            return concealment.as_opened(parts, stage)
+        return concealment.within(prefab, parts, stage)
+    found = concealment.within(prefab, parts, concealment.stage_around(prefab, parts))
+    shelved = {k: v for shelf in ShelfRecord.holding(prefab) for k, v in shelf.stage.items()}
+    return [shelved.get(part, mark) for part, mark in zip(parts, found, strict=True)]

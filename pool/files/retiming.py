@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import ID, Action, CacheFile, Driver, FCurve, ParticleSettings, Scene
 from numpy.polynomial import Polynomial
 
-from . import compat
+from ..blender import compat
 
 _USD_RATES = "timeCodesPerSecond", "framesPerSecond"
 
