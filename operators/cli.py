@@ -18,7 +18,7 @@ from ..pool import offline, pools
 from ..pool.blender import console
 from ..pool.editor import actions, overview
 from ..pool.emitters import baking
-from ..pool.emitters.cautions import cautions as emitter_cautions
+from ..pool.emitters.baking import cautions as emitter_cautions
 from ..pool.errors import BlockedDriverError
 from ..pool.timeline import takes
 from .emitter_properties import emitter_of, emitters_in

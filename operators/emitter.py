@@ -4,8 +4,9 @@ import bpy
 from bpy.props import IntProperty
 from bpy.types import Context, Object
 
-from ..pool.emitters import baking, colors
-from ..pool.emitters.cautions import cautions
+from ..pool.editor import tint
+from ..pool.emitters import baking
+from ..pool.emitters.baking import cautions
 from ..pool.errors import Message, PoolError
 from .base import KeyedOperator, PoolOperator, progress, select_only
 from .emitter_properties import emitter_of, emitters_in, settings_of
@@ -129,7 +130,7 @@ class PREFAB_POOL_OT_show_color(KeyedOperator):
     bl_options = {"UNDO"}
 
     def run(self, context: Context) -> str:
-        return Message("{} material(s) show the object color", colors.show(self.pool(context).key))
+        return Message("{} material(s) show the object color", tint.show(self.pool(context).key))
 
 
 classes = (

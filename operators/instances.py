@@ -4,8 +4,9 @@ from bpy.props import FloatProperty
 from bpy.types import Context
 
 from .. import find_instance
-from ..pool.editor import actions, dressing, shelf
+from ..pool.editor import actions
 from ..pool.errors import Message, PoolError
+from ..pool.lifecycle import hidden_prefabs
 from .base import (
     KeyedOperator,
     PoolOperator,
@@ -70,7 +71,7 @@ class PREFAB_POOL_OT_keep(PoolOperator):
     poll_message = staticmethod(_no_instance)
 
     def run(self, context: Context) -> str:
-        return Message("Kept {} instance(s) as ordinary objects", dressing.keep(selected(context)))
+        return Message("Kept {} instance(s) as ordinary objects", actions.keep(selected(context)))
 
 
 class PREFAB_POOL_OT_update_instances(KeyedOperator):
@@ -82,7 +83,7 @@ class PREFAB_POOL_OT_update_instances(KeyedOperator):
     )
 
     def run(self, context: Context) -> str:
-        updated, partial = dressing.update_instances(self.pool(context).key)
+        updated, partial = actions.update_instances(self.pool(context).key)
         warnings = render_warnings([self.key])
         if partial:
             message = "The changes on {} leave no room for all of the prefab's. Restore drops them"
@@ -110,7 +111,7 @@ class PREFAB_POOL_OT_select_prefab(KeyedOperator):
 
     def run(self, context: Context) -> str:
         prefab = actions.prefab_of_pool(self.pool(context).key)
-        was_away = dressing.show_prefab(self.key)
+        was_away = actions.show_prefab(self.key)
         count = select_only(context, getattr(prefab, "all_objects", [prefab]))
         if not count:
             message = (
@@ -132,7 +133,7 @@ class PREFAB_POOL_OT_hide_prefab(KeyedOperator):
 
     def run(self, context: Context) -> str:
         prefab = actions.prefab_of_pool(self.pool(context).key)
-        shelf.hide(prefab)
+        hidden_prefabs.hide(prefab)
         self.warnings = render_warnings([self.key])
         return Message('Hid "{}". Select Prefab brings it back', prefab.name)
 

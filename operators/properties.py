@@ -17,7 +17,7 @@ from bpy.props import (
 from bpy.types import Context, PropertyGroup
 
 from .. import PoolError, Settings, find_instance, get_pool
-from ..pool.editor import dressing, overview
+from ..pool.editor import actions, overview
 from ..pool.settings import CHILD_RULES, OVERFLOW_RULES
 from .messages import CONTEXT
 
@@ -99,7 +99,7 @@ def _get_color(_self: object) -> tuple[float, ...]:
 
 def _set_color(_self: object, color: tuple[float, ...]) -> None:
     if shot := find_instance(bpy.context.view_layer.objects.active):
-        dressing.recolor(shot, color)
+        actions.recolor(shot, color)
 
 
 class PREFAB_POOL_PG_settings(PropertyGroup):

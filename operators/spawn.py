@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import Instance, Pool, batch
 from ..pool import validate
 from ..pool.blender.context import views
-from ..pool.editor import actions, dressing, overview
+from ..pool.editor import actions, overview
 from ..pool.errors import Message, PoolError
 from ..pool.geometry import scatter
 from ..pool.geometry.scatter import Places
@@ -181,11 +181,11 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         if self.output == "CROWD":
             crowd = actions.crowd_to_fill(pool.key, self.crowd)
             places = places.within(crowd.object.matrix_world) if crowd.object else places
-            rows = dressing.for_roots(pool.key, places).rows()
+            rows = actions.for_roots(pool.key, places).rows()
             crowd.spawn(*rows, action=action, phase=phases, loop=self.loop or None)
             message = Message('Added {} member(s) to "{}"', len(places.locations), crowd.name)
         else:
-            spawned = self._spawn(pool, dressing.for_roots(pool.key, places), action, phases)
+            spawned = self._spawn(pool, actions.for_roots(pool.key, places), action, phases)
             _show(context, spawned)
             message = Message('Spawned {} from "{}"', len(spawned), pool.key)
         self.warnings = render_warnings([pool.key])
@@ -203,7 +203,7 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
                 rotations = None if turns is None else list(map(Quaternion, turns.tolist()))
                 spawned += pool.spawn_many(locations, rotations, scales, phase=phase, **options)
             if places.rotations is not None or places.scales is not None:
-                dressing.note_relative(spawned)
+                actions.note_relative(spawned)
         return spawned
 
     def _promote(self, context: Context, pool: Pool) -> str:
@@ -244,7 +244,7 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
             case "SCATTER":
                 return scatter.on_disc(cursor, self.radius, count, self.seed)
         if self.beside and not as_crowd:
-            return dressing.free_places(self.key, cursor, count)
+            return actions.free_places(self.key, cursor, count)
         return Places(np.tile(cursor[:], (count, 1)))
 
 

@@ -4,7 +4,7 @@ from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Event
 
 from .. import all_pools, audit, clear, clear_all, park
-from ..pool.editor import actions, dressing, overview
+from ..pool.editor import actions, overview
 from ..pool.errors import Message
 from . import messages
 from .base import KeyedOperator, PoolOperator, Result, no_pools
@@ -62,7 +62,7 @@ class PREFAB_POOL_OT_clear(KeyedOperator):
         return _confirm(self, context, event, pool.in_use + pool.stats.members if pool else 0)
 
     def run(self, context: Context) -> str:
-        dressing.put_prefabs_back([self.pool(context).key])
+        actions.put_prefabs_back([self.pool(context).key])
         clear(self.key)
         actions.note_findings([])
         return Message('Cleared "{}"', self.key)
@@ -81,7 +81,7 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
 
     def run(self, context: Context) -> str:
         count = len(all_pools())
-        dressing.put_prefabs_back(overview.pools())
+        actions.put_prefabs_back(overview.pools())
         clear_all()
         actions.note_findings([])
         return Message("Cleared {} pool(s)", count)

@@ -8,17 +8,18 @@ import bpy
 from bpy.types import Collection, Object
 
 from .blender import context, datablocks, scene_scan
-from .copies import caching, plans, shared_materials
+from .copies import cache, plans, shared_materials
 from .crowds import models
 from .errors import DamagedError, Message, PoolError
 from .files import loading, pool_files
-from .lifecycle import batch, destroying, handlers, registry, renewing
+from .lifecycle import batch, destroying, handlers, registry
 from .prefab import encoding
 from .storage import index
 from .storage.entries import IDLE, Entry, PoolState, Status
 from .storage.file_record import FileRecord
 from .storage.take_record import TakeRecord
 from .timeline import baking
+from .updates.replace import restore_live
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,8 @@ def _problems() -> Iterator[_Problem]:
             fix = partial(prefab.pop, encoding.OFFLINE) if removable else None
             yield Finding(None, error.message), fix
     caches = set(filter(None, (pool.record.cache for pool in pools)))
-    for cache in caches:
-        yield from _cache_problems(cache, pools)
+    for home in caches:
+        yield from _cache_problems(home, pools)
     destroying.sweep(*pools)
     placed, cached = scene_scan.placed_objects(), {obj for c in caches for obj in c.objects}
     for pool in pools:
@@ -87,18 +88,18 @@ def _problems() -> Iterator[_Problem]:
             yield Finding(None, message), partial(loading.release, text)
 
 
-def _cache_problems(cache: Collection, pools: list[PoolState]) -> Iterator[_Problem]:
+def _cache_problems(home: Collection, pools: list[PoolState]) -> Iterator[_Problem]:
     for parent in (*(scene.collection for scene in bpy.data.scenes), *bpy.data.collections):
-        if cache in parent.children.values():
+        if home in parent.children.values():
             message = 'The cache is linked into "{}" and shows. Repair unlinks it.'
-            fix = partial(parent.children.unlink, cache)
+            fix = partial(parent.children.unlink, home)
             yield Finding(None, Message(message, parent.name)), fix
     entries = [entry for pool in pools for entry in pool.having(*Status)]
     ours = {obj for entry in entries for obj in (*entry.present(), *entry.leftovers())}
-    for obj in cache.objects:
+    for obj in home.objects:
         if obj not in ours and not index.current().unreadable:
             message = 'Your object "{}" is in the cache. Repair moves it to the scene.'
-            fix = partial(caching.relink, obj, obj.users_collection, context.scene().collection)
+            fix = partial(cache.relink, obj, obj.users_collection, context.scene().collection)
             yield Finding(None, Message(message, obj.name)), fix
 
 
@@ -183,13 +184,13 @@ def _replace(entry: Entry) -> None:
     if entry.status in IDLE:
         batch.destroy([entry])
     elif _can_copy(entry.pool):
-        renewing.restore_live(entry)
+        restore_live(entry)
 
 
 def _cache_again(entry: Entry) -> None:
     for obj in entry.present():
         public = list(filter(datablocks.is_public, obj.users_collection))
-        caching.relink(obj, public, caching.cache_of(entry.pool))
+        cache.relink(obj, public, cache.cache_of(entry.pool))
 
 
 def _snapshot_again(pool: PoolState) -> None:

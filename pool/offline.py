@@ -16,7 +16,7 @@ from .copies import plans
 from .copies.copying import part_name
 from .crowds import models
 from .errors import CannotRestoreError, Message, PoolError
-from .lifecycle import batch, handlers, renewing
+from .lifecycle import batch, handlers
 from .lifecycle.batch import require_object_mode
 from .lifecycle.instance import Instance, handle
 from .prefab import encoding, snapshot, values
@@ -25,6 +25,7 @@ from .prefab.encoding import OFFLINE
 from .prefab.snapshot import Snapshot
 from .storage import index, origins
 from .storage.entries import Entry, PoolState
+from .updates import replace
 
 
 @dataclass(frozen=True)
@@ -222,7 +223,7 @@ def restore(target: Prefab | Instance) -> None:
         _restore_prefab(target)
     elif handle(entry).alive:
         with batch.opened():
-            renewing.restore_live(entry)
+            replace.restore_live(entry)
     else:
         message = 'This instance of "{}" is idle, baked or deleted. Restore a live one.'
         raise PoolError(message, entry.pool.key)

@@ -20,14 +20,13 @@ from .lifecycle import budget as budgets
 from .lifecycle import (
     delays,
     destroying,
+    endings,
     handlers,
     hooks,
     queue,
-    recycling,
     registry,
     spawning,
     timers,
-    updating,
 )
 from .lifecycle.batch import commit, destroy, in_object_mode, opened, require_object_mode
 from .lifecycle.instance import Instance, handle
@@ -37,6 +36,7 @@ from .lifecycle.requests import Request
 from .settings import Settings, Stats
 from .storage import index
 from .storage.entries import PoolState, Status, cleared
+from .updates.run import Outcome, update
 
 Hook = TypeVar("Hook", bound=Callable[[Instance], object])
 Callback = Callable[[Request], object]
@@ -190,7 +190,7 @@ class Pool:
 
     def recycle_all(self) -> int:
         """Recycle every live instance, and return how many."""
-        recycling.recycle(live := self._swept().having(Status.LIVE))
+        endings.recycle(live := self._swept().having(Status.LIVE))
         return len(live)
 
     def update_instances(self) -> int:
@@ -256,9 +256,9 @@ class Pool:
         return f'<Pool "{self.key}">'
 
 
-def update_instances(state: PoolState) -> updating.Outcome:
+def update_instances(state: PoolState) -> Outcome:
     with opened():
-        outcome = updating.update(state)
+        outcome = update(state)
         if state.record.crowds():
             models.follow(state)
     return outcome
@@ -406,7 +406,7 @@ def tick(seconds: float | None = None, *, budget: float = queue.BUDGET) -> None:
     due = delays.advance(seconds) + delays.due_by_frame(context.scene())
     # In the interface the caller is a timer or a handler, which must not move objects.
     if bpy.app.background and in_object_mode():
-        recycling.recycle(due)
+        endings.recycle(due)
     else:
         timers.end_in_place(due)
     delays.end_members(context.scene())

@@ -5,9 +5,8 @@ from bpy.types import Context, UILayout
 from ..operators import messages
 from ..operators.emitter_properties import settings_of
 from ..operators.offline_data import KIND_ITEMS
-from ..pool.editor import overview
+from ..pool.editor import overview, tint
 from ..pool.editor.overview import PrefabStatus
-from ..pool.emitters import colors
 from ..pool.errors import Message
 from . import status
 from .widgets import SidebarPanel, figure, paragraph
@@ -44,7 +43,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
             return
         settings = context.scene.prefab_pool_settings
         layout.row().prop(settings, "color")
-        if settings.color[:] != (1, 1, 1, 1) and not colors.is_shown(key):
+        if settings.color[:] != (1, 1, 1, 1) and not tint.is_shown(key):
             layout.operator("prefab_pool.show_color", icon="MATERIAL").key = key
         row = layout.row(align=True)
         row.operator("prefab_pool.restore", text="Restore")

@@ -9,7 +9,8 @@ from ..operators.emitter_properties import (
     Spawner,
     settings_of,
 )
-from ..pool.emitters import baking, colors, variation
+from ..pool.editor import tint
+from ..pool.emitters import baking, variation
 from ..pool.errors import Message, PoolError
 from . import emitter_status
 from .panels import PoolSubpanel
@@ -42,7 +43,7 @@ def _text_fields(spawner: Spawner) -> list[str]:
 
 
 def _offer_color(layout: UILayout, key: str) -> None:
-    if not colors.is_shown(key):
+    if not tint.is_shown(key):
         layout.operator("prefab_pool.show_color", icon="MATERIAL").key = key
 
 

@@ -9,7 +9,7 @@ from bpy.types import Context, Object
 from ..operators.emitter_properties import emitter_of, settings_of
 from ..pool.blender.context import redraw
 from ..pool.emitters import baking
-from ..pool.emitters.cautions import cautions
+from ..pool.emitters.baking import cautions
 from ..pool.emitters.preview import Previewer, Sketch
 from ..pool.errors import PoolError
 

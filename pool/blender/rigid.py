@@ -12,7 +12,7 @@ from itertools import dropwhile
 import bpy
 from bpy.types import Collection, Object, RigidBodyObject, RigidBodyWorld, Scene
 
-from . import context, datablocks, engine
+from . import bullet, context, datablocks
 
 # The scene whose world each body last left, both by `session_uid`. Like the engine's state, this
 # outlasts an undo and means nothing after a load.
@@ -91,7 +91,7 @@ def _keep_the_others_in_place(scene: Scene, world: RigidBodyWorld, leaving: list
     going = set(leaving)
     tail = list(dropwhile(lambda obj: obj not in going, group.all_objects))
     if not going.issuperset(tail):
-        engine.remove_bodies(scene, group, [])
+        bullet.remove_bodies(scene, group, [])
 
 
 def release() -> None:
@@ -128,14 +128,14 @@ def _release(objects: set[Object], *, are_deleted: bool) -> None:
             if world.constraints:
                 kept = loose if are_deleted else joints + loose
                 stack.enter_context(
-                    engine.keeping(kept, "rigid_body_constraint", world.constraints)
+                    bullet.keeping(kept, "rigid_body_constraint", world.constraints)
                 )
-                engine.remove_joints(scene, joints + loose)
+                bullet.remove_joints(scene, joints + loose)
             # A deletion takes a body out of each scene's world, which is right if there is one.
             if bodies and world.collection and not (are_deleted and len(scenes) == 1):
                 kept = [] if are_deleted else bodies
-                stack.enter_context(engine.keeping(kept, "rigid_body", world.collection))
-                engine.remove_bodies(scene, world.collection, bodies)
+                stack.enter_context(bullet.keeping(kept, "rigid_body", world.collection))
+                bullet.remove_bodies(scene, world.collection, bodies)
 
 
 def _take_loose_joints(scene: Scene, others: set[Object]) -> list[Object]:

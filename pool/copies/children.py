@@ -15,7 +15,7 @@ from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.encoding import OFFLINE
 from ..storage import index
 from ..storage.entries import Entry, Status
-from . import caching
+from . import cache
 
 # On an extra child that was hidden in place: the settings that it had.
 _HIDDEN = f"{datablocks.PREFIX}_concealed"
@@ -68,7 +68,7 @@ def _is_pointed_at(obj: Object, owner: Entry, scan: SceneScan) -> bool:
 def keep_leftover(obj: Object, owner: Entry) -> None:
     """Give an extra child back to the user."""
     owner.set_leftovers([block for block in owner.leftovers() if block != obj])
-    caching.unlink(obj, caching.cache_of(owner.pool))
+    cache.unlink(obj, cache.cache_of(owner.pool))
     if not obj.users_collection:
         context.scene().collection.objects.link(obj)
 
@@ -119,10 +119,10 @@ def resolve(entries: list[Entry], scan: SceneScan) -> None:
         keep_leftover(obj, entry)
     for entry, extras in to_delete.items():
         entry.set_leftovers([*entry.leftovers(), *extras])
-        caching.withdraw(extras, scan.scenes(extras[0]))
+        cache.withdraw(extras, scan.scenes(extras[0]))
         for obj in extras:
             left = [item for item in scan.collections(obj) if item not in rigid.collections()]
-            caching.relink(obj, left, caching.cache_of(entry.pool))
+            cache.relink(obj, left, cache.cache_of(entry.pool))
     if any(entry.status is Status.HIDDEN for entry in entries):
         for obj in bpy.data.objects:
             _unhide(obj)
@@ -140,7 +140,7 @@ def hide(entries: list[Entry], scan: SceneScan) -> None:
             was["muted"] = {c.data_path: c.mute for c in data.drivers if c.data_path in HIDE_FLAGS}
         if not has(obj, _HIDDEN):
             obj[_HIDDEN] = was
-        caching.hide_in_place([obj])
+        cache.hide_in_place([obj])
 
 
 def _unhide(obj: Object) -> None:

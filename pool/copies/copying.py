@@ -18,7 +18,7 @@ from ..prefab.clips import Mode, Playback
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Binding, RestorePlan, Step
 from ..storage.entries import Entry, PoolState
-from . import caching, plans
+from . import cache, plans
 
 
 def create(pool: PoolState, plan: RestorePlan, count: int = 1) -> Iterator[Entry]:
@@ -80,7 +80,7 @@ def _copy_parts(
     # Blender puts a copy into the rigid-body worlds of its original.
     for part, collections in plan.worlds.items():
         for collection, copy in product(collections, copies[part]):
-            caching.unlink(copy, collection)
+            cache.unlink(copy, collection)
     return [[copies[part][number] for part in parts] for number in range(count)]
 
 

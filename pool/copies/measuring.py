@@ -4,7 +4,7 @@ import numpy as np
 from bpy.types import ID, Depsgraph, Object
 from mathutils import Vector
 
-from ..blender import context, datablocks, drawn, render_graph, transform
+from ..blender import context, datablocks, render_bounds, render_graph, transform
 from ..errors import PoolError
 from ..geometry import hulls
 from ..geometry.hulls import Points
@@ -90,5 +90,5 @@ def _points(pool: PoolState, plan: RestorePlan) -> Points:
 
 
 def _all_points(graph: Depsgraph) -> Points:
-    measurer = drawn.Measurer(graph)
+    measurer = render_bounds.Measurer(graph)
     return np.concatenate([np.empty((0, 3)), *map(measurer.points, graph.object_instances)])

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from bpy.types import Action, Collection, Object
 
-from ..blender import concealment, datablocks, hierarchy
-from ..blender.concealment import Mark
+from ..blender import datablocks, hierarchy, visibility
 from ..blender.hierarchy import Prefab
 from ..blender.scene_scan import SceneScan
+from ..blender.visibility import Mark
 from ..errors import PoolError
 from ..files import names, pool_files
 from ..prefab import clips, encoding, snapshot
@@ -245,8 +245,8 @@ def marks(prefab: Prefab, parts: Sequence[Object], record: PoolRecord | None = N
     if record and record.file:
         stage = FileRecord(record.file).stage
         if stage and record.name is None:
-            return concealment.as_opened(parts, stage)
-        return concealment.within(prefab, parts, stage)
-    found = concealment.within(prefab, parts, concealment.stage_around(prefab, parts))
+            return visibility.as_opened(parts, stage)
+        return visibility.within(prefab, parts, stage)
+    found = visibility.within(prefab, parts, visibility.stage_around(prefab, parts))
     shelved = {k: v for shelf in ShelfRecord.holding(prefab) for k, v in shelf.stage.items()}
     return [shelved.get(part, mark) for part, mark in zip(parts, found, strict=True)]

@@ -9,7 +9,7 @@ from ..blender import datablocks, hierarchy, rigid, scene_scan
 from ..blender.datablocks import MARK
 from ..prefab import warm
 from ..storage.entries import Entry
-from . import children, stand_ins
+from . import children, prototype_copies
 
 deleted_children: list[str] | None = None
 """While this is a list, it receives the name of each extra child that is deleted."""
@@ -83,7 +83,10 @@ class Trash:
             going = self.objects()
             children.detach([obj for obj in scene_scan.children_of(going) if obj not in going])
             lives = {block: born for block, born in self._lives.items() if datablocks.exists(block)}
-            self.if_unused += [*datablocks.made_for(lives), *stand_ins.held_by(self.if_unused)]
+            self.if_unused += [
+                *datablocks.made_for(lives),
+                *prototype_copies.held_by(self.if_unused),
+            ]
             rigid.prepare_to_delete(going)
             datablocks.delete(self.blocks, map(recast, datablocks.existing(self.if_unused)))
         self.blocks, self.if_unused, self._lives = [], [], {}

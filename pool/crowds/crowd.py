@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import validate
 from ..blender import context, datablocks, hierarchy, transform
-from ..copies import models as model_copies
+from ..copies import crowd_cleanup as model_copies
 from ..copies import plans
 from ..errors import PoolError
 from ..geometry import rows
 from ..geometry.rows import Floats, Ints
-from ..lifecycle import batch, delays, handlers, instance, recycling, spawning, timers
+from ..lifecycle import batch, delays, endings, handlers, instance, spawning, timers
 from ..lifecycle.instance import Instance
 from ..lifecycle.options import Options
 from ..prefab.clips import Mode, Playback
@@ -216,7 +216,7 @@ class Crowd:
                 deadline and zero + deadline[0],
             )
             ids = self._spawn(columns, casting, colors, ends, has_deltas=True, continues=entry.life)
-            recycling.end_lives([entry])
+            endings.end_lives([entry])
         return int(ids[0])
 
     def _pool(self) -> PoolState:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..blender import context, datablocks
 from ..blender.transform import Placement
-from ..copies import copying, plans, stand_ins
+from ..copies import copying, plans, prototype_copies
 from ..errors import CannotRestoreError, PoolError
 from ..geometry.rows import Ints
 from ..lifecycle import batch, spawning
@@ -222,7 +222,7 @@ def _prepare(entry: Entry, look: Look) -> None:
         entry.objects[position].hide_viewport = True
     objects = list(entry.objects)
     if plan.prototypes and (look.pass_index is not None or look.coloring is not Coloring.AS_IT_IS):
-        copies, made = stand_ins.give(objects)
+        copies, made = prototype_copies.give(objects)
         entry.set_leftovers([*entry.leftovers(), *made])
         objects += copies
     for obj in objects:

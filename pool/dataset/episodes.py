@@ -15,10 +15,10 @@ from ..crowds import crowd as crowds
 from ..crowds.crowd import Crowd
 from ..crowds.members import Ids, life_of
 from ..errors import PoolError
-from ..lifecycle import batch, handlers, recycling, spawning
+from ..lifecycle import batch, endings, handlers, spawning
 from ..lifecycle.instance import Instance, handle
 from ..storage.entries import Entry
-from . import labels, light_order, naming, settling
+from . import labels, repeatability, settling
 
 
 class Episode:
@@ -103,9 +103,9 @@ class Episode:
         self._counts[key] += 1
         for obj in entry.objects:
             self._named.append((obj, key))
-            naming.name_by_order(obj, key, self._counts[key])
-        if light_order.matters(context.scene(), entry.objects):
-            light_order.put_last(context.scene(), entry.objects, collection)
+            repeatability.name_by_order(obj, key, self._counts[key])
+        if repeatability.light_order_matters(context.scene(), entry.objects):
+            repeatability.put_lights_last(context.scene(), entry.objects, collection)
 
     def _observe_members(self, crowd: Crowd, ids: Ids, continues: int | None) -> None:
         if self._adopt(life_of(ids[0]), continues):
@@ -120,14 +120,14 @@ class Episode:
                 item[0].recycle(item[1][alive])
         entries = [instance._entry() for instance in self.instances]
         leaving = (obj for entry in entries for obj in entry.present())
-        if datablocks.exists(scene) and light_order.matters(scene, leaving):
-            light_order.forget(scene)
+        if datablocks.exists(scene) and repeatability.light_order_matters(scene, leaving):
+            repeatability.forget_light_order(scene)
         try:
-            recycling.recycle(entries)
+            endings.recycle(entries)
         finally:
             for obj, key in self._named:
                 if datablocks.exists(obj):
-                    naming.name_plainly(obj, key)
+                    repeatability.name_plainly(obj, key)
             if self._frame is not None and datablocks.exists(scene) and scene.rigidbody_world:
                 # Children are detached where they settled. The instances stay held, for the next.
                 batch.resolve([])

@@ -10,7 +10,7 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 from mathutils import Matrix
 from numpy.typing import NDArray
 
-from ..blender import context, datablocks, drawn, hierarchy, render_graph
+from ..blender import context, datablocks, hierarchy, render_bounds, render_graph
 from ..copies.copying import part_name
 from ..crowds.crowd import Crowd
 from ..crowds.members import Ids, life_of, row_numbers
@@ -23,7 +23,7 @@ _NO_ID = 2**31 - 1
 class Part(TypedDict):
     name: str
     matrix_world: list[list[float]]
-    bounding_box: drawn.Box | None
+    bounding_box: render_bounds.Box | None
     pass_index: int
 
 
@@ -93,13 +93,13 @@ class _Manifest:
             evaluated = [obj.evaluated_get(graph) for obj in objects]
             label["matrix_world"] = _rows(_pose(evaluated))
             label["pass_index"] = evaluated[0].pass_index
-        measurer = drawn.Measurer(graph)
+        measurer = render_bounds.Measurer(graph)
         for item in graph.object_instances:
             if (labels := self._labels_of(item)) and (box := measurer.box(item)):
                 for each in labels:
                     if each["bounding_box"] is None:
                         each["pass_index"] = cast(Object, item.object).pass_index
-                    each["bounding_box"] = drawn.joined(each["bounding_box"], box)
+                    each["bounding_box"] = render_bounds.joined(each["bounding_box"], box)
         return sorted(self._labels, key=lambda label: label["id"])
 
     def _labels_of(self, item: DepsgraphObjectInstance) -> tuple[Part, ...]:

@@ -1,6 +1,6 @@
 """The work of buttons that is more than one call of the API."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, count
 
@@ -9,18 +9,24 @@ import numpy as np
 from bpy.types import Collection, Object
 from mathutils import Vector
 
-from .. import offline, validate
+from .. import offline, pools, validate
 from ..blender import context, datablocks, hierarchy
 from ..blender.hierarchy import Prefab
-from ..copies import plans, trash
+from ..copies import measuring, plans, trash
 from ..crowds import arguments
 from ..crowds.crowd import Crowd
 from ..errors import PoolError
-from ..lifecycle import batch, delays, handlers, instance, registry
+from ..geometry import scatter
+from ..geometry.scatter import Places
+from ..lifecycle import batch, delays, endings, handlers, hidden_prefabs, instance, registry
+from ..lifecycle.instance import Instance
 from ..lifecycle.registry import Source as Source
 from ..prefab import clips
 from ..prefab.encoding import OFFLINE
 from ..settings import Settings
+from ..storage.entries import Status
+from ..storage.origins import Given
+from ..updates.run import Outcome
 
 # What an artist parents to an instance is their work.
 _FOR_ARTISTS = Settings(extra_children="DETACH")
@@ -153,3 +159,77 @@ def clip_length(key: str, action: str | None) -> int:
     with batch.opened():
         plan = plans.plan_with_clocks(handlers.open_file().require(key))
         return clips.of(plan, action).length
+
+
+def keep(objects: Iterable[Object]) -> int:
+    entries = list(map(instance.live_entry, instances_of(objects)))
+    endings.keep(entries)
+    return len(entries)
+
+
+def update_instances(key: str) -> Outcome:
+    """Take the prefab as it is now, and have the instances follow."""
+    pool, prefab = handlers.open_file().require(key), prefab_of_pool(key)
+    with hidden_prefabs.visited(prefab):
+        offline.retake(pool, prefab)
+    return pools.update_instances(pool)
+
+
+def show_prefab(key: str) -> bool:
+    pool, prefab = handlers.open_file().require(key), prefab_of_pool(key)
+    return hidden_prefabs.show(pool, prefab, spawn_collection())
+
+
+def put_prefabs_back(keys: Iterable[str]) -> None:
+    """Before pools are cleared: without a pool, no button would show a hidden prefab again."""
+    known = handlers.open_file()
+    prefabs = {key: pool.record.prefab for key, pool in known.pools().items()}
+    going = {prefabs.pop(key) for key in keys}
+    for prefab in filter(None, going - set(prefabs.values())):
+        hidden_prefabs.put_back(prefab)
+
+
+def free_places(key: str, start: Vector, count: int) -> Places:
+    """At `start`, or beside it where the prefab or an instance would hide the new one."""
+    pool = handlers.open_file().require(key)
+    prefab = pool.record.prefab
+    parts = hidden_prefabs.parts_of(prefab) if prefab else []
+    roots = [live.root for live in map(instance.handle, pool.having(Status.LIVE)) if live.alive]
+    taken = [hierarchy.world_matrix(root).translation for root in roots]
+    if any(part.visible_get() for part in parts):
+        origin = hierarchy.world_matrix(parts[0]).translation
+        taken.append(prefab.instance_offset if isinstance(prefab, Collection) else origin)
+    reach = [
+        (matrix @ Vector(corner)).x
+        for part in parts
+        for matrix in [hierarchy.world_matrix(part)]
+        for corner in part.bound_box
+    ]
+    width = float(np.ptp(reach or [0])) * (pool.record.factor or 1)
+    return scatter.in_a_row(start, count, 1.25 * width if width > 1e-4 else 1, taken)
+
+
+def for_roots(key: str, places: Places) -> Places:
+    """With the prefab's own rotation and scale in them."""
+    if places.rotations is None and places.scales is None:
+        return places
+    with batch.opened():
+        measuring.keep_up(pool := handlers.open_file().require(key))
+        return places.on_top_of(plans.plan_of(pool).default_transform)
+
+
+def note_relative(spawned: Iterable[Instance]) -> None:
+    """Have an update put their rotation and scale on top of the prefab's new ones."""
+    _note(spawned, Given.RELATIVE)
+
+
+def recolor(shot: Instance, color: Sequence[float]) -> None:
+    """As `color` does for a spawn, so parts that the prefab gains get it too."""
+    for obj in shot.objects:
+        obj.color = color
+    _note([shot], Given.COLOR)
+
+
+def _note(shots: Iterable[Instance], option: Given) -> None:
+    for entry in (instance.live_entry(shot) for shot in shots if shot.alive):
+        entry.set_origin(entry.origin, entry.given | int(option))

@@ -1,15 +1,19 @@
 """Baking an emitter to its take, and telling whether that is up to date."""
 
-from bpy.types import Object
+from collections.abc import Iterator
+from typing import Any
 
-from ..blender import context
-from ..errors import PoolError
+import bpy
+from bpy.types import ID, Modifier, Object
+
+from ..blender import compat, context
+from ..errors import BlockedDriverError, Message, PoolError
 from ..lifecycle import batch, handlers
 from ..storage.take_record import TakeRecord
-from ..timeline import drivers
+from ..timeline import takes
 from ..timeline.baking import Progress, scene_of
 from ..timeline.takes import Take, all_takes
-from . import changes, lives, scenery, settings
+from . import changes, pipeline, scene_inputs, settings
 from .settings import Emitter
 
 
@@ -39,7 +43,7 @@ def checksum(obj: Object, emitter: Emitter) -> int:
 def colliders_of(obj: Object, emitter: Emitter) -> list[Object]:
     take = take_of(obj)
     uid = TakeRecord.by_name()[take.name].uid_if_any if take else None
-    return scenery.colliders_of(obj, emitter, uid)
+    return scene_inputs.colliders_of(obj, emitter, uid)
 
 
 def bake(obj: Object, emitter: Emitter, progress: Progress, *, crowd: bool = False) -> Take:
@@ -51,10 +55,10 @@ def bake(obj: Object, emitter: Emitter, progress: Progress, *, crowd: bool = Fal
         batch.require_object_mode("bake")
         with (
             context.inside(scene_of(take._record())),
-            scenery.playing(obj, emitter, colliders_of(obj, emitter)) as playing,
+            scene_inputs.playing(obj, emitter, colliders_of(obj, emitter)) as playing,
         ):
-            found = lives.of(emitter, playing, lambda share: progress(share / 2))
-        drivers.require_none_blocked()
+            found = pipeline.of(emitter, playing, lambda share: progress(share / 2))
+        require_none_blocked()
         if not len(found):
             raise PoolError(
                 'Every shot of "{}" dies before it is seen. Move the emitter off its colliders.',
@@ -80,3 +84,61 @@ def _free_name(name: str) -> str:
     taken = {take.name for take in all_takes()}
     numbered = (f"{name} {number}" for number in range(2, len(taken) + 3))
     return next(candidate for candidate in (name, *numbered) if candidate not in taken)
+
+
+def cautions(obj: Object, emitter: Emitter) -> Iterator[str]:
+    if take := take_of(obj):
+        yield from takes.cautions(take)
+    if emitter.mode == "KEYS" and (frame := _missed_key(obj, emitter)) is not None:
+        yield Message(
+            '"{}" has Fire keyed on at frame {}, which is after its End. Move End to fire there.',
+            *(obj.name, frame),
+        )
+    if emitter.collision == "NONE" and any(event.on == "HIT" for event in emitter.all_events):
+        yield Message('"{}" has an event on Hit, but hits nothing. Choose On Hit.', obj.name)
+    for collider in colliders_of(obj, emitter):
+        if modifier := next(filter(_is_for_render_only, collider.modifiers), None):
+            yield Message(
+                'Shots hit "{}" without its modifier "{}". Turn that on in the viewport too.',
+                *(collider.name, modifier.name),
+            )
+
+
+def _missed_key(obj: Object, emitter: Emitter) -> int | None:
+    data = obj.animation_data
+    curves = compat.fcurves(data.action, compat.slot_handle(data)) if data and data.action else ()
+    keys = (
+        k.co for c in curves if c.data_path == "prefab_pool_emitter.fire" for k in c.keyframe_points
+    )
+    return next((round(key.x) for key in keys if key.y and key.x > emitter.frame_end), None)
+
+
+def _is_for_render_only(modifier: Modifier) -> bool:
+    is_coarse = getattr(modifier, "render_levels", 0) > getattr(modifier, "levels", 0) == 0
+    return modifier.show_render and (is_coarse or not modifier.show_viewport)
+
+
+def require_none_blocked() -> None:
+    """Refuse to go on from an evaluation in which a driven value stood still.
+
+    Blender blocks a driver when it first comes to run it, so call this after evaluating.
+    """
+    data: Any = bpy.data
+    # The flag alone would also count a text that was not run, such as the panel of a rig.
+    for block in data.user_map() if bpy.app.autoexec_fail else ():
+        if any(map(_has_stopped_driver, filter(None, (block, getattr(block, "node_tree", None))))):
+            raise BlockedDriverError(
+                'Blender has blocked a Python driver of "{}", so the bake would be wrong. '
+                "If you trust the file, open it with Trusted Source, "
+                "or give the command --enable-autoexec.",
+                block.name,
+            )
+
+
+def _has_stopped_driver(block: ID) -> bool:
+    data = compat.animation_data(block)
+    drivers = [curve.driver for curve in data.drivers if not curve.mute] if data else []
+    return any(
+        driver.type == "SCRIPTED" and not (driver.is_simple_expression or driver.is_valid)
+        for driver in filter(None, drivers)
+    )

@@ -22,14 +22,14 @@ from ..prefab import encoding, rna
 from ..prefab.aspects.objects import TRANSFORM_FIELDS
 from ..storage import index
 from ..timeline import recording
-from . import source
+from . import firing
 from .settings import Emitter
 
 _PLACEMENT = [*TRANSFORM_FIELDS.split(), "parent_type", "parent_bone"]
 
 
 def checksum(obj: Object, emitter: Emitter, colliders: list[Object], scene: Scene) -> int:
-    marked = source.marked(emitter, scene) if emitter.mode == "MARKERS" else []
+    marked = firing.marked(emitter, scene) if emitter.mode == "MARKERS" else []
     found = _sum([recording.fps_of(scene), recording.gravity_of(scene), marked])
     found = _sum([found, *(_version(spawner.pool) for spawner in (emitter, *emitter.all_events))])
     for role in ([obj], [emitter.path] if emitter.path else [], colliders):

@@ -9,11 +9,11 @@ from ..geometry import rotations
 from ..geometry.rows import Floats, Ints
 from ..storage.lives import firsts_of, spans
 from ..timeline import baking, motion, recording
-from . import source
-from .motion import State, Swarm
-from .scenery import Scenery
+from . import firing
+from .firing import Origins
+from .scene_inputs import Scenery
 from .settings import Emitter
-from .source import Origins
+from .swarm import State, Swarm
 from .variation import Shots
 
 
@@ -96,7 +96,7 @@ def _living(firsts: Ints, frames: Ints, progress: baking.Progress) -> Iterator[t
     order = np.argsort(firsts, kind="stable")
     starts, ends = firsts[order], np.maximum.accumulate((firsts + frames)[order])
     gaps = np.maximum(starts[1:] - ends[:-1] - 1, 0).sum()
-    source.require_short(int(ends[-1] - starts[0] - gaps))
+    firing.require_short(int(ends[-1] - starts[0] - gaps))
     rows, born, frame = order[:0], 0, int(starts[0])
     while len(rows) or born < len(order):
         frame = frame if len(rows) else int(starts[born])

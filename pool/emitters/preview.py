@@ -12,8 +12,8 @@ from ..geometry import rows
 from ..geometry.colliders import Collider
 from ..geometry.rows import Floats
 from ..storage.lives import firsts_of, spans
-from . import baking, flights, settings, source, variation
-from .scenery import Scenery
+from . import baking, firing, flights, settings, variation
+from .scene_inputs import Scenery
 from .settings import Emitter
 
 _SHOTS, _FRAMES = 16, 250
@@ -62,10 +62,10 @@ class Previewer:
 
 def _sketch(emitter: Emitter, scenery: Scenery) -> Sketch:
     count = min(emitter.count, _SHOTS) if emitter.mode == "BURST" else _SHOTS
-    when = source.Times(np.zeros(max(count, 1), int), np.zeros(max(count, 1)))
+    when = firing.Times(np.zeros(max(count, 1), int), np.zeros(max(count, 1)))
     shots = variation.shots(
         emitter,
-        source.origins(emitter, scenery, when),
+        firing.origins(emitter, scenery, when),
         variation.Dice(emitter.seed, len(when.frame)),
     )
     shots = replace(shots, frames=np.minimum(shots.frames, _FRAMES))

@@ -14,8 +14,8 @@ from ..geometry.rows import Floats, Ints, product, rotated
 from ..prefab import clips
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index
+from .firing import Origins
 from .settings import Emitter
-from .source import Origins
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from typing import Any, BinaryIO, cast
 import bpy
 from bpy.types import Object, Scene, SpaceView3D, Window
 
-from ..blender import concealment, context, datablocks
-from ..blender.concealment import Stage
+from ..blender import context, datablocks, visibility
 from ..blender.hierarchy import Prefab
+from ..blender.visibility import Stage
 from ..errors import PoolError
 from . import retiming
 
@@ -85,7 +85,7 @@ def _current_scenes(path: Path) -> list[str]:
 
 def _observe(scene: Scene) -> Opened:
     objects = list(scene.objects)
-    stage = concealment.stage_of(scene, scene.view_layers[0], objects)
+    stage = visibility.stage_of(scene, scene.view_layers[0], objects)
     if scene.background_set:
         backdrop = _observe(scene.background_set)
         objects = list(dict.fromkeys(objects + backdrop.objects))

@@ -8,10 +8,10 @@ from pathlib import Path
 import bpy
 from bpy.types import ID, Collection, Object, Text
 
-from ..blender import concealment, context, datablocks
-from ..blender.concealment import NONE, UNSEEN, Mark, Stage
+from ..blender import context, datablocks, visibility
 from ..blender.datablocks import MARK, PRIVATE, SUFFIX
 from ..blender.hierarchy import Prefab, ancestry
+from ..blender.visibility import NONE, UNSEEN, Mark, Stage
 from ..errors import PoolError
 from ..prefab import owned_data, prototypes, snapshot
 from ..storage import index
@@ -244,10 +244,10 @@ def _as_opened(opened: Opened, named: Iterable[Prefab]) -> Stage:
         # A library of assets, in which nothing is in a scene.
         collections = [item for item in named if isinstance(item, Collection)]
         held = {obj for item in collections for obj in item.objects}
-        tops = [item for item in concealment.parentless(collections) if item not in drawn]
+        tops = [item for item in visibility.parentless(collections) if item not in drawn]
         shown, marks = objects, dict.fromkeys([*tops, *set(objects) - held], Mark.TOP)
     if instanced := {obj for collection in drawn for obj in collection.all_objects}:
-        pairs = zip(shown, concealment.as_opened(shown, marks), strict=True)
+        pairs = zip(shown, visibility.as_opened(shown, marks), strict=True)
         shown = [obj for obj, mark in pairs if mark != UNSEEN or obj not in instanced] or shown
     for obj in _with_needed(shown, set(objects) - set(shown)):
         marks[obj] = marks.get(obj, NONE) | Mark.MODEL

@@ -10,7 +10,7 @@ from bpy.types import ID, Scene
 
 from ..blender import context, datablocks, rigid
 from ..blender.scene_scan import SceneScan
-from ..copies import caching, children, models, outside
+from ..copies import cache, children, crowd_cleanup, references
 from ..copies.trash import Trash
 from ..errors import Message, PoolError
 from ..files import loading
@@ -28,7 +28,7 @@ class Batch:
     """What is pending, besides the instances that are held."""
 
     trash: Trash = field(default_factory=Trash)
-    places: dict[Entry, caching.Places] = field(default_factory=dict)
+    places: dict[Entry, cache.Places] = field(default_factory=dict)
     """The idle instances whose children are resolved, with where a scan found their parts."""
     scene: Scene | None = None
     """The scene that the batch last worked in."""
@@ -165,12 +165,12 @@ def resolve(idle: list[Entry], scan: SceneScan | None = None) -> None:
             entry.lose()
     entries = [entry for entry in entries if entry.status is not Status.LOST]
     children.resolve(entries, scan)
-    for entry in outside.clear_references(entries, scan):
+    for entry in references.clear_references(entries, scan):
         entry.lose(keep_parts=False)
     entries = [entry for entry in entries if entry.status is not Status.LOST]
     shown = [entry for entry in entries if entry.status is not Status.CACHED]
     scenes = scan.scenes_with({c for e in shown for found in places[e] for c in found or ()})
-    caching.withdraw([obj for entry in shown for obj in entry.present()], scenes)
+    cache.withdraw([obj for entry in shown for obj in entry.present()], scenes)
     worlds = rigid.collections()
     for entry in entries:
         pending.places[entry] = [
@@ -180,10 +180,10 @@ def resolve(idle: list[Entry], scan: SceneScan | None = None) -> None:
 
 
 def _members(entry: Entry) -> list[ID]:
-    return [*entry.objects, *outside.own_data(entry), *entry.leftovers()]
+    return [*entry.objects, *references.own_data(entry), *entry.leftovers()]
 
 
-def _places(entry: Entry, scan: SceneScan) -> caching.Places:
+def _places(entry: Entry, scan: SceneScan) -> cache.Places:
     return [(scan.collections(o) or None) if datablocks.exists(o) else None for o in entry.objects]
 
 
@@ -209,7 +209,7 @@ def commit(park: Collection[PoolState] = ()) -> None:
         # In the interface a timer may be the caller, and moving models would cost an undo step.
         for pool in {*park, *index.current().changed_pools()}:
             if pool in park or (pool.has_spare_models and (bpy.app.background or in_operator)):
-                models.release_spare(pool, pending.trash)
+                crowd_cleanup.release_spare(pool, pending.trash)
         moves += bool(pending.places or pending.trash.blocks)
         pending.trash.empty()
         rigid.release()
@@ -244,11 +244,11 @@ def _move_idle_out(park: Collection[PoolState]) -> None:
         if entry.dropped or entry.status not in IDLE:
             continue
         # A Boolean modifier or Collection Info goes on reading what a driver has hidden.
-        stays = entry.pool not in park and caching.can_stay_warm(entry) and all(places)
+        stays = entry.pool not in park and cache.can_stay_warm(entry) and all(places)
         if stays and not any(scan.is_read(item) for found in places for item in found or ()):
-            caching.keep_warm(entry)
+            cache.keep_warm(entry)
         else:
-            caching.move_to_cache(entry, places)
+            cache.move_to_cache(entry, places)
 
 
 def _store_counters() -> None:
@@ -264,10 +264,10 @@ def hide(entries: list[Entry]) -> None:
     held = [entry for entry in held if entry.status is Status.HELD]
     scan = SceneScan(member for entry in held for member in _members(entry))
     children.hide(held, scan)
-    outside.clear_references(held, scan)
+    references.clear_references(held, scan)
     for entry in held:
-        caching.hide_in_place(entry.present())
-        caching.silence(entry.present(), scan)
+        cache.hide_in_place(entry.present())
+        cache.silence(entry.present(), scan)
         pending.places.pop(entry, None)
         entry.move(Status.HIDDEN)
 
@@ -286,6 +286,6 @@ def before_evaluation(scene: Scene, *_args: object) -> None:
         if context.on_main_thread() and pending.scene is scene and in_object_mode():
             commit()
         else:
-            caching.hide_in_place(pending.trash.objects())
+            cache.hide_in_place(pending.trash.objects())
             hide(_recycled())
     pending.in_object_mode, pending.scene = False, scene

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bpy.types import ID, Text
 
 from ..blender import datablocks
-from ..copies import measuring, stand_ins
+from ..copies import measuring, prototype_copies
 from ..files import pool_files
 from ..storage import index
 from ..storage.budget_record import BudgetRecord
@@ -100,7 +100,7 @@ def _unneeded(chosen: list[Loaded], loaded: list[Loaded]) -> Iterator[Loaded]:
     }
     ours: set[ID | None] = {*lives, *datablocks.made_for(lives)}
     ours.update(block for entry in entries for block in entry.data())
-    ours.update(stand_ins.held_by(lives))
+    ours.update(prototype_copies.held_by(lives))
     files = {block: item.file for item in loaded for block in _blocks(item)}
     for item in chosen:
         ours.add(item.file.text)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from ..blender import datablocks, scene_scan
-from ..copies import outside
+from ..copies import references
 from ..copies.trash import Trash
 from ..storage import index
 from ..storage.entries import IDLE, Entry, PoolState, Status
@@ -69,4 +69,4 @@ def finish_deletions(pools: Iterable[PoolState]) -> None:
     for entry, obj in deleted:
         entry.let_go += (obj,)
     if deleted:
-        outside.let_go([obj for _entry, obj in deleted])
+        references.let_go([obj for _entry, obj in deleted])

@@ -11,7 +11,7 @@ from ..errors import PoolError, StaleInstanceError
 from ..prefab.sizing import BODY
 from ..storage import index
 from ..storage.entries import Entry, Status
-from . import delays, handlers, keeping, recycling, timers
+from . import delays, endings, handlers, timers
 
 
 class _Parts(dict[str, Object]):
@@ -87,7 +87,7 @@ class Instance:
         if not _is_live(entry):
             message = f'This instance of "{self.key}" is deleted, or in the middle of a hook.'
             raise StaleInstanceError(f"{message} Keep a live one.")
-        keeping.keep([entry])
+        endings.keep([entry])
         return datablocks.existing(objects)
 
     def _find(self) -> Entry | None:
@@ -138,7 +138,7 @@ def recycle(
 def recycle_all(targets: Iterable[Instance | Object], delay: delays.Delay | None = None) -> None:
     entries = list(map(live_entry, targets))
     if delay is None or delay.seconds == 0 or delay.frames == 0:
-        recycling.recycle(entries)
+        endings.recycle(entries)
     else:
         for entry in filter(_is_live, entries):
             timers.schedule(entry, delay)

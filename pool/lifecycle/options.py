@@ -12,7 +12,7 @@ from bpy.types import Action, Collection, Material, Object
 from .. import validate
 from ..blender import context, datablocks
 from ..blender.transform import MatrixLike, RotationLike, ScaleLike, VectorLike
-from ..copies import plans, stand_ins
+from ..copies import plans, prototype_copies
 from ..errors import PoolError
 from ..prefab import clips
 from ..prefab.aspects import materials
@@ -124,7 +124,7 @@ class Options:
     def apply_to_prototypes(self, entry: Entry, plan: RestorePlan) -> None:
         """What is instanced takes the colour of its instancer by itself, but nothing else."""
         if plan.prototypes and not (self.pass_index is None and self.material is None):
-            objects, made = stand_ins.give(entry.present())
+            objects, made = prototype_copies.give(entry.present())
             entry.set_leftovers([*entry.leftovers(), *made])
             self._write(entry, objects)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from .. import validate
 from ..blender import datablocks
 from ..blender.hierarchy import Prefab
-from ..copies import measuring, models, plans
+from ..copies import crowd_cleanup, measuring, plans
 from ..errors import PoolError
 from ..files import loading, pool_files
 from ..settings import Settings
@@ -152,7 +152,7 @@ def clear(pools: list[PoolState]) -> None:
         destroying.sweep(*pools)
         for pool in pools:
             for crowd in pool.record.crowds():
-                models.remove_crowd(pool, crowd, batch.pending.trash)
+                crowd_cleanup.remove_crowd(pool, crowd, batch.pending.trash)
         try:
             # Twice, for the instances that a hook spawns meanwhile.
             for _round in range(2):

@@ -9,14 +9,14 @@ from bpy.types import ID, Collection, Object
 from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.scene_scan import SceneScan
 from ..blender.transform import Placement
-from ..copies import caching, copying, measuring, plans, shared_materials
+from ..copies import cache, copying, measuring, plans, shared_materials
 from ..errors import CannotRestoreError, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, origins
 from ..storage.entries import IDLE, Entry, PoolState, Status
 from ..storage.origins import Given
-from . import batch, destroying, hooks, recycling, timers
+from . import batch, destroying, endings, hooks, timers
 from .options import Options
 
 observers: list[Callable[[Entry, Collection, int | None, str | None], None]] = []
@@ -45,7 +45,7 @@ def spawn(
             for placement in placements:
                 lives.append(_spawn_one(pool, placement, options, playback, continues))
         except Exception:
-            recycling.end_lives([pool.lives[life] for life in lives if life in pool.lives])
+            endings.end_lives([pool.lives[life] for life in lives if life in pool.lives])
             raise
     return lives
 
@@ -88,7 +88,7 @@ def _make_room(pool: PoolState, parent: Object | None) -> None:
         for _turn in range(pool.in_use - size + 1):
             live = pool.entries[Status.LIVE].values()
             if oldest := next((entry for entry in live if entry not in needed), None):
-                recycling.end_life(oldest)
+                endings.end_life(oldest)
     if pool.in_use >= size:
         raise _full(pool)
 
@@ -123,7 +123,7 @@ def _spawn_one(
     except BaseException:
         # Its own failure is the one to report.
         with suppress(PoolError):
-            recycling.end_lives([entry] if entry.lives(life) else [])
+            endings.end_lives([entry] if entry.lives(life) else [])
         raise
     counters = pool.counters
     counters["spawned"] += 1
@@ -233,7 +233,7 @@ def _link_to_scene(
     playback: Playback | None,
 ) -> None:
     objects, places = entry.objects, batch.pending.places.pop(entry, None)
-    cache = caching.cache_of(entry.pool) if entry.status is Status.CACHED else None
+    home = cache.cache_of(entry.pool) if entry.status is Status.CACHED else None
     entry.move(Status.BUSY)
     scene = context.scene_with(target) if plan.physical else context.scene()
     if plan.physical and not rigid.can_join(objects, scene):
@@ -244,10 +244,10 @@ def _link_to_scene(
     finally:
         batch.pending.trash.add_dropped(dropped, entry.born)
     for obj, collections in zip(objects, places or repeat([]), strict=False):
-        if not (caching.unlink(obj, cache) if cache else collections is not None):
+        if not (cache.unlink(obj, home) if home else collections is not None):
             raise CannotRestoreError("a part was deleted")
         if collections != [target]:
-            caching.relink(obj, collections or (), target)
+            cache.relink(obj, collections or (), target)
     if plan.physical:
         rigid.join(objects, scene, target)
     for position in plan.hidden if datablocks.is_public(target) else ():
@@ -268,13 +268,13 @@ def prewarm(pool: PoolState, count: int) -> int:
             # One at a time for a hook, which may change the prefab or the pool.
             hooked = hooks.any_for(pool, "on_create")
             for entry in [_create(pool, plan)] if hooked else copying.create(pool, plan, missing):
-                if caching.can_stay_warm(entry):
+                if cache.can_stay_warm(entry):
                     # The root last, so that after Ctrl+C a half-linked one counts as deleted.
                     for obj in (*entry.objects[1:], entry.objects[0]):
-                        caching.relink(obj, (), context.scene().collection)
-                    caching.keep_warm(entry)
+                        cache.relink(obj, (), context.scene().collection)
+                    cache.keep_warm(entry)
                 else:
-                    caching.move_to_cache(entry, [[] for _obj in entry.objects])
+                    cache.move_to_cache(entry, [[] for _obj in entry.objects])
                 made += 1
     return made
 

@@ -14,7 +14,7 @@ from bpy.types import Scene
 from ..blender import context
 from ..errors import PoolError
 from ..storage.entries import Entry
-from . import batch, delays, destroying, hooks, recycling
+from . import batch, delays, destroying, endings, hooks
 
 _POLL_SECONDS = 0.05
 
@@ -76,7 +76,7 @@ def end_in_place(due: list[Entry]) -> None:
     destroying.notice_deleted(due)
     entries, ended = [entry for entry in due if not _must_wait(entry)], batch.ended
     try:
-        recycling.end_lives(entries)
+        endings.end_lives(entries)
     except PoolError:
         # There is no caller to tell, and an exception would stop the timer.
         _log.exception("A hook failed when a delay ended")

@@ -7,7 +7,7 @@ from typing import Any
 from bpy.types import Object
 
 from ..blender import hierarchy
-from ..blender.concealment import NONE, Mark
+from ..blender.visibility import NONE, Mark
 from . import rna, values
 from .aspects import KINDS
 from .values import Current, Member

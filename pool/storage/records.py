@@ -13,8 +13,8 @@ from bpy.types import ID, Collection, Object, Text
 
 from .. import validate
 from ..blender import compat, datablocks
-from ..blender.concealment import Mark, Stage
 from ..blender.datablocks import Block
+from ..blender.visibility import Mark, Stage
 from ..errors import DamagedError, Message, PoolError
 from ..prefab import encoding
 

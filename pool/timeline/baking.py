@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Collection, Scene
 
 from ..blender import context, datablocks
-from ..copies import caching, measuring, plans
+from ..copies import cache, measuring, plans
 from ..errors import Message
 from ..lifecycle import batch
 from ..prefab import clips
@@ -16,7 +16,7 @@ from ..storage.entries import PoolState, Status
 from ..storage.lives import Lives
 from ..storage.pool_record import Need
 from ..storage.take_record import TakeRecord
-from . import crowd_bake, exporting, object_bake, recording
+from . import crowd_bake, keyframes, object_bake, recording
 from .object_bake import Progress as Progress
 
 
@@ -74,7 +74,7 @@ def bake(
     record = store()
     try:
         uid, collection = record.uid, _collection(name, record, scene)
-        exporting.release(uid)
+        keyframes.release(uid)
         crowd_bake.free(
             [(p, c) for p, c in crowd_bake.crowds_of(uid) if not crowd or p not in by_pool]
         )
@@ -122,7 +122,7 @@ def _collection(name: str, record: TakeRecord, scene: Scene) -> Collection:
 
 
 def unbake(uid: str | None, record: TakeRecord | None = None) -> None:
-    exporting.release(uid)
+    keyframes.release(uid)
     object_bake.free(object_bake.entries_of(uid))
     crowd_bake.free(crowd_bake.crowds_of(uid))
     _forget_bakes()
@@ -132,7 +132,7 @@ def unbake(uid: str | None, record: TakeRecord | None = None) -> None:
         batch.commit()
         for obj in list(collection.objects):
             if (entry := index.current().owner(obj)) and entry.status is Status.WARM:
-                caching.relink(obj, [collection], scene.collection)
+                cache.relink(obj, [collection], scene.collection)
         if not collection.objects and not collection.children:
             datablocks.delete([collection])
 

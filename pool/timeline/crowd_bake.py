@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..blender import transform
 from ..blender.nodes import Builder
-from ..copies import models as model_copies
+from ..copies import crowd_cleanup as model_copies
 from ..copies import plans
 from ..crowds import arguments, coloring, drawing, models
 from ..geometry.rows import Floats, product

@@ -12,15 +12,16 @@ from .. import validate
 from ..blender import datablocks, scene_scan
 from ..copies import children, copying, plans
 from ..errors import CannotRestoreError, Message, PoolError
-from ..lifecycle import batch, destroying, renewing, spawning, timers
+from ..lifecycle import batch, destroying, spawning, timers
 from ..prefab.aspects.modifiers import emitters, simulates
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.lives import NO_INDEX, Lives
-from . import exporting, keying, lanes, recording, strips
-from .lanes import Lane
+from ..updates import replace
+from . import assignment, keyframes, recording, strips
+from .assignment import Lane
 
 MAX_KEYS = 20_000_000
 
@@ -49,7 +50,7 @@ def plan_lanes(
     earlier = {life: entry for entry in baked for life in entry.row.lives}
     if renumbered is not None:
         earlier = {new: earlier[old] for old, new in renumbered.items() if old in earlier}
-    found = lanes.assign(lives, earlier)
+    found = assignment.assign(lives, earlier)
     _require_few_objects(sum(parts[lane.style.pool] for lane in found))
     needed, freed = Counter(lane.style.pool for lane in found), Counter(e.pool for e in baked)
     for pool in by_pool:
@@ -86,7 +87,7 @@ def _require_small(lives: Lives, parts: np.ndarray) -> None:
     if keys > MAX_KEYS:
         message = "The bake would need about {} keys, above the limit of {}. Bake it as a crowd."
         raise PoolError(message, f"{keys:,}", f"{MAX_KEYS:,}")
-    _require_few_objects(lanes.most_at_once(lives) * int(parts.min()))
+    _require_few_objects(assignment.most_at_once(lives) * int(parts.min()))
 
 
 def _require_few_objects(count: int) -> None:
@@ -121,7 +122,7 @@ def bake(
     for done, (lane, own) in enumerate(zip(planned, pieces, strict=True)):
         systems += _key(_instance_for(uid, lane, collection), own, fps)
         progress((done + 1) / len(planned))
-    exporting.keep_evaluated(uid, (entry.objects[0] for entry in entries_of(uid)), scene)
+    keyframes.keep_evaluated(uid, (entry.objects[0] for entry in entries_of(uid)), scene)
     if systems:
         _cache_particles(scene, systems, lives)
 
@@ -138,7 +139,7 @@ def _instance_for(uid: str, lane: Lane, collection: Collection) -> Entry:
                 raise CannotRestoreError("a part was deleted")
             copying.restore(entry, plans.plan_of(pool), None)
         except CannotRestoreError:
-            entry = renewing.replace(entry)
+            entry = replace.replace(entry)
     entry.row.take, entry.row.lives = uid, lane.lives
     if lane.style.text is not None:
         texts = (obj.data for obj in entry.objects if isinstance(obj.data, TextCurve))
@@ -148,12 +149,12 @@ def _instance_for(uid: str, lane: Lane, collection: Collection) -> Entry:
 
 def _key(entry: Entry, lives: Lives, fps: float) -> list[tuple[Object, str]]:
     assert entry.binding is not None
-    keyer = keying.Keyer(entry.binding, lives, fps)
+    keyer = keyframes.Keyer(entry.binding, lives, fps)
     try:
         keyer.write()
     finally:
         entry.set_leftovers([*keyer.leftovers, *keyer.actions.values()])
-        entry.row.checksums = [keying.checksum(a, obj) for obj, a in keyer.actions.items()]
+        entry.row.checksums = [keyframes.checksum(a, obj) for obj, a in keyer.actions.items()]
     return keyer.systems
 
 
@@ -183,7 +184,7 @@ def free(entries: list[Entry]) -> None:
     entries = [entry for entry in entries if entry.status is Status.BAKED]
     for entry in entries:
         if datablocks.exists(entry.objects[0]):
-            keying.give_size(entry.objects[0])
+            keyframes.give_size(entry.objects[0])
         _strip(entry)
     # What the user has hung on a baked instance is part of their shot, not leftovers of a life.
     parts = {obj for entry in entries for obj in entry.present()}
@@ -214,7 +215,7 @@ def _strip(entry: Entry) -> None:
         if data is None:
             continue
         action = data.action
-        if action and (action not in leftovers or keying.checksum(action, obj) not in sums):
+        if action and (action not in leftovers or keyframes.checksum(action, obj) not in sums):
             action.use_fake_user = True
         for strip in (strip for track in data.nla_tracks for strip in track.strips):
             if strip.action and strip.action.users == 1:

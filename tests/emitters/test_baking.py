@@ -11,7 +11,7 @@ from shots import bake, change, close, event, gun, places, pool, wall
 import prefab_pool as pp
 from prefab_pool.operators.emitter_properties import emitter_of
 from prefab_pool.pool.emitters import baking
-from prefab_pool.pool.emitters.cautions import cautions
+from prefab_pool.pool.emitters.baking import cautions
 from prefab_pool.pool.emitters.preview import Previewer
 from prefab_pool.pool.emitters.settings import Emitter
 

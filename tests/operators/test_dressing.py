@@ -20,7 +20,7 @@ from helpers import (
 from mathutils import Euler, Matrix, Vector
 
 import prefab_pool as pp
-from prefab_pool.pool.editor import dressing, overview
+from prefab_pool.pool.editor import actions, overview
 
 
 def matrices(pool):
@@ -332,7 +332,7 @@ def test_camera_icon_is_warned_of(addon, ship):
     assert overview.render_warning("ship") is None
     ship.hide_render = True
     assert "will not render after an update" in overview.render_warning("ship")
-    dressing.update_instances("ship")
+    actions.update_instances("ship")
     ship.hide_render = False
     addon.spawn()
     assert 'Spawns of "ship" do not render' in overview.render_warning("ship")

@@ -5,7 +5,7 @@ from bpy.types import ID
 from ..blender import datablocks, scene_scan
 from ..storage.crowd_record import CrowdRecord, ModelRecord
 from ..storage.entries import PoolState, Status
-from . import caching
+from . import cache
 from .trash import Trash
 
 
@@ -31,7 +31,7 @@ def release(pool: PoolState, model: ModelRecord) -> None:
     entry = pool.entries[Status.MODEL].get(model.entry)  # type: ignore[arg-type]
     model.entry = model.playback = None
     if entry:
-        caching.move_to_cache(entry, [list(filter(None, [model.collection]))] * len(entry.objects))
+        cache.move_to_cache(entry, [list(filter(None, [model.collection]))] * len(entry.objects))
 
 
 def _is_shared(crowd: CrowdRecord) -> bool:

@@ -7,31 +7,32 @@ from numpy.typing import ArrayLike
 
 from ..blender import transform
 from ..copies import measuring, plans
-from ..geometry import rows
+from ..geometry import rotations, rows
 from ..geometry.rows import Floats
 from ..storage import index, lives
 from ..storage.entries import PoolState
 from ..storage.lives import Lives
 from ..timeline import recording
 from ..timeline.baking import Progress
-from . import events, flights, source, variation
+from . import firing, flights, variation
+from .firing import Origins
 from .flights import Flights
-from .scenery import Scenery
-from .settings import Emitter
+from .scene_inputs import Scenery
+from .settings import Emitter, Event
 from .variation import Dice
 
 
 def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
     for spawner in (emitter, *emitter.all_events):
         index.current().require(spawner.pool)
-    origins = source.origins(emitter, scenery, source.times(emitter, scenery))
+    origins = firing.origins(emitter, scenery, firing.times(emitter, scenery))
     dice = Dice(emitter.seed, len(origins))
     hues = dice.roll("color")
     fired, flown = _fire(emitter, origins, scenery, dice, hues, progress)
     pieces, shots = [fired], [origins.shot[flown.frames > 0]]
     # Numbered from the list, so that `end_pool` leaves the others' random numbers alone.
     for number, event in enumerate(emitter.all_events, 1 if emitter.end_pool else 2):
-        own, origins = events.spawns(emitter, event, flown)
+        own, origins = spawns(emitter, event, flown)
         if len(origins):
             dice = Dice(emitter.seed, len(origins), number)
             own_hues = dice.roll("color")
@@ -48,7 +49,7 @@ def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
 
 def _fire(
     emitter: Emitter,
-    origins: source.Origins,
+    origins: firing.Origins,
     scenery: Scenery,
     dice: Dice,
     hues: Floats,
@@ -84,3 +85,15 @@ def _fire(
 def _extent(pool: PoolState) -> Floats | None:
     corners = measuring.bounds(pool)
     return np.array(corners[1] - corners[0]) if corners else None
+
+
+def spawns(emitter: Emitter, event: Event, flights: Flights) -> tuple[Emitter, Origins]:
+    """The event as an emitter of its own, and where that fires."""
+    causes = {"START": flights.starts, "HIT": flights.hits, "END": flights.ends}[event.on]
+    recording.require_few(len(causes) * event.count, 0)
+    # By shot, so that more shots leave the random numbers of the first alone.
+    origins = causes.chosen(np.repeat(np.argsort(causes.shot, kind="stable"), event.count))
+    own = emitter.for_event(event)
+    if event.upright:
+        return own, replace(origins, rotation=rotations.none(len(origins)))
+    return replace(own, axis=emitter.axis) if event.on == "START" else own, origins

@@ -1,16 +1,17 @@
 """Writing the lives of one instance as plain keys, NLA strips and particle systems."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, FCurve, Object
+from bpy.types import ID, Action, FCurve, Object, Scene
 from numpy.typing import ArrayLike
 
 from ..blender import compat, context
-from ..copies import stand_ins
+from ..blender.datablocks import PREFIX
+from ..copies import prototype_copies
 from ..geometry.rows import Floats
 from ..prefab import clips, rna, warm
 from ..prefab.aspects import animation
@@ -20,7 +21,6 @@ from ..prefab.clips import Mode
 from ..prefab.restore_plan import Binding
 from ..storage.lives import NO_INDEX, Lives, firsts_of
 from . import motion, strips
-from .exporting import REST_FRAME
 from .strips import TRACK_PREFIX, Timing
 
 _CONSTANT, _LINEAR = 0, 1
@@ -53,7 +53,7 @@ class Keyer:
             if value:
                 strips.add(member, animation.playing(value), begin, self._clip, self._timings)
         if self._plan.prototypes and (self._lives.pass_index != NO_INDEX).any():
-            copies, made = stand_ins.give(members[: len(self._plan.objects)])
+            copies, made = prototype_copies.give(members[: len(self._plan.objects)])
             self.leftovers += made
             for copy in copies:
                 self._key_look(copy)
@@ -222,3 +222,38 @@ def checksum(action: Action, owner: ID) -> int:
             points.foreach_get(name, numbers)
             result = zlib.crc32(numbers.tobytes(), result)
     return result >> 1
+
+
+# Later than any life. Exporters take bind poses and fixed visibility from the current frame, so on
+# this one every instance has its size and is enabled in viewports.
+REST_FRAME = 1_000_000
+
+
+def _key(uid: str | None) -> str:
+    return f"_{PREFIX}_take_{uid}"
+
+
+def keep_evaluated(uid: str, roots: Iterable[Object], scene: Scene) -> None:
+    """Let exporters see the zero scale of a baked instance between its lives.
+
+    Blender does not evaluate a hidden object unless something visible depends on it, so an exporter
+    would read the transform of its last visible frame. A muted driver on the scene is such a thing.
+    """
+    scene[_key(uid)] = 0.0
+    curve = scene.driver_add(f'["{_key(uid)}"]')
+    assert curve.driver is not None
+    curve.mute, curve.driver.type = True, "SUM"
+    for number, root in enumerate(roots):
+        variable = curve.driver.variables.new()
+        variable.name, variable.type = f"root_{number}", "TRANSFORMS"
+        variable.targets[0].id = root
+
+
+def release(uid: str | None) -> None:
+    for scene in bpy.data.scenes:
+        if not scene.library and _key(uid) in scene:  # type: ignore[operator]
+            scene.driver_remove(f'["{_key(uid)}"]')
+            del scene[_key(uid)]
+            data = scene.animation_data
+            if data and not (data.action or data.drivers or data.nla_tracks):
+                scene.animation_data_clear()

@@ -12,7 +12,7 @@ from ..errors import PoolError
 from ..geometry import rotations
 from ..geometry.rows import Floats, Ints
 from ..timeline import recording
-from .scenery import Scenery
+from .scene_inputs import Scenery
 from .settings import Emitter
 
 MAX_FRAMES = 50_000

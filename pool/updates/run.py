@@ -9,9 +9,10 @@ from bpy.types import Object
 from ..blender import compat, context, datablocks, hierarchy, rigid, scene_scan
 from ..blender.datablocks import MARK
 from ..blender.transform import Placement
-from ..copies import copying, plans, stand_ins
-from ..copies.following import Following
+from ..copies import copying, plans, prototype_copies
 from ..errors import PoolError
+from ..lifecycle import batch, destroying
+from ..lifecycle.options import Options, SpawnOptions
 from ..prefab import clips
 from ..prefab.aspects.objects import TRANSFORM_FIELDS
 from ..prefab.clips import Mode, Playback
@@ -19,8 +20,8 @@ from ..prefab.restore_plan import RestorePlan
 from ..storage import origins
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.origins import Given, Origin
-from . import batch, destroying, renewing
-from .options import Options, SpawnOptions
+from . import replace
+from .diff import Following
 
 Item = TypeVar("Item")
 
@@ -77,7 +78,7 @@ class _Update:
         options = Options.parse(_overrides(entry))
         options.apply_overrides(twin)
         if entry.has_leftovers:
-            stand_ins.take_back(entry.present())
+            prototype_copies.take_back(entry.present())
         following = Following(entry, base, twin, new, self._placed)
         root, before, data_before = entry.objects[0], entry.present(), entry.data()
         replaced, partial = following.write()
@@ -137,7 +138,7 @@ class _Update:
         hidden = {twin: own.hide_get(view_layer=layer) for own, twin in replaced.items()}
         rigid.leave(replaced)
         for own, twin in replaced.items():
-            renewing.hand_over(own, twin, homes[0])
+            replace.hand_over(own, twin, homes[0])
         for obj in added:
             for collection in () if obj in hidden else homes:
                 collection.objects.link(obj)

@@ -5,13 +5,13 @@ from collections import OrderedDict
 from bpy.types import Collection, Object
 
 from ..blender import context, datablocks, rigid
-from ..copies import caching, copying, outside, plans
+from ..copies import cache, copying, plans, references
 from ..errors import CannotRestoreError
+from ..lifecycle import batch, hooks, spawning
 from ..prefab.clips import Mode, Playback
 from ..storage import index, origins
 from ..storage.entries import Entry, Status
 from ..storage.origins import Given
-from . import batch, hooks, spawning
 
 
 def restore_live(entry: Entry) -> Entry:
@@ -61,7 +61,7 @@ def replace(old: Entry, parent: Object | None = None, playback: Playback | None 
         hooks.run(old, "on_destroy")
     finally:
         if not old.dropped:
-            own = outside.own_data(old)
+            own = references.own_data(old)
             batch.pending.trash.add_instances([old])
             rigid.leave(old.present())
             for before, after in pairs:
@@ -93,7 +93,7 @@ def hand_over(old: Object, new: Object, target: Collection) -> None:
     for collection in set(collections) - set(new.users_collection):
         collection.objects.link(new)
     if collections and target not in collections:
-        caching.unlink(new, target)
+        cache.unlink(new, target)
     old.user_remap(new)
     old.name = "Replaced"
     new.name = name

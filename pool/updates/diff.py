@@ -12,6 +12,8 @@ from bpy.types import ID, Collection, Object
 
 from ..blender import transform
 from ..blender.transform import Channels
+from ..copies import references
+from ..copies.trash import recast
 from ..prefab import values, warm
 from ..prefab.aspects import ANIMATION, DRIVERS, KINDS, PROPERTIES
 from ..prefab.aspects.animation import TRACK_NAME
@@ -22,10 +24,9 @@ from ..prefab.clips import Mode
 from ..prefab.restore_plan import PartValues
 from ..storage.entries import Entry
 from ..storage.origins import Given, Origin, with_inner
-from . import fitting, outside
-from .fitting import Wanted
-from .merging import merge, merge_animation, outline
-from .trash import recast
+from . import write
+from .merge import merge, merge_animation, outline
+from .write import Wanted
 
 _DATA_ASPECTS: list[Builtin] = [*PROPERTIES, DataSettings(), ANIMATION, DRIVERS]
 _ROTATION = ("rotation_mode", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
@@ -97,7 +98,7 @@ class Following:
     def _choose_data(self) -> Members:
         """The twin's data where the prefab's has another content, unless the user has edited it."""
         now = dict(zip(self._new.keys, self._new.states, strict=True))
-        unshared, chosen = outside.own_data(self._entry), {}
+        unshared, chosen = references.own_data(self._entry), {}
         for key in self._new.data_keys:
             own = self._own.get(key)
             family = [k for k in self._was | now if k.partition(".")[0] == key]
@@ -200,7 +201,7 @@ class Following:
 
     def write(self) -> tuple[dict[Object, Object], list[Object]]:
         """Return the objects that their twins must replace, and those that follow only in part."""
-        unshared = outside.own_data(self._entry)
+        unshared = references.own_data(self._entry)
         for key in self._new.data_keys:
             own, block = self._own.get(key), self.members[key]
             if isinstance(block, Collection):
@@ -217,7 +218,7 @@ class Following:
             own, twin = self.members[key], self.twins[key]
             if not (isinstance(own, Object) and isinstance(twin, Object)):
                 partial.append(self._entry.objects[0])
-            elif own != twin and fitting.write(twin, self._wanted[key], own):
+            elif own != twin and write.write(twin, self._wanted[key], own):
                 self.members[key] = replaced[own] = twin
             else:
                 partial.append(own)
@@ -226,7 +227,7 @@ class Following:
     def _write(self, key: str) -> bool:
         twin = self.twins.get(key)
         wanted = [(aspect, values.substitute(value, recast)) for aspect, value in self._wanted[key]]
-        return twin is None or fitting.write(recast(self.members[key]), wanted, twin)
+        return twin is None or write.write(recast(self.members[key]), wanted, twin)
 
     def _refill(self, mirror: Collection) -> None:
         # All of them, as a Boolean modifier's result depends on the order.

@@ -12,9 +12,9 @@ from ..geometry.surfaces import NOTHING
 from ..timeline import recording
 from . import collision
 from .collision import Hits
-from .scenery import Scenery
+from .firing import Origins
+from .scene_inputs import Scenery
 from .settings import Emitter
-from .source import Origins
 from .variation import Shots
 
 # After so many hits in one frame, a shot waits at the last for the next frame.

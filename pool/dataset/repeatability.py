@@ -1,9 +1,15 @@
-"""The names of instances in an episode. Cryptomatte and Object Info's Random follow them."""
+"""What makes an episode render the same whatever came before it: names, and the order of lights.
+
+Cryptomatte and Object Info's Random follow the names. Cycles' noise follows the order of the suns
+and, without the light tree, of all that emits. That is their order in the collections, or with
+persistent data the order that renders met them in.
+"""
 
 import zlib
+from collections.abc import Iterable
 
 import bpy
-from bpy.types import Object
+from bpy.types import Collection, Object, Scene
 
 from ..blender import datablocks
 from ..blender.datablocks import SUFFIX
@@ -35,3 +41,24 @@ def name_by_order(obj: Object, key: str, number: int) -> None:
 
 def name_plainly(obj: Object, key: str) -> None:
     obj.name = part_name(obj) or key
+
+
+def light_order_matters(scene: Scene, objects: Iterable[Object]) -> bool:
+    return str(scene.render.engine) == "CYCLES" and (
+        not getattr(scene.cycles, "use_light_tree", True)
+        or any(obj.type == "LIGHT" and getattr(obj.data, "type", "") == "SUN" for obj in objects)
+    )
+
+
+def put_lights_last(scene: Scene, objects: list[Object], collection: Collection) -> None:
+    """Give reused objects the place that new ones would have."""
+    for obj in objects:
+        collection.objects.unlink(obj)
+        collection.objects.link(obj)
+    forget_light_order(scene)
+
+
+def forget_light_order(scene: Scene) -> None:
+    if scene.render.use_persistent_data:
+        scene.render.use_persistent_data = False
+        scene.render.use_persistent_data = True

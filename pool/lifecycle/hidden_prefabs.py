@@ -10,16 +10,16 @@ from contextlib import contextmanager
 import bpy
 from bpy.types import Collection, Object, Scene
 
-from ..blender import concealment, context, datablocks, hierarchy, rigid, scene_scan
+from ..blender import context, datablocks, hierarchy, rigid, scene_scan, visibility
 from ..blender.hierarchy import Prefab
 from ..copies import plans
 from ..errors import Message, PoolError
-from ..lifecycle import handlers
 from ..prefab import encoding
 from ..prefab.encoding import OFFLINE
 from ..storage import index
 from ..storage.entries import PoolState
 from ..storage.shelf_record import ShelfRecord
+from . import handlers
 
 Link = tuple[Collection, Prefab]
 
@@ -43,7 +43,7 @@ def hide(prefab: Prefab) -> None:
         if part.select_get():
             part.select_set(False)
     inner = hierarchy.collections_within(item for _, item in links if isinstance(item, Collection))
-    stage = concealment.stage_of(scene, context.view_layer(), [])
+    stage = visibility.stage_of(scene, context.view_layer(), [])
     stage = {item: mark for item, mark in stage.items() if item in inner}
     stage |= zip(parts, plans.marks(prefab, parts), strict=True)
     shelf = ShelfRecord.create(prefab, scene.name)
@@ -119,7 +119,7 @@ def put_back(prefab: Prefab) -> bool:
         for item in held:
             if item not in homed:
                 _link(top, item)
-        concealment.restage(context.view_layer_of(home_scene), stage)
+        visibility.restage(context.view_layer_of(home_scene), stage)
         worlds = {c for own in rigid.memberships(parts_of(prefab)).values() for c in own}
         for world in filter(None, (scene.rigidbody_world for scene in bpy.data.scenes)):
             if not worlds.isdisjoint((world.collection, world.constraints)):
