@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, StringProperty
 from bpy.types import AssetRepresentation, Context, Event
 
 from ..pool.editor import actions, overview
-from ..pool.editor.actions import Source
+from ..pool.editor.actions import PrefabSource
 from ..pool.errors import Message, PoolError
 from .base import PoolOperator, Result, nothing_selected, render_warnings, selected
 from .messages import CONTEXT
@@ -22,7 +22,7 @@ class NewPoolOperator(PoolOperator):
         options={"SKIP_SAVE"},
     )
 
-    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
+    def prefabs(self, context: Context) -> list[tuple[str, PrefabSource]]:
         """A name for each pool, and its prefab."""
         raise NotImplementedError
 
@@ -41,8 +41,8 @@ class PREFAB_POOL_OT_new_pool(NewPoolOperator):
     bl_description = "Make a pool for each selected object, with its descendants as the prefab"
     poll_message = staticmethod(nothing_selected)
 
-    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
-        return [(obj.name, Source(obj)) for obj in actions.top_prefabs(selected(context))]
+    def prefabs(self, context: Context) -> list[tuple[str, PrefabSource]]:
+        return [(obj.name, PrefabSource(obj)) for obj in actions.top_prefabs(selected(context))]
 
 
 def _search_collections(_self: object, _context: Context, _text: str) -> list[str]:
@@ -70,12 +70,12 @@ class PREFAB_POOL_OT_new_pool_from_collection(NewPoolOperator):
             self.collection = context.collection.name
         return context.window_manager.invoke_props_dialog(self)
 
-    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
+    def prefabs(self, context: Context) -> list[tuple[str, PrefabSource]]:
         found = bpy.data.collections.get(self.collection) if self.collection else context.collection
         if found is None:
             message = 'There is no collection "{}". Choose one from the list.'
             raise PoolError(message, self.collection)
-        return [(found.name, Source(found))]
+        return [(found.name, PrefabSource(found))]
 
 
 class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
@@ -107,9 +107,9 @@ class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
+    def prefabs(self, context: Context) -> list[tuple[str, PrefabSource]]:
         name = self.prefab or Path(self.filepath).stem or "Prefab"
-        return [(name, Source(self.filepath, self.prefab or None, self.link))]
+        return [(name, PrefabSource(self.filepath, self.prefab or None, self.link))]
 
 
 def _assets(context: Context) -> list[AssetRepresentation]:
@@ -132,9 +132,14 @@ class PREFAB_POOL_OT_new_pool_from_assets(NewPoolOperator):
     def poll_message(context: Context) -> str | None:
         return None if _assets(context) else "Select objects or collections in the Asset Browser"
 
-    def prefabs(self, context: Context) -> list[tuple[str, Source]]:
+    def prefabs(self, context: Context) -> list[tuple[str, PrefabSource]]:
         return [
-            (a.name, Source(a.local_id) if a.local_id else Source(a.full_library_path, a.name))
+            (
+                a.name,
+                PrefabSource(a.local_id)
+                if a.local_id
+                else PrefabSource(a.full_library_path, a.name),
+            )
             for a in _assets(context)
         ]
 

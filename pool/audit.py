@@ -130,7 +130,7 @@ def _crowd_problems(pool: PoolState) -> Iterator[_Problem]:
             yield Finding(pool.key, Message(message, crowd.name)), partial(batch.commit, [pool])
         elif not models.are_whole(pool, crowd):
             message = 'Models of the crowd "{}" were deleted or renamed. Repair replaces them.'
-            fix = partial(models.follow, pool) if _can_copy(pool) else None
+            fix = partial(models.refresh_models, pool) if _can_copy(pool) else None
             yield Finding(pool.key, Message(message, crowd.name)), fix
 
 

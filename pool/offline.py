@@ -125,7 +125,7 @@ def _renew(changed: list[Prefab]) -> None:
             plans.start_afresh(pool)
             if pool.record.crowds() and batch.in_object_mode():
                 with batch.opened():
-                    models.follow(pool)
+                    models.refresh_models(pool)
 
 
 def _require_writable(prefab: Prefab) -> None:

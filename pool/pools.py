@@ -31,7 +31,7 @@ from .lifecycle import (
 from .lifecycle.batch import commit, destroy, in_object_mode, opened, require_object_mode
 from .lifecycle.instance import Instance, handle
 from .lifecycle.options import PLACEMENT, Options, PlacedSpawnOptions, SpawnOptions
-from .lifecycle.registry import PrefabOrPath, Source
+from .lifecycle.registry import PrefabOrPath, PrefabSource
 from .lifecycle.requests import Request
 from .settings import Settings, Stats
 from .storage import index
@@ -260,7 +260,7 @@ def update_instances(state: PoolState) -> Outcome:
     with opened():
         outcome = update(state)
         if state.record.crowds():
-            models.follow(state)
+            models.refresh_models(state)
     return outcome
 
 
@@ -300,7 +300,7 @@ def get_pool(
     :param settings: Fields of `Settings` to change. The others stay.
     """
     prewarm = validate.count(prewarm, "prewarm")
-    with registry.obtained(key, Source(prefab, name, link), **settings) as state:
+    with registry.get_or_create(key, PrefabSource(prefab, name, link), **settings) as state:
         # Live ones count, so that calling again does not grow the pool.
         if prewarm > state.in_use + state.idle:
             spawning.prewarm(state, prewarm - state.in_use)
@@ -314,7 +314,7 @@ def all_pools() -> list[Pool]:
     ]
 
 
-def _spawner(key: str, source: Source, given: PlacedSpawnOptions) -> Callable[[], Instance]:
+def _spawner(key: str, source: PrefabSource, given: PlacedSpawnOptions) -> Callable[[], Instance]:
     """Check the arguments now, and spawn when the result is called."""
     place = transform.parse(*map(given.get, PLACEMENT))  # type: ignore[arg-type]
     handlers.open_file()
@@ -322,7 +322,7 @@ def _spawner(key: str, source: Source, given: PlacedSpawnOptions) -> Callable[[]
 
     def run() -> Instance:
         options.check_blocks()
-        with registry.obtained(key, source) as state:
+        with registry.get_or_create(key, source) as state:
             return _spawn(state, [place], options)[0]
 
     return run
@@ -337,7 +337,7 @@ def spawn(
     **options: Unpack[PlacedSpawnOptions],
 ) -> Instance:
     """`get_pool` and `Pool.spawn` in one call, with the arguments of both."""
-    return _spawner(key, Source(prefab, name, link), options)()
+    return _spawner(key, PrefabSource(prefab, name, link), options)()
 
 
 def spawn_async(
@@ -350,7 +350,7 @@ def spawn_async(
     **options: Unpack[PlacedSpawnOptions],
 ) -> Request:
     """Queue a `spawn`. `callback(request)` runs when it has succeeded or failed."""
-    run = _spawner(validate.key(key), Source(prefab, name, link), options)
+    run = _spawner(validate.key(key), PrefabSource(prefab, name, link), options)
     return Request((run() for _ in range(1)), callback)
 
 

@@ -10,7 +10,7 @@ from bpy.types import ID, BlendData, Collection, Object
 # Every custom property of this add-on starts with this.
 PREFIX = "prefab_pool"
 # On each object and object data that a pool made, and so also on the user's duplicates of them.
-MARK = f"{PREFIX}_part"
+PART_KEY = f"{PREFIX}_part"
 # On the collections that pools keep outside the scenes.
 PRIVATE = f"{PREFIX}_private"
 # What Blender adds to a name that is taken.

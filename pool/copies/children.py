@@ -8,7 +8,7 @@ from bpy.types import Collection, Object
 from mathutils import Matrix
 
 from ..blender import context, datablocks, hierarchy, rigid
-from ..blender.datablocks import MARK, has
+from ..blender.datablocks import PART_KEY, has
 from ..blender.hierarchy import ancestry
 from ..blender.scene_scan import SceneScan
 from ..prefab.aspects.objects import HIDE_FLAGS
@@ -35,7 +35,7 @@ class Protection:
         # The mark is on other instances, and on the user's duplicates of any.
         return (
             owner.pool.settings.extra_children == "DETACH"
-            or has(obj, MARK)
+            or has(obj, PART_KEY)
             or has(obj, OFFLINE)
             or obj.use_fake_user
             or obj.asset_data is not None

@@ -9,7 +9,7 @@ import bpy
 from bpy.types import ID, Collection, Object
 
 from ..blender import context, datablocks, rigid, selection
-from ..blender.datablocks import MARK, Block
+from ..blender.datablocks import PART_KEY, Block
 from ..errors import CannotRestoreError
 from ..prefab import clips, values, warm
 from ..prefab.aspects import ANIMATION
@@ -39,11 +39,11 @@ def create(pool: PoolState, plan: RestorePlan, count: int = 1) -> Iterator[Entry
 def _assemble(pool: PoolState, plan: RestorePlan, objects: list[Object], loose: list[ID]) -> Entry:
     for obj, name in zip(objects, plan.names, strict=True):
         obj.pop(OFFLINE, None)
-        obj[MARK] = {"name": name}
+        obj[PART_KEY] = {"name": name}
     if plan.has_root_empty:
         objects.insert(0, bpy.data.objects.new(pool.key, None))
         loose.append(objects[0])
-        objects[0][MARK] = {}
+        objects[0][PART_KEY] = {}
     twins = dict(zip(plan.objects, objects, strict=True))
     data = [
         _mirror(source.block, twins, loose)
@@ -55,7 +55,7 @@ def _assemble(pool: PoolState, plan: RestorePlan, objects: list[Object], loose: 
     binding = plan.bind(objects, data)
     _run(objects[0], plan.unparented, strict=False)
     for member, position in plan.linking:
-        _run(binding.members[member], binding.steps[member][position], strict=False)
+        _run(binding.blocks[member], binding.steps[member][position], strict=False)
     entry = pool.add(objects, data)
     entry.binding = binding
     pool.counters["created"] += 1
@@ -100,7 +100,7 @@ def _mirror(collection: Collection, twins: dict[Object, Object], loose: list[ID]
 
 def part_name(obj: Object) -> str:
     """The name that the prefab's part had when `obj` was copied from it. Empty for a root empty."""
-    return str(datablocks.get(obj, MARK, {}).get("name", ""))
+    return str(datablocks.get(obj, PART_KEY, {}).get("name", ""))
 
 
 def restore(
@@ -119,15 +119,15 @@ def restore(
     strict = entry.used or entry.binding is None or entry.binding.plan is not plan
     try:
         binding = _bind(entry, plan)
-        members, steps = binding.members, binding.steps
+        blocks, steps = binding.blocks, binding.steps
         # First, in case the last life put the root under one of its own parts.
-        _run(members[0], _parenting(plan, parent), strict=strict)
+        _run(blocks[0], _parenting(plan, parent), strict=strict)
         if playback is None and (plan.restarts or plan.is_still) and plan.first_frame is not None:
             start = clips.FAR if plan.is_still else context.scene().frame_current
             playback = Playback(None, start, Mode.SHIFTED)
         if playback:
             steps = _playing(binding, playback)
-        for member, own_steps in zip(members, steps, strict=True):
+        for member, own_steps in zip(blocks, steps, strict=True):
             for step in own_steps:
                 if not step[0](member):
                     if dropped is not None and entry.used:
@@ -138,14 +138,14 @@ def restore(
             for index, position in plan.timed:
                 _check, aspect, value = steps[index][position]
                 assert isinstance(aspect, Timed)
-                aspect.restart(members[index], value)
+                aspect.restart(blocks[index], value)
     except ReferenceError as error:
         raise CannotRestoreError("one of its members was deleted") from error
     if is_first and entry.data_users and not entry.object_data:
         # An earlier release pointed at all of it.
         entry.set_data(entry.data())
     entry.set_playback(playback)
-    if entry.used and not plan.warm and warm.SWITCH in members[0]:
+    if entry.used and not plan.warm and warm.SWITCH in blocks[0]:
         for obj in entry.objects:
             obj.pop(warm.SWITCH, None)
 
@@ -163,7 +163,7 @@ def _bind(entry: Entry, plan: RestorePlan) -> Binding:
         if (len(entry.objects), len(data)) != (len(plan.objects), expected):
             raise CannotRestoreError("its parts are not those of the prefab")
         entry.binding = plan.bind(entry.objects, datablocks.existing(data))
-        if None in entry.binding.members:
+        if None in entry.binding.blocks:
             raise CannotRestoreError("its shape keys or nodes were removed")
     return entry.binding
 

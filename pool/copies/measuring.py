@@ -17,12 +17,12 @@ from .trash import Trash
 
 
 def bounds(pool: PoolState) -> tuple[Vector, Vector] | None:
-    keep_up(pool)
+    remeasure(pool)
     points = _points(pool, plans.plan_for_copying(pool))
     return (Vector(points.min(0).tolist()), Vector(points.max(0).tolist())) if len(points) else None
 
 
-def keep_up(pool: PoolState) -> None:
+def remeasure(pool: PoolState) -> None:
     """Measure again if the snapshot has changed, or a script has deleted the body."""
     settings, record = pool.settings, pool.record
     if settings.size or settings.physics:

@@ -7,7 +7,7 @@ from bpy.types import Action, Collection, Object
 from ..blender import datablocks, hierarchy, visibility
 from ..blender.hierarchy import Prefab
 from ..blender.scene_scan import SceneScan
-from ..blender.visibility import Mark
+from ..blender.visibility import HiddenBy
 from ..errors import PoolError
 from ..files import names, pool_files
 from ..prefab import clips, encoding, snapshot
@@ -237,7 +237,9 @@ def _has_same_data(plan: RestorePlan) -> bool:
     return all([v for _, v in now] == [v for _, v in then] for now, then in pairs)
 
 
-def marks(prefab: Prefab, parts: Sequence[Object], record: PoolRecord | None = None) -> list[Mark]:
+def marks(
+    prefab: Prefab, parts: Sequence[Object], record: PoolRecord | None = None
+) -> list[HiddenBy]:
     """`record` is that of the prefab's pool, which is looked for if it is not given."""
     if record is None:
         records = (pool.record for pool in index.current().pools().values())
@@ -247,6 +249,6 @@ def marks(prefab: Prefab, parts: Sequence[Object], record: PoolRecord | None = N
         if stage and record.name is None:
             return visibility.as_opened(parts, stage)
         return visibility.within(prefab, parts, stage)
-    found = visibility.within(prefab, parts, visibility.stage_around(prefab, parts))
+    found = visibility.within(prefab, parts, visibility.layer_state_around(prefab, parts))
     shelved = {k: v for shelf in ShelfRecord.holding(prefab) for k, v in shelf.stage.items()}
     return [shelved.get(part, mark) for part, mark in zip(parts, found, strict=True)]

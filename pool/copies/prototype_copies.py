@@ -10,7 +10,7 @@ from typing import Any
 from bpy.types import ID, Collection, NodesModifier, NodeTree, Object, ParticleSettings
 
 from ..blender import datablocks
-from ..blender.datablocks import MARK, PRIVATE
+from ..blender.datablocks import PART_KEY, PRIVATE
 from ..prefab import prototypes, rna, values
 from ..prefab.aspects import ANIMATION, animation
 from ..prefab.encoding import OFFLINE
@@ -52,11 +52,11 @@ def held_by(blocks: Iterable[ID | None]) -> list[Object]:
 
 
 def _is_stand_in(block: ID) -> bool:
-    return _ORIGINAL in datablocks.get(block, MARK, ())
+    return _ORIGINAL in datablocks.get(block, PART_KEY, ())
 
 
 def _original(block: Any) -> ID | None:
-    return block[MARK][_ORIGINAL] if block and _is_stand_in(block) else None
+    return block[PART_KEY][_ORIGINAL] if block and _is_stand_in(block) else None
 
 
 class _Maker:
@@ -83,15 +83,15 @@ class _Maker:
             return self.copies[block]
         copy = self.copies[block] = datablocks.plain_copy(block)
         copy.pop(OFFLINE, None)
-        copy[MARK] = {_ORIGINAL: block}
+        copy[PART_KEY] = {_ORIGINAL: block}
 
         def own(item: Any) -> Any:
             return self._copy(item, instancer) if self._leads(item) else item
 
         if isinstance(copy, Collection):
             copy[PRIVATE] = True
-            for members in (copy.objects, copy.children):
-                _replace(members, lambda item: self._copy(item, instancer))
+            for contents in (copy.objects, copy.children):
+                _replace(contents, lambda item: self._copy(item, instancer))
         elif isinstance(copy, Object):
             # Blender puts a copy into the rigid-body worlds of its original.
             for world in copy.users_collection if copy.rigid_body else ():
@@ -116,11 +116,11 @@ def _collections(node: Any) -> list[Collection]:
     return [socket.default_value for socket in node.inputs if socket.type == "COLLECTION"]
 
 
-def _replace(members: Any, other: Callable[[Any], Any]) -> None:
+def _replace(contents: Any, other: Callable[[Any], Any]) -> None:
     """All of them, as their order counts."""
-    for item in list(members):
-        members.unlink(item)
-        members.link(other(item))
+    for item in list(contents):
+        contents.unlink(item)
+        contents.link(other(item))
 
 
 def _point(obj: Object, other: Callable[[Any], Any]) -> None:

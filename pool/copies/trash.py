@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 from bpy.types import ID, Light, Object
 
 from ..blender import datablocks, hierarchy, rigid, scene_scan
-from ..blender.datablocks import MARK
+from ..blender.datablocks import PART_KEY
 from ..prefab import warm
 from ..storage.entries import Entry
 from . import children, prototype_copies
@@ -40,11 +40,11 @@ class Trash:
             if entry.used:
                 self._lives |= dict.fromkeys(entry.present(), entry.born)
             for block in datablocks.existing(entry.object_data.values()) if kept else ():
-                block.pop(MARK, None)
+                block.pop(PART_KEY, None)
             entry.pool.erase(entry)
             for obj in kept:
                 warm.remove(obj)
-                obj.pop(MARK, None)
+                obj.pop(PART_KEY, None)
 
     def add_dropped(self, blocks: Iterable[ID], born: int) -> None:
         """Throw away those of an instance's former data-blocks that were made during its life."""

@@ -21,7 +21,7 @@ from ..lifecycle.instance import Instance
 from ..lifecycle.options import Options
 from ..prefab.clips import Mode, Playback
 from ..storage import index, points
-from ..storage.crowd_record import CrowdRecord, Look
+from ..storage.crowd_record import CrowdRecord, ModelVariant
 from ..storage.entries import PoolState, Status, cleared
 from ..storage.points import Column, Points
 from . import arguments, coloring, drawing, members, models
@@ -113,7 +113,9 @@ class Crowd:
             if frames is None
             else rows.integers(frames, "frames", count, 0, validate.MAX_FRAME)
         )
-        casting = models.Casting(keys, clip_of, now - phases, modes, [], np.zeros(count, np.intp))
+        casting = models.ModelRequest(
+            keys, clip_of, now - phases, modes, [], np.zeros(count, np.intp)
+        )
         # Like an instance, a member always sees the frame of its spawn.
         ends = None if lasts is None else now + np.maximum(lasts, 1)
         return self._spawn(columns, casting, colors, ends)
@@ -209,7 +211,7 @@ class Crowd:
             is_colored = len(set(own)) == 1 and own[0] != coloring.part_colors(plan)[0]
             key, start, mode = playback or (None, 0, models.ON_THE_TIMELINE)
             zero = np.zeros(1, np.intp)
-            casting = models.Casting([key], zero, zero + start, zero + int(mode), [], zero)
+            casting = models.ModelRequest([key], zero, zero + start, zero + int(mode), [], zero)
             deadline = delays.frame_deadlines.get((pool.uid, entry.life))
             colors, ends = (
                 np.array(own[:1]) if is_colored else None,
@@ -265,7 +267,7 @@ class Crowd:
     def _spawn(
         self,
         columns: dict[Column, Floats],
-        casting: models.Casting,
+        casting: models.ModelRequest,
         colors: Floats | None,
         ends: Ints | None,
         *,
@@ -282,7 +284,7 @@ class Crowd:
             record = self._record()
             if (len(record.points()) if record else 0) + count > arguments.MAX_MEMBERS:
                 arguments.require_room(len(self) + count)
-            casting.looks = [Look(coloring.needed(plan, is_given=colors is not None))]
+            casting.looks = [ModelVariant(coloring.needed(plan, is_given=colors is not None))]
             cast = models.cast(plan, casting)
             models.missing(record, cast)
             if starts_clips:
@@ -290,7 +292,7 @@ class Crowd:
             record = record or self._prepare()
             is_current = pool.modelled is plan and models.are_in_step(plan, record)
             if not is_current or not models.are_whole(pool, record):
-                models.follow(pool)
+                models.refresh_models(pool)
             if not has_deltas:
                 columns = arguments.defaults(plan.default_transform) | columns
                 columns = arguments.with_deltas(columns, plan.default_transform)

@@ -25,7 +25,7 @@ from ..prefab.aspects.modifiers import simulates
 from ..prefab.clips import FAR, ClipKey, Mode, Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import points
-from ..storage.crowd_record import Coloring, CrowdRecord, Look, ModelRecord
+from ..storage.crowd_record import Coloring, CrowdRecord, ModelRecord, ModelVariant
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.points import Column
 from . import coloring, drawing
@@ -34,11 +34,11 @@ MAX_MODELS = 2000
 
 _log = logging.getLogger(__name__)
 
-ModelKey = tuple[Playback | None, Look]
+ModelKey = tuple[Playback | None, ModelVariant]
 
 
 @dataclass
-class Casting:
+class ModelRequest:
     """What each of some new members plays and looks like. The arrays have a row for each."""
 
     clips: list[ClipKey]
@@ -46,7 +46,7 @@ class Casting:
     starts: Ints
     modes: Ints
     """A `Mode`, or `ON_THE_TIMELINE`."""
-    looks: list[Look]
+    looks: list[ModelVariant]
     look_of: Ints
 
 
@@ -54,7 +54,7 @@ ON_THE_TIMELINE = -1
 
 
 @dataclass
-class Cast:
+class ModelAssignment:
     """The models that members need, and which each shows, as positions among those."""
 
     keys: dict[ModelKey, int] = field(default_factory=dict)
@@ -77,9 +77,9 @@ def require_shareable(pool: PoolState, plan: RestorePlan) -> None:
             )
 
 
-def cast(plan: RestorePlan, wanted: Casting) -> Cast:
+def cast(plan: RestorePlan, wanted: ModelRequest) -> ModelAssignment:
     """Work out the models. This changes nothing, and refuses what a crowd cannot show."""
-    result = Cast(shown=np.zeros((3, len(wanted.starts)), np.int32))
+    result = ModelAssignment(shown=np.zeros((3, len(wanted.starts)), np.int32))
 
     def numbers(rows: Ints, key: ClipKey, starts: Ints, mode: Mode | None) -> Ints:
         looks = len(wanted.looks)
@@ -119,7 +119,7 @@ def _distinct(values: Ints) -> tuple[Ints, Ints]:
     return np.unique(values, return_inverse=True)
 
 
-def _groups(plan: RestorePlan, wanted: Casting) -> Iterator[tuple[Ints, ClipKey, Mode | None]]:
+def _groups(plan: RestorePlan, wanted: ModelRequest) -> Iterator[tuple[Ints, ClipKey, Mode | None]]:
     """The members that play one clip in one mode, as an instance with their arguments would."""
     kinds = len(Mode) + 1
     codes, inverse = _distinct(wanted.clip_of * kinds + (wanted.modes + 1))
@@ -132,8 +132,8 @@ def _groups(plan: RestorePlan, wanted: Casting) -> Iterator[tuple[Ints, ClipKey,
             clip = clips.of(plan, None)
             if mode is None or mode is Mode.SHIFTED:
                 # What comes to rest is the same played once, which takes fewer models.
-                mode = Mode.SHIFTED if clip.is_endless or clip.intricate else Mode.ONCE
-            elif mode is Mode.ONCE and clip.intricate:
+                mode = Mode.SHIFTED if clip.is_endless or clip.complex_nla else Mode.ONCE
+            elif mode is Mode.ONCE and clip.complex_nla:
                 mode = Mode.SHIFTED
         yield np.flatnonzero(inverse == number), key, mode
 
@@ -148,7 +148,7 @@ def require_few(count: int) -> None:
         )
 
 
-def missing(crowd: CrowdRecord | None, needed: Cast) -> list[ModelKey]:
+def missing(crowd: CrowdRecord | None, needed: ModelAssignment) -> list[ModelKey]:
     present = _present(crowd)
     found = [key for key in needed.keys if key not in present]
     if found and crowd:
@@ -163,7 +163,7 @@ def _present(crowd: CrowdRecord | None) -> dict[ModelKey, int]:
     return {(m.playback, m.look): number for number, m in models if m.entry is not None}
 
 
-def provide(pool: PoolState, crowd: CrowdRecord, needed: Cast) -> dict[Column, Ints]:
+def provide(pool: PoolState, crowd: CrowdRecord, needed: ModelAssignment) -> dict[Column, Ints]:
     """Give the crowd the models that it lacks. Return the columns that pick them."""
     if lacking := missing(crowd, needed):
         if not context.on_main_thread():
@@ -211,7 +211,7 @@ def _fill(pool: PoolState, model: ModelRecord) -> None:
     entry.move(Status.MODEL)
 
 
-def _prepare(entry: Entry, look: Look) -> None:
+def _prepare(entry: Entry, look: ModelVariant) -> None:
     """Put a restored instance at the origin, as the points carry the whole placement."""
     assert entry.binding is not None
     plan, root = entry.binding.plan, entry.objects[0]
@@ -284,7 +284,7 @@ def _recast(pool: PoolState, crowd: CrowdRecord) -> None:
         # Equal clips and looks get one number, that of the first.
         clip_of, look_of = np.array([list(map(keys.index, keys)), list(map(looks.index, looks))])
         starts = rows.read(points.CLIP_START)[chosen]
-        wanted = Casting(keys, clip_of[which], starts, modes[which], looks, look_of[which])
+        wanted = ModelRequest(keys, clip_of[which], starts, modes[which], looks, look_of[which])
         try:
             needed = cast(plan, wanted)
             missing(crowd, needed)
@@ -299,7 +299,7 @@ def _recast(pool: PoolState, crowd: CrowdRecord) -> None:
         model.period = period
 
 
-def follow(pool: PoolState) -> None:
+def refresh_models(pool: PoolState) -> None:
     """Restore the models of a pool's crowds to its plan, and replace those that are broken."""
     for crowd in pool.record.crowds():
         for number, model in enumerate(crowd.models() if crowd.object else ()):

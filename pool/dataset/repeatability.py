@@ -34,7 +34,9 @@ def name_by_order(obj: Object, key: str, number: int) -> None:
     suffix = found[0] if obj.type == "META" and (found := SUFFIX.search(part)) else ""
     obj.name = wanted = episode_name(part.removesuffix(suffix), key, number) + suffix
     # A file that was saved in the middle of an episode has instances with such names.
-    if obj.name != wanted and datablocks.has(other := bpy.data.objects[wanted], datablocks.MARK):
+    if obj.name != wanted and datablocks.has(
+        other := bpy.data.objects[wanted], datablocks.PART_KEY
+    ):
         name_plainly(other, key)
         obj.name = wanted
 

@@ -20,7 +20,7 @@ from ..geometry import scatter
 from ..geometry.scatter import Places
 from ..lifecycle import batch, delays, endings, handlers, hidden_prefabs, instance, registry
 from ..lifecycle.instance import Instance
-from ..lifecycle.registry import Source as Source
+from ..lifecycle.registry import PrefabSource as PrefabSource
 from ..prefab import clips
 from ..prefab.encoding import OFFLINE
 from ..settings import Settings
@@ -51,17 +51,17 @@ def undoable(label: str, deleted_children: list[str]) -> Iterator[None]:
         trash.deleted_children, batch.in_operator = None, False
 
 
-def make_pools(sources: Iterable[tuple[str, Source]], key: str = "") -> tuple[str, int]:
+def make_pools(sources: Iterable[tuple[str, PrefabSource]], key: str = "") -> tuple[str, int]:
     """A pool for each source, or none if one fails. Return the last key, and how many are new."""
     before = len(handlers.open_file().pools())
     with ExitStack() as stack:
         for name, source in sources:
             chosen = key or _key_for(name, source)
-            pool = stack.enter_context(registry.obtained(chosen, source, _FOR_ARTISTS))
+            pool = stack.enter_context(registry.get_or_create(chosen, source, _FOR_ARTISTS))
     return pool.key, len(handlers.open_file().pools()) - before
 
 
-def _key_for(name: str, source: Source) -> str:
+def _key_for(name: str, source: PrefabSource) -> str:
     """The key of the prefab's pool if it has one, and else a free one."""
     known = handlers.open_file().pools()
     free = (key for key in chain([name], (f"{name} {n}" for n in count(2))) if key not in known)
@@ -214,7 +214,7 @@ def for_roots(key: str, places: Places) -> Places:
     if places.rotations is None and places.scales is None:
         return places
     with batch.opened():
-        measuring.keep_up(pool := handlers.open_file().require(key))
+        measuring.remeasure(pool := handlers.open_file().require(key))
         return places.on_top_of(plans.plan_of(pool).default_transform)
 
 

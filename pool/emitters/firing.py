@@ -19,7 +19,7 @@ MAX_FRAMES = 50_000
 
 
 @dataclass(frozen=True)
-class Origins:
+class Muzzles:
     """Where lives begin: at the muzzle, or at what happened to a shot. A row for each."""
 
     frame: Ints
@@ -34,12 +34,12 @@ class Origins:
     """The number of the shot that it is, or comes from."""
 
     @classmethod
-    def at(cls, shots: Ints, frames: Ints, locations: Floats, turns: Floats) -> "Origins":
+    def at(cls, shots: Ints, frames: Ints, locations: Floats, turns: Floats) -> "Muzzles":
         count = len(shots)
         return cls(frames, np.zeros(count), locations, turns, np.zeros((count, 3)), shots)
 
     @classmethod
-    def joined(cls, pieces: list["Origins"]) -> "Origins":
+    def joined(cls, pieces: list["Muzzles"]) -> "Muzzles":
         nothing = np.zeros(0, int)
         pieces = [cls.at(nothing, nothing, np.zeros((0, 3)), np.zeros((0, 4))), *pieces]
         return cls(*(np.concatenate([getattr(p, f.name) for p in pieces]) for f in fields(cls)))
@@ -47,8 +47,8 @@ class Origins:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def chosen(self, rows: Ints) -> "Origins":
-        return Origins(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def chosen(self, rows: Ints) -> "Muzzles":
+        return Muzzles(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 class Times(NamedTuple):
@@ -120,7 +120,7 @@ def _stream(spans: list[tuple[int, int]], per_frame: float) -> Times:
     )
 
 
-def origins(emitter: Emitter, scenery: Scenery, when: Times) -> Origins:
+def origins(emitter: Emitter, scenery: Scenery, when: Times) -> Muzzles:
     """The muzzle at each of those times."""
     is_between = when.lead > 0
     before = when.frame - is_between
@@ -131,7 +131,7 @@ def origins(emitter: Emitter, scenery: Scenery, when: Times) -> Origins:
         np.array(column)[rows.reshape(2, -1)] for column in zip(*poses, strict=True)
     )
     shares = is_between - when.lead
-    return Origins(
+    return Muzzles(
         *when,
         location=start + (end - start) * shares[:, None],
         rotation=rotations.between(turns[0], turns[1], shares),

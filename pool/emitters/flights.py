@@ -10,7 +10,7 @@ from ..geometry.rows import Floats, Ints
 from ..storage.lives import firsts_of, spans
 from ..timeline import baking, motion, recording
 from . import firing
-from .firing import Origins
+from .firing import Muzzles
 from .scene_inputs import Scenery
 from .settings import Emitter
 from .swarm import State, Swarm
@@ -27,9 +27,9 @@ class Flights:
     velocity: Floats | None
     """This and the next are for flights that are parabolas, which have one sample each."""
     gravity: Floats | None
-    starts: Origins
-    hits: Origins
-    ends: Origins
+    starts: Muzzles
+    hits: Muzzles
+    ends: Muzzles
 
 
 def fly(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.Progress) -> Flights:
@@ -45,10 +45,10 @@ def _parabolas(shots: Shots, gravity: Floats, fps: float) -> Flights:
     location = origins.location + motion.travel(shots.velocity, gravity, lead)
     velocity = shots.velocity + gravity * lead[:, None]
     last = location + motion.travel(velocity, gravity, shots.frames / fps)
-    starts = Origins.at(origins.shot, origins.frame, origins.location, shots.rotation)
-    ends = Origins.at(origins.shot, origins.frame + shots.frames, last, rotations.none(len(last)))
+    starts = Muzzles.at(origins.shot, origins.frame, origins.location, shots.rotation)
+    ends = Muzzles.at(origins.shot, origins.frame + shots.frames, last, rotations.none(len(last)))
     return Flights(
-        shots.frames, location, shots.rotation, velocity, gravity, starts, Origins.joined([]), ends
+        shots.frames, location, shots.rotation, velocity, gravity, starts, Muzzles.joined([]), ends
     )
 
 
@@ -71,7 +71,7 @@ def stepped(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.P
     muzzles = (
         (location[firsts], rotation[firsts]) if emitter.path else (origins.location, shots.rotation)
     )
-    starts = Origins.at(origins.shot, origins.frame, *muzzles)
+    starts = Muzzles.at(origins.shot, origins.frame, *muzzles)
     if (frames != shots.frames).any():
         kept = spans(firsts, frames + 1)
         location, rotation = location[kept], rotation[kept]
@@ -82,8 +82,8 @@ def stepped(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.P
         rotation[lasts - 1], rotation[lasts], np.full(len(lasts), 0.5)
     )
 
-    hits = Origins.joined(swarm.hits)
-    ends = Origins.at(
+    hits = Muzzles.joined(swarm.hits)
+    ends = Muzzles.at(
         origins.shot, origins.frame + frames, swarm.location, rotations.none(len(frames))
     )
     if emitter.collision == "DIE":

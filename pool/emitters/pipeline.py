@@ -15,18 +15,18 @@ from ..storage.lives import Lives
 from ..timeline import recording
 from ..timeline.baking import Progress
 from . import firing, flights, variation
-from .firing import Origins
+from .firing import Muzzles
 from .flights import Flights
 from .scene_inputs import Scenery
 from .settings import Emitter, Event
-from .variation import Dice
+from .variation import RandomStreams
 
 
 def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
     for spawner in (emitter, *emitter.all_events):
         index.current().require(spawner.pool)
     origins = firing.origins(emitter, scenery, firing.times(emitter, scenery))
-    dice = Dice(emitter.seed, len(origins))
+    dice = RandomStreams(emitter.seed, len(origins))
     hues = dice.roll("color")
     fired, flown = _fire(emitter, origins, scenery, dice, hues, progress)
     pieces, shots = [fired], [origins.shot[flown.frames > 0]]
@@ -34,7 +34,7 @@ def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
     for number, event in enumerate(emitter.all_events, 1 if emitter.end_pool else 2):
         own, origins = spawns(emitter, event, flown)
         if len(origins):
-            dice = Dice(emitter.seed, len(origins), number)
+            dice = RandomStreams(emitter.seed, len(origins), number)
             own_hues = dice.roll("color")
             if event.inherit_color and emitter.color_random:
                 own, own_hues = replace(own, color_random=emitter.color_random), hues[origins.shot]
@@ -49,9 +49,9 @@ def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
 
 def _fire(
     emitter: Emitter,
-    origins: firing.Origins,
+    origins: firing.Muzzles,
     scenery: Scenery,
-    dice: Dice,
+    dice: RandomStreams,
     hues: Floats,
     progress: Progress,
 ) -> tuple[Lives, Flights]:
@@ -87,7 +87,7 @@ def _extent(pool: PoolState) -> Floats | None:
     return np.array(corners[1] - corners[0]) if corners else None
 
 
-def spawns(emitter: Emitter, event: Event, flights: Flights) -> tuple[Emitter, Origins]:
+def spawns(emitter: Emitter, event: Event, flights: Flights) -> tuple[Emitter, Muzzles]:
     """The event as an emitter of its own, and where that fires."""
     causes = {"START": flights.starts, "HIT": flights.hits, "END": flights.ends}[event.on]
     recording.require_few(len(causes) * event.count, 0)

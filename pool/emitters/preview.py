@@ -66,7 +66,7 @@ def _sketch(emitter: Emitter, scenery: Scenery) -> Sketch:
     shots = variation.shots(
         emitter,
         firing.origins(emitter, scenery, when),
-        variation.Dice(emitter.seed, len(when.frame)),
+        variation.RandomStreams(emitter.seed, len(when.frame)),
     )
     shots = replace(shots, frames=np.minimum(shots.frames, _FRAMES))
     flown = flights.stepped(

@@ -12,7 +12,7 @@ from ..geometry.surfaces import NOTHING
 from ..timeline import recording
 from . import collision
 from .collision import Hits
-from .firing import Origins
+from .firing import Muzzles
 from .scene_inputs import Scenery
 from .settings import Emitter
 from .variation import Shots
@@ -38,7 +38,7 @@ class Swarm:
         count = len(shots.frames)
         self.state = np.full(count, State.ON_PATH if emitter.path else State.FLYING, np.int8)
         self.location = shots.origins.location.copy()
-        self.hits: list[Origins] = []
+        self.hits: list[Muzzles] = []
         """One for each blow. Sliding makes none."""
         self._emitter, self._shots, self._scenery = emitter, shots, scenery
         self._fps = recording.fps_of(scenery.scene)
@@ -176,7 +176,7 @@ class Swarm:
         normals, shots = hits.normal[blows], rows[blows]
         places = hits.center[blows] - normals * self._radius[shots, None]
         self.hits.append(
-            Origins.at(shots, np.full(len(blows), frame), places, rotations.standing(normals))
+            Muzzles.at(shots, np.full(len(blows), frame), places, rotations.standing(normals))
         )
         self._collider[rows], self._triangle[rows] = hits.collider, hits.triangle
 

@@ -14,12 +14,12 @@ from ..geometry.rows import Floats, Ints, product, rotated
 from ..prefab import clips
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index
-from .firing import Origins
+from .firing import Muzzles
 from .settings import Emitter
 
 
 @dataclass(frozen=True)
-class Dice:
+class RandomStreams:
     """A number for each of `count` shots. More shots leave those of the first alone."""
 
     seed: int
@@ -44,7 +44,7 @@ class Dice:
 class Shots:
     """All that a flight depends on, with a row for each."""
 
-    origins: Origins
+    origins: Muzzles
     frames: Ints
     size: Floats
     speed: Floats
@@ -60,7 +60,9 @@ class Shots:
     """The axes across which the prefab is thinnest, if shots come to lie on their side."""
 
 
-def shots(emitter: Emitter, origins: Origins, dice: Dice, extent: Floats | None = None) -> Shots:
+def shots(
+    emitter: Emitter, origins: Muzzles, dice: RandomStreams, extent: Floats | None = None
+) -> Shots:
     """`extent` is that of the prefab along each axis."""
     axis = rotations.axis(emitter.axis)
     aims = product(origins.rotation, _scatter(emitter, dice))
@@ -92,7 +94,7 @@ def _flat_axes(emitter: Emitter, extent: Floats) -> Floats:
     return np.asarray(np.eye(3)[extent <= 1.1 * extent.min()])
 
 
-def _scatter(emitter: Emitter, dice: Dice) -> Floats:
+def _scatter(emitter: Emitter, dice: RandomStreams) -> Floats:
     """Turns of the axis to directions that are uniform in the cone of the spread."""
     if dice.event:
         height, turn = dice.roll("spread"), dice.roll("around")
@@ -111,7 +113,7 @@ def _tilted(emitter: Emitter, tilt: Floats, turn: Floats) -> Floats:
 
 
 def looks(
-    emitter: Emitter, plan: RestorePlan, known_clips: list[str], dice: Dice
+    emitter: Emitter, plan: RestorePlan, known_clips: list[str], dice: RandomStreams
 ) -> dict[str, object]:
     """The options of a take's lives that have no part in the flight."""
     found: dict[str, object] = dict.fromkeys(("action", "phase", "loop", "color", "pass_index"))
@@ -152,7 +154,7 @@ def has_text(key: str) -> bool:
     )
 
 
-def _texts(emitter: Emitter, dice: Dice) -> list[str] | None:
+def _texts(emitter: Emitter, dice: RandomStreams) -> list[str] | None:
     if emitter.text == "NUMBER":
         low, high = sorted((emitter.number_min, emitter.number_max))
         return list(map(str, (low + dice.below("text", high - low + 1)).tolist()))

@@ -14,7 +14,7 @@ from bpy.types import Object, Scene, SpaceView3D, Window
 
 from ..blender import context, datablocks, visibility
 from ..blender.hierarchy import Prefab
-from ..blender.visibility import Stage
+from ..blender.visibility import LayerState
 from ..errors import PoolError
 from . import retiming
 
@@ -38,7 +38,7 @@ class Opened:
 
     objects: list[Object]
     """Those of the scene that it opens with."""
-    stage: Stage
+    stage: LayerState
     rate: float | None
     """Frames a second, if its animation counts frames of its own."""
     origin: int = 1
@@ -85,7 +85,7 @@ def _current_scenes(path: Path) -> list[str]:
 
 def _observe(scene: Scene) -> Opened:
     objects = list(scene.objects)
-    stage = visibility.stage_of(scene, scene.view_layers[0], objects)
+    stage = visibility.layer_state(scene, scene.view_layers[0], objects)
     if scene.background_set:
         backdrop = _observe(scene.background_set)
         objects = list(dict.fromkeys(objects + backdrop.objects))

@@ -9,9 +9,9 @@ import bpy
 from bpy.types import ID, Collection, Object, Text
 
 from ..blender import context, datablocks, visibility
-from ..blender.datablocks import MARK, PRIVATE, SUFFIX
+from ..blender.datablocks import PART_KEY, PRIVATE, SUFFIX
 from ..blender.hierarchy import Prefab, ancestry
-from ..blender.visibility import NONE, UNSEEN, Mark, Stage
+from ..blender.visibility import NONE, UNSEEN, HiddenBy, LayerState
 from ..errors import PoolError
 from ..prefab import owned_data, prototypes, snapshot
 from ..storage import index
@@ -156,14 +156,16 @@ def _newer_than(marker: ID) -> list[ID]:
     return [item for item in datablocks.everything() if item.session_uid > marker.session_uid]
 
 
-def _append(path: Path, *, link: bool, relative: bool) -> tuple[Opened, dict[Prefab, str], Stage]:
+def _append(
+    path: Path, *, link: bool, relative: bool
+) -> tuple[Opened, dict[Prefab, str], LayerState]:
     opened, names, loose = importers.append(path, link=link, relative=relative)
     names = {item: name for item, name in names.items() if not _is_pooled(item)}
     stage = _as_opened(opened, names)
     placed = loose.union(*(item.objects for item in names if not isinstance(item, Object)))
     # Only being in a collection tells a part from a deleted one that offline data points at.
     placeholder = bpy.data.collections.new(path.name)
-    needed = {i for i in stage if isinstance(i, Object) and Mark.TOP not in stage[i]} - placed
+    needed = {i for i in stage if isinstance(i, Object) and HiddenBy.TOP not in stage[i]} - placed
     for obj in loose | needed:
         placeholder.objects.link(obj)
     placed |= needed
@@ -175,10 +177,10 @@ def _append(path: Path, *, link: bool, relative: bool) -> tuple[Opened, dict[Pre
 
 
 def _is_pooled(item: ID) -> bool:
-    return datablocks.has(item, MARK) or datablocks.has(item, PRIVATE)
+    return datablocks.has(item, PART_KEY) or datablocks.has(item, PRIVATE)
 
 
-def _import(path: Path, marker: ID) -> tuple[Opened, dict[Prefab, str], Stage]:
+def _import(path: Path, marker: ID) -> tuple[Opened, dict[Prefab, str], LayerState]:
     taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
     opened = importers.run_importer(path)
     names = _imported_names(_newer_than(marker), taken)
@@ -211,7 +213,7 @@ def pick(record: FileRecord, name: str | None) -> Prefab:
         return found[0]
     objects, stage = [item for item in names if isinstance(item, Object)], record.stage
     # An earlier release stored no stage.
-    objects = [obj for obj in objects if Mark.MODEL in stage.get(obj, NONE)] or objects
+    objects = [obj for obj in objects if HiddenBy.SPAWNED in stage.get(obj, NONE)] or objects
     roots = {list(ancestry(obj))[-1] for obj in objects}
     if len(roots) == 1:
         return roots.pop()
@@ -234,8 +236,8 @@ def release(text: Text | None) -> None:
         datablocks.delete(libraries - {item.library for item in datablocks.everything()})
 
 
-def _as_opened(opened: Opened, named: Iterable[Prefab]) -> Stage:
-    """What the file shows on opening, and the other objects that this needs, marked as `MODEL`."""
+def _as_opened(opened: Opened, named: Iterable[Prefab]) -> LayerState:
+    """Return what the file shows on opening as `SPAWNED`, and the other objects that it needs."""
     objects = [item for item in named if isinstance(item, Object)]
     present = set(opened.objects)
     shown, marks = [obj for obj in objects if obj in present], dict(opened.stage)
@@ -245,12 +247,12 @@ def _as_opened(opened: Opened, named: Iterable[Prefab]) -> Stage:
         collections = [item for item in named if isinstance(item, Collection)]
         held = {obj for item in collections for obj in item.objects}
         tops = [item for item in visibility.parentless(collections) if item not in drawn]
-        shown, marks = objects, dict.fromkeys([*tops, *set(objects) - held], Mark.TOP)
+        shown, marks = objects, dict.fromkeys([*tops, *set(objects) - held], HiddenBy.TOP)
     if instanced := {obj for collection in drawn for obj in collection.all_objects}:
         pairs = zip(shown, visibility.as_opened(shown, marks), strict=True)
         shown = [obj for obj, mark in pairs if mark != UNSEEN or obj not in instanced] or shown
     for obj in _with_needed(shown, set(objects) - set(shown)):
-        marks[obj] = marks.get(obj, NONE) | Mark.MODEL
+        marks[obj] = marks.get(obj, NONE) | HiddenBy.SPAWNED
     return {item: mark for item, mark in marks.items() if mark}
 
 

@@ -20,7 +20,7 @@ _contested: set[bytes] = set()
 
 
 def load(path: loading.FilePath, *, link: bool) -> FileRecord:
-    """Like `prefab_files.load`, as if the pools had no objects."""
+    """Like `loading.load`, as if the pools had no objects."""
     is_blend = loading.resolve(path).suffix.lower() == ".blend"
     # A .blend lists its names.
     if is_blend or loading.find(path, link=False):

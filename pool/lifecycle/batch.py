@@ -43,7 +43,7 @@ class Batch:
 
 pending = Batch()
 is_open = False
-is_torn = False
+index_is_stale = False
 """Whether the index may differ from the file, as after Ctrl+C in the middle of a change."""
 moves = 0
 """Grows whenever objects are linked, unlinked, made or deleted."""
@@ -54,7 +54,7 @@ ended = 0
 
 @contextmanager
 def opened() -> Iterator[None]:
-    global is_open, is_torn
+    global is_open, index_is_stale
     is_outermost = not is_open
     try:
         is_open = True
@@ -64,20 +64,20 @@ def opened() -> Iterator[None]:
         if is_outermost:
             _end()
     except BaseException as error:
-        is_torn = is_torn or not isinstance(error, Exception)
+        index_is_stale = index_is_stale or not isinstance(error, Exception)
         if is_outermost:
             _end()
         raise
 
 
 def _end() -> None:
-    global is_open, is_torn, ended
+    global is_open, index_is_stale, ended
     try:
-        if is_torn:
+        if index_is_stale:
             _store_counters()
             pending.places = {}
             index.forget()
-            is_torn = False
+            index_is_stale = False
         try:
             for pool in index.current().changed_pools():
                 if size := pool.settings.max_size:

@@ -39,7 +39,7 @@ def watch_files() -> None:
         atexit.register(shut_down)
         # This is the first use, or a script has cleared the lists and an undo may have gone unseen.
         if batch.is_open:
-            batch.is_torn = True
+            batch.index_is_stale = True
         else:
             _before_reading()
 

@@ -43,7 +43,7 @@ def hide(prefab: Prefab) -> None:
         if part.select_get():
             part.select_set(False)
     inner = hierarchy.collections_within(item for _, item in links if isinstance(item, Collection))
-    stage = visibility.stage_of(scene, context.view_layer(), [])
+    stage = visibility.layer_state(scene, context.view_layer(), [])
     stage = {item: mark for item, mark in stage.items() if item in inner}
     stage |= zip(parts, plans.marks(prefab, parts), strict=True)
     shelf = ShelfRecord.create(prefab, scene.name)
@@ -119,7 +119,7 @@ def put_back(prefab: Prefab) -> bool:
         for item in held:
             if item not in homed:
                 _link(top, item)
-        visibility.restage(context.view_layer_of(home_scene), stage)
+        visibility.restore_layer(context.view_layer_of(home_scene), stage)
         worlds = {c for own in rigid.memberships(parts_of(prefab)).values() for c in own}
         for world in filter(None, (scene.rigidbody_world for scene in bpy.data.scenes)):
             if not worlds.isdisjoint((world.collection, world.constraints)):

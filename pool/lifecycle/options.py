@@ -111,7 +111,7 @@ class Options:
             return None
         key, start, mode = self.clip
         clip = clips.of(plans.plan_for_clips(pool, [key]), key)
-        if mode is Mode.ONCE and key is None and clip.intricate:
+        if mode is Mode.ONCE and key is None and clip.complex_nla:
             mode = Mode.SHIFTED
         if mode is not Mode.SHIFTED:
             clips.require_plain(clip)

@@ -22,7 +22,7 @@ PrefabOrPath = Prefab | loading.FilePath
 
 
 @dataclass(frozen=True)
-class Source:
+class PrefabSource:
     """Where a prefab comes from. `name` and `link` go with a path."""
 
     prefab: PrefabOrPath | None
@@ -39,8 +39,8 @@ class Source:
 
 
 @contextmanager
-def obtained(
-    key: str, source: Source, initial: Settings | None = None, /, **changes: object
+def get_or_create(
+    key: str, source: PrefabSource, initial: Settings | None = None, /, **changes: object
 ) -> Iterator[PoolState]:
     """The pool under `key` with those changes. If the block fails, a new pool goes again."""
     known, prefab = handlers.open_file(), source.prefab
@@ -84,7 +84,7 @@ def obtained(
         raise
 
 
-def _takes_another(pool: PoolState, source: Source) -> bool:
+def _takes_another(pool: PoolState, source: PrefabSource) -> bool:
     """Whether its prefab was deleted. Being unloaded changes nothing, unless the file has gone."""
     record = pool.record
     if record.prefab is not None or source.is_of(pool):
@@ -105,7 +105,9 @@ def _prefab_name(pool: PoolState) -> str:
     return getattr(record.prefab, "name", "")
 
 
-def _attach(pool: PoolState | None, key: str, source: Source, settings: Settings) -> PoolState:
+def _attach(
+    pool: PoolState | None, key: str, source: PrefabSource, settings: Settings
+) -> PoolState:
     """Give a prefab to a new pool, or to one whose prefab was deleted."""
     batch.require_object_mode("make a pool")
     known, prefab, file = index.current(), source.prefab, None

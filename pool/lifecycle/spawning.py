@@ -37,7 +37,7 @@ def spawn(
         if pool.settings.physics and any(placement.is_mirrored for placement in placements):
             message = 'Blender\'s physics would undo a mirror. Give "{}" a positive scale.'
             raise PoolError(message, pool.key)
-        measuring.keep_up(pool)
+        measuring.remeasure(pool)
         if options.collection:
             _check_target(pool, options.collection)
         playback = options.playback(pool)
@@ -262,7 +262,7 @@ def prewarm(pool: PoolState, count: int) -> int:
     with batch.opened():
         batch.require_object_mode("prewarm")
         plans.plan_of(pool)
-        measuring.keep_up(pool)
+        measuring.remeasure(pool)
         while made < count and (missing := shortfall(pool, count)):
             plan = plans.plan_for_copying(pool)
             # One at a time for a hook, which may change the prefab or the pool.

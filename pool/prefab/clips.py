@@ -61,7 +61,7 @@ class Clip:
     duration: float
     is_endless: bool
     """Whether it goes on past its keys, as cycles and noise do."""
-    intricate: ID | None
+    complex_nla: ID | None
     """A member whose strips can be shifted, but not cut or repeated."""
     moves_root: bool
 
@@ -220,7 +220,7 @@ def _build(plan: RestorePlan, key: ClipKey) -> Clip:
     first = min((math.floor(a.curve_frame_range[0]) for a, _ in chosen.values()), default=0)
     values: dict[int, tuple[Animated, float]] = {}
     durations: dict[int, float] = {}
-    intricate, is_endless = None, False
+    complex_nla, is_endless = None, False
     for position, block, value in _members(plan):
         actions = {s["action"] for track in animation.playing(value) for s in track["strips"]}
         if position in chosen:
@@ -233,7 +233,7 @@ def _build(plan: RestorePlan, key: ClipKey) -> Clip:
             continue
         value, begin = values[position]
         if value["action"] or not all(map(_is_plain, animation.playing(value))):
-            intricate = block
+            complex_nla = block
             continue
         for (strip,) in (track["strips"] for track in animation.playing(value)):
             keys = strip["action"].curve_frame_range[1] - action_frame(strip, begin)
@@ -242,10 +242,10 @@ def _build(plan: RestorePlan, key: ClipKey) -> Clip:
     duration = max((d for p, d in durations.items() if p in chosen or not chosen), default=0)
     root = animation.curves(values[0][0]) if 0 in values else ()
     moves_root = not {curve.data_path for curve in root}.isdisjoint(TRANSFORM_FIELDS.split())
-    return Clip(values, duration, is_endless, intricate, moves_root)
+    return Clip(values, duration, is_endless, complex_nla, moves_root)
 
 
 def require_plain(clip: Clip) -> None:
-    if clip.intricate:
+    if clip.complex_nla:
         message = 'The NLA of "{}" is too intricate to repeat or cut. Bake it to one action.'
-        raise PoolError(message, clip.intricate.name)
+        raise PoolError(message, clip.complex_nla.name)

@@ -13,7 +13,7 @@ from bpy.types import Object
 from ..blender import hierarchy
 from . import rna
 from .rna import Tree
-from .values import Member
+from .values import PartRef
 
 
 def _types(names: str) -> frozenset[str]:
@@ -48,7 +48,7 @@ def carried(trees: list[Tree], keyed: set[str], objects: Sequence[Object | None]
     """The constraint by which another part brings the whole placement, as a parent would."""
     active = list(filter(_is_on, trees))
     first = active[0] if active else {}
-    if not isinstance(target := first.get("target"), Member) or first["influence"] != 1:
+    if not isinstance(target := first.get("target"), PartRef) or first["influence"] != 1:
         return None
     if first["owner_space"] != "WORLD" or any(path.endswith("].influence") for path in keyed):
         return None
@@ -72,7 +72,7 @@ def localised(tree: Tree, tops: Container[int], objects: Sequence[Object | None]
     if tree.get("owner_space") != "WORLD":
         return tree
     local = tree | {"owner_space": "LOCAL"}
-    if not isinstance(target, Member):
+    if not isinstance(target, PartRef):
         return local if kind in _PLACING else tree
     if kind == "ChildOfConstraint":
         # Blender takes its result for a place in the world, so the target brings the placement.

@@ -15,7 +15,7 @@ from ..blender.datablocks import PREFIX, Block
 from ..errors import DamagedError, Message, NewerFormatError, PoolError
 from .aspects import KINDS
 from .snapshot import Part, Snapshot
-from .values import Current, Member
+from .values import Current, PartRef
 
 # The property of a prefab that holds its offline data.
 OFFLINE = f"{PREFIX}_offline"
@@ -145,7 +145,7 @@ def _encode(value: object, blocks: dict[ID, int], aspect: str) -> object:
         return {"$set": sorted(value)}
     if isinstance(value, bytes):
         return {"$bytes": value.hex()}
-    if isinstance(value, Member):
+    if isinstance(value, PartRef):
         return {"$part": value.index}
     # A pointer to an outside object would keep that alive after the user deletes it.
     if isinstance(value, (Object, Current)):
@@ -173,7 +173,7 @@ def _decode(value: Any, blocks: list[ID | None]) -> Any:
         case {"$bytes": digits}:
             return bytes.fromhex(digits)
         case {"$part": index}:
-            return Member(index)
+            return PartRef(index)
         case {"$block": index}:
             return blocks[index] or Current()
         case {"$current": _}:

@@ -17,7 +17,7 @@ _NEVER_OWNED = frozenset(
 
 
 @dataclass(frozen=True)
-class Source:
+class DataCopy:
     """Data to copy, or data that comes with the copy of `owner`, under `attribute`."""
 
     block: Any
@@ -34,13 +34,13 @@ def sources(
     shared: Container[ID],
     *,
     animated: bool,
-) -> list[Source]:
+) -> list[DataCopy]:
     """The data to copy: `wanted`, what leads back to a part, and with `animated` what is keyed."""
-    found: dict[ID, Source] = {}
+    found: dict[ID, DataCopy] = {}
     users: dict[ID, list[ID]] = {}
-    queue = list(map(Source, values.blocks(states)))
+    queue = list(map(DataCopy, values.blocks(states)))
     owned = [block for block in wanted if block.id_type not in _NEVER_OWNED]
-    queue += map(Source, owned)
+    queue += map(DataCopy, owned)
     for source in queue:
         block = source.block
         if block in found or block in shared or block.id_type in _NEVER_OWNED:
@@ -49,11 +49,11 @@ def sources(
             continue
         found[block] = source
         for attribute, inner in datablocks.inner_blocks(block):
-            queue.append(Source(inner, block, attribute))
+            queue.append(DataCopy(inner, block, attribute))
             users.setdefault(inner, []).append(block)
             users.setdefault(block, []).append(inner)
         for target in _targets(block):
-            queue.append(Source(target))
+            queue.append(DataCopy(target))
             users.setdefault(target, []).append(block)
         if animated and _is_keyed(block):
             owned.append(block)
@@ -79,14 +79,14 @@ def objects_used(states: object, shared: Container[ID]) -> set[Object]:
     return {block for block in seen if isinstance(block, Object)}
 
 
-def further_copies(shown: Iterable[ID | None]) -> Iterator[Source]:
+def further_copies(shown: Iterable[ID | None]) -> Iterator[DataCopy]:
     """What makes each mesh single-user, given the data of each part."""
     seen: set[ID] = set()
     for part, block in enumerate(shown):
         if isinstance(block, Mesh) and block in seen:
-            yield Source(block, part=part)
+            yield DataCopy(block, part=part)
             for attribute, inner in datablocks.inner_blocks(block):
-                yield Source(inner, block, attribute, part)
+                yield DataCopy(inner, block, attribute, part)
         elif block:
             seen.add(block)
 

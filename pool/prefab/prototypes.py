@@ -11,7 +11,7 @@ from bpy.types import ID, BooleanModifier, Collection, NodesModifier, Object
 
 from ..blender import datablocks
 from . import rna, values
-from .values import Member
+from .values import PartRef
 
 
 def of(parts: Iterable[Object]) -> set[Object | Collection]:
@@ -82,5 +82,5 @@ def kept(linked: Any, captured: Any, objects: list[Object | None]) -> Any:
         return linked
     names = ["instance_collection", *["instance_object"] * (linked.get("type") == "HAIR")]
     found = {name: captured[name] for name in names}
-    found = {name: objects[v.index] if isinstance(v, Member) else v for name, v in found.items()}
+    found = {name: objects[v.index] if isinstance(v, PartRef) else v for name, v in found.items()}
     return linked | {name: value for name, value in found.items() if isinstance(value, ID)}

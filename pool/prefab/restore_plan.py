@@ -26,7 +26,7 @@ from .aspects.fields import Fields, fused
 from .aspects.materials import HiddenMaterials
 from .sizing import Sizing
 from .snapshot import Part, Snapshot
-from .values import Current, Member
+from .values import Current, PartRef
 
 PartValues = dict[str, Any]
 
@@ -56,7 +56,7 @@ class Binding:
     """A plan's steps, with their references pointing at the members of one instance."""
 
     plan: "RestorePlan"
-    members: list[Any]
+    blocks: list[Any]
     steps: list[list[Step]]
 
 
@@ -97,7 +97,9 @@ class RestorePlan:
 
         parts = snapshot.parts
         states = list(map(_as_seen, parts))
-        tops = [i for i, s in enumerate(states) if not isinstance(s["parenting"]["parent"], Member)]
+        tops = [
+            i for i, s in enumerate(states) if not isinstance(s["parenting"]["parent"], PartRef)
+        ]
         self.has_root_empty = (
             root_empty
             or sizing is not None
@@ -114,14 +116,14 @@ class RestorePlan:
         self.objects: list[Any] = [None] * shift + snapshot.objects
         self.data = self.find_data()
 
-        copies = {source: Member(len(self.objects) + i) for i, source in enumerate(self.data)}
-        members = {source.block: copies[source] for source in copies if source.part is None}
-        members |= {obj: Member(index) for index, obj in enumerate(self.objects) if obj}
+        copies = {source: PartRef(len(self.objects) + i) for i, source in enumerate(self.data)}
+        blocks = {source.block: copies[source] for source in copies if source.part is None}
+        blocks |= {obj: PartRef(index) for index, obj in enumerate(self.objects) if obj}
 
         def link(reference: Any) -> Any:
-            if isinstance(reference, Member):
-                return Member(reference.index + shift)
-            return None if isinstance(reference, Current) else members.get(reference, reference)
+            if isinstance(reference, PartRef):
+                return PartRef(reference.index + shift)
+            return None if isinstance(reference, Current) else blocks.get(reference, reference)
 
         def linked(value: object) -> Any:
             return prototypes.kept(values.substitute(value, link), value, snapshot.objects)
@@ -153,7 +155,7 @@ class RestorePlan:
         ]
         self._prepare()
 
-    def find_data(self) -> list[owned_data.Source]:
+    def find_data(self) -> list[owned_data.DataCopy]:
         parts = [obj for obj in self.snapshot.objects if obj]
         states = [part.state for part in self.snapshot.parts]
         # A snapshot that has outlived its prefab can lack an aspect that its kind has gained.
@@ -198,7 +200,7 @@ class RestorePlan:
         for aspect in self.aspects:
             if aspect.name not in state or (is_root and aspect is objects.PARENTING):
                 continue
-            if aspect is VERTEX_GROUPS and not isinstance(state["data"], Member):
+            if aspect is VERTEX_GROUPS and not isinstance(state["data"], PartRef):
                 continue
             value = _instanced(aspect, state[aspect.name])
             if is_root and aspect is objects.TRANSFORM:
@@ -245,22 +247,22 @@ class RestorePlan:
         self.physical = any(any(part.state["physics"][:2]) for part in self.snapshot.parts)
 
     def bind(self, own_objects: list[Any], own_data: list[Any]) -> Binding:
-        members = list(own_objects)
+        blocks = list(own_objects)
         copies = iter(own_data)
         made: dict[Any, Any] = {}
         for source in self.data:
             # An inner block follows its owner, also where there are several copies of that.
             owner = source.owner
             made[source.block] = getattr(made[owner], source.attribute) if owner else next(copies)
-            members.append(made[source.block])
+            blocks.append(made[source.block])
 
         steps = list(self._steps)
         for (member, position), template in zip(self.linking, self._templates, strict=True):
             if steps[member] is self._steps[member]:
                 steps[member] = list(steps[member])
-            aspect, value = steps[member][position].aspect, template(members)
+            aspect, value = steps[member][position].aspect, template(blocks)
             steps[member][position] = Step(aspect.check(value), aspect, value)
-        return Binding(self, members, steps)
+        return Binding(self, blocks, steps)
 
 
 def _as_seen(part: Part) -> PartValues:

@@ -15,7 +15,7 @@ from .aspects import NORMAL, animation, objects
 from .aspects.base import Builtin
 from .rna import Tree
 from .snapshot import Part
-from .values import Member
+from .values import PartRef
 
 TRANSFORM_PATHS = frozenset(objects.TRANSFORM_FIELDS.split())
 
@@ -83,7 +83,7 @@ def hang_on_empty(
     inverse = transform.to_matrix(states[0]["transform"]).inverted_safe()
     tops = {}
     for index, (state, part) in enumerate(zip(states[1:], parts, strict=True), start=1):
-        if isinstance(state["parenting"]["parent"], Member):
+        if isinstance(state["parenting"]["parent"], PartRef):
             continue
         own = state["constraints"]
         carrier = constraints.carried(own, moved_paths(state), originals) if own else None
@@ -92,7 +92,7 @@ def hang_on_empty(
             continue
         tops[index] = part.parent_matrix
         space = inverse @ Matrix(part.parent_matrix) if part.parent_matrix else inverse
-        tie = {"parent": Member(0), "matrix_parent_inverse": rna.rows(space)}
+        tie = {"parent": PartRef(0), "matrix_parent_inverse": rna.rows(space)}
         state["parenting"] = states[0]["parenting"] | tie
     beside = {index for index, outer in tops.items() if outer is None}
     for index in tops:

@@ -8,7 +8,7 @@ from mathutils import Matrix
 from ..blender.datablocks import PREFIX
 from . import rna, snapshot
 from .snapshot import Snapshot
-from .values import Member
+from .values import PartRef
 
 BODY = "Convex Body"
 # On the body: where it starts, seen from the root.
@@ -32,18 +32,18 @@ class Sizing:
 
     def apply(self, states: list[rna.Tree]) -> None:
         """Scale what hangs on the root empty, and hang it on the body."""
-        root, parts, parent = states[0], states[1:], Member(0)
+        root, parts, parent = states[0], states[1:], PartRef(0)
         model = Matrix.Diagonal([*(self.factor * s for s in root["transform"]["scale"]), 1])
         root["transform"] = root["transform"] | {"scale": (1.0, 1.0, 1.0)}
         if self.body:
             _hang(parts.pop(), parent, Matrix())
-            parent = Member(len(states) - 1)
+            parent = PartRef(len(states) - 1)
             model = self.body.matrix_basis.inverted() @ model
         for state in parts:
-            if state["parenting"]["parent"] == Member(0):
+            if state["parenting"]["parent"] == PartRef(0):
                 _hang(state, parent, model @ Matrix(state["parenting"]["matrix_parent_inverse"]))
 
 
-def _hang(state: rna.Tree, parent: Member, inverse: Matrix) -> None:
+def _hang(state: rna.Tree, parent: PartRef, inverse: Matrix) -> None:
     tie = {"parent": parent, "matrix_parent_inverse": rna.rows(inverse)}
     state["parenting"] = state["parenting"] | tie

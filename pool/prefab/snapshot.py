@@ -7,10 +7,10 @@ from typing import Any
 from bpy.types import Object
 
 from ..blender import hierarchy
-from ..blender.visibility import NONE, Mark
+from ..blender.visibility import NONE, HiddenBy
 from . import rna, values
 from .aspects import KINDS
-from .values import Current, Member
+from .values import Current, PartRef
 
 Rows = tuple[tuple[float, ...], ...]
 
@@ -45,16 +45,16 @@ def capture(
     objects: Sequence[Object],
     kind: str,
     states: list[rna.Tree] | None = None,
-    concealed: Sequence[Mark] = (),
+    concealed: Sequence[HiddenBy] = (),
 ) -> Snapshot:
-    members: dict[object, Member] = {obj: Member(index) for index, obj in enumerate(objects)}
+    members: dict[object, PartRef] = {obj: PartRef(index) for index, obj in enumerate(objects)}
     marks = concealed or [NONE] * len(objects)
     parts = [
         Part(
             name=obj.name,
             state=values.substitute(state, lambda block: members.get(block, block)),
-            hidden=Mark.EYE in mark and Mark.VIEWPORT not in mark,
-            disabled=(Mark.VIEWPORT in mark, Mark.RENDER in mark),
+            hidden=HiddenBy.EYE in mark and HiddenBy.VIEWPORT not in mark,
+            disabled=(HiddenBy.VIEWPORT in mark, HiddenBy.RENDER in mark),
             basis=rna.rows(obj.matrix_basis),
             parent_matrix=rna.rows(hierarchy.parent_space(obj))
             if obj.parent and obj.parent not in members
@@ -78,10 +78,10 @@ def merge(stored: Snapshot, current: Snapshot) -> Snapshot:
     position = {obj: index for index, obj in enumerate(current.objects)}
 
     def renumber(reference: values.Reference) -> values.Reference:
-        if not isinstance(reference, Member):
+        if not isinstance(reference, PartRef):
             return reference
         index = position.get(stored.objects[reference.index])
-        return Current() if index is None else Member(index)
+        return Current() if index is None else PartRef(index)
 
     old_parts = dict(zip(stored.objects, stored.parts, strict=True))
     parts = []

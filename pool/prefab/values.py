@@ -10,7 +10,7 @@ from bpy.types import ID
 
 
 @dataclass(frozen=True)
-class Member:
+class PartRef:
     """A reference to the prefab's or instance's own member at `index`."""
 
     index: int
@@ -21,7 +21,7 @@ class Current:
     """A reference that the snapshot leaves open: whatever the prefab points at now."""
 
 
-Reference = ID | Member | Current
+Reference = ID | PartRef | Current
 
 
 def references(value: object) -> Iterator[Reference]:
@@ -52,7 +52,7 @@ def substitute(value: object, replace: Callable[[Reference], object]) -> Any:
 def fill(value: object, current: object) -> object:
     """Replace each `Current` in `value` by what stands in its place in `current`."""
     if isinstance(value, Current):
-        return current if isinstance(current, (ID, Member)) else None
+        return current if isinstance(current, (ID, PartRef)) else None
     if isinstance(value, dict):
         known = current if isinstance(current, dict) else {}
         return {key: fill(item, known.get(key)) for key, item in value.items()}
@@ -80,12 +80,12 @@ def differences(first: object, second: object, name: str = "") -> Iterator[str]:
 
 
 def has_member(value: object) -> bool:
-    return any(isinstance(item, Member) for item in references(value))
+    return any(isinstance(item, PartRef) for item in references(value))
 
 
 def template(value: Any) -> Callable[[Sequence[ID]], object]:
     """A function that gives `value` with an instance's members in it, and shares all the rest."""
-    if isinstance(value, Member):
+    if isinstance(value, PartRef):
         return itemgetter(value.index)
     if not has_member(value):
         return lambda _members: value

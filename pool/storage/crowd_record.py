@@ -35,7 +35,7 @@ class Coloring(IntEnum):
     OF_PARTS = 2
 
 
-class Look(NamedTuple):
+class ModelVariant(NamedTuple):
     """What a point cannot give an instance, so that it takes a model of its own."""
 
     coloring: Coloring = Coloring.AS_IT_IS
@@ -55,11 +55,11 @@ class ModelRecord(Nested):
     _text = records.optional(str, key="text")
 
     @property
-    def look(self) -> Look:
-        return Look(self._coloring, self._pass_index, self._text)
+    def look(self) -> ModelVariant:
+        return ModelVariant(self._coloring, self._pass_index, self._text)
 
     @look.setter
-    def look(self, look: Look) -> None:
+    def look(self, look: ModelVariant) -> None:
         self._coloring, self._pass_index, self._text = look
 
 

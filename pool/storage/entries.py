@@ -9,7 +9,7 @@ from enum import IntEnum
 from bpy.types import ID, Object, Text
 
 from ..blender import datablocks
-from ..blender.datablocks import MARK
+from ..blender.datablocks import PART_KEY
 from ..errors import Message, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import Binding, RestorePlan
@@ -108,16 +108,18 @@ class Entry:
     def _shown(self) -> set[ID]:
         return {obj.data for obj in self.present() if obj.data and obj.type != "LIGHT"}
 
-    def set_data(self, data: Sequence[ID | None], twin: "Entry | None" = None) -> None:
-        """Own these, as a new `twin` does. Object data is marked, as a pointer would be a user."""
+    def set_data(self, data: Sequence[ID | None], fresh: "Entry | None" = None) -> None:
+        """Own these, as a new `fresh` does. Object data is marked, as a pointer would be a user."""
         row, shown = self.row, self._shown()
-        places = twin.object_data if twin else [i for i, block in enumerate(data) if block in shown]
+        places = (
+            fresh.object_data if fresh else [i for i, block in enumerate(data) if block in shown]
+        )
         self.object_data = {i: block for i in places if (block := data[i]) is not None}
         marks = {uuid.uuid4().hex: position for position in self.object_data}
         for mark, position in marks.items():
-            self.object_data[position][MARK] = {"id": mark}
+            self.object_data[position][PART_KEY] = {"id": mark}
         row.data, row.marks = [None if i in places else b for i, b in enumerate(data)], marks
-        self.data_users = twin.data_users if twin else [b.users if b else 0 for b in data]
+        self.data_users = fresh.data_users if fresh else [b.users if b else 0 for b in data]
         row.users = row.users[: len(self.objects)] + self.data_users
 
     def leftovers(self) -> list[ID]:
@@ -294,16 +296,16 @@ class PoolState:
             del self.owners[id(obj)]
 
     def set_members(
-        self, entry: Entry, objects: list[Object | None], data: list[ID | None], twin: Entry
+        self, entry: Entry, objects: list[Object | None], data: list[ID | None], fresh: Entry
     ) -> None:
-        """Make it an instance of the present revision, of which `twin` is a new one."""
+        """Make it an instance of the present revision, of which `fresh` is a new one."""
         for obj in entry.objects:
             self.owners.pop(id(obj), None)
         row = entry.row
         row.objects, row.revision = objects, self.record.revision
         row.users = [obj.users if obj else 0 for obj in objects]
         entry.objects = objects  # type: ignore[assignment]
-        entry.set_data(data, twin)
+        entry.set_data(data, fresh)
         entry.revision, entry.binding = row.revision, None
         self.owners.update({id(obj): entry for obj in objects if obj is not None})
 
@@ -311,7 +313,7 @@ class PoolState:
         instances = self.record.instances
         records.remove_row(instances, entry.number)
         if not instances:
-            # Origins point at the prefab's data, which must be free to go.
+            # Baselines point at the prefab's data, which must be free to go.
             self.record.keep_origins(set())
             self.origin = None
         self.disown(entry)
@@ -325,7 +327,7 @@ class PoolState:
 
 
 def _mark_of(block: ID) -> str:
-    mark = datablocks.get(block, MARK)
+    mark = datablocks.get(block, PART_KEY)
     return str(mark.get("id")) if hasattr(mark, "get") else ""
 
 

@@ -14,7 +14,7 @@ from ..prefab.clips import ClipKey, Mode
 NO_INDEX = -1
 
 
-class Style(NamedTuple):
+class LifeVariant(NamedTuple):
     """What keys cannot change, so that only lives of one style can share an instance."""
 
     pool: str
@@ -44,7 +44,7 @@ SAMPLE_COLUMNS: dict[str, tuple[type[np.number], int, float]] = {
 
 @dataclass(frozen=True)
 class Lives:
-    styles: list[Style]
+    styles: list[LifeVariant]
     frame: Ints
     frames: Ints
     style: Ints
@@ -64,7 +64,7 @@ class Lives:
     scale: Floats
 
     @classmethod
-    def of(cls, count: int, styles: list[Style], **given: ArrayLike | None) -> "Lives":
+    def of(cls, count: int, styles: list[LifeVariant], **given: ArrayLike | None) -> "Lives":
         """Columns that are left out have their defaults, and one value may stand for all."""
 
         def column(name: str, rows: int) -> NDArray[Any]:
@@ -111,7 +111,7 @@ def spans(firsts: Ints, counts: Ints) -> Ints:
 
 
 def joined(pieces: list[Lives]) -> Lives:
-    numbers: dict[Style, int] = {}
+    numbers: dict[LifeVariant, int] = {}
     renumbered = [
         replace(p, style=np.array([numbers.setdefault(s, len(numbers)) for s in p.styles])[p.style])
         for p in pieces

@@ -16,7 +16,7 @@ from ..errors import DamagedError, Message
 from ..prefab import encoding, values, warm
 from ..prefab.aspects.objects import HIDE_FLAGS, TRANSFORM, VISIBILITY
 from ..prefab.restore_plan import PartValues, RestorePlan
-from ..prefab.values import Member
+from ..prefab.values import PartRef
 from .entries import Entry, PoolState, Status
 
 
@@ -33,7 +33,7 @@ class Given(IntFlag):
 
 
 @dataclass(frozen=True)
-class Origin:
+class Baseline:
     """The values of a plan. It points at no object, which would keep a deleted one alive."""
 
     kind: str
@@ -63,7 +63,8 @@ class Origin:
         """The members of an instance that has this origin, by key. None for a deleted one."""
         if entry.revision != self.revision:
             marks = {
-                datablocks.get(o, datablocks.MARK, {}).get("name", ""): o for o in entry.present()
+                datablocks.get(o, datablocks.PART_KEY, {}).get("name", ""): o
+                for o in entry.present()
             }
             pairs = zip(self.object_keys, self.names, strict=True)
             return {key: marks[name] for key, name in pairs if name in marks}
@@ -75,7 +76,7 @@ class Origin:
         """The values of each member, with references to `members` in them."""
         blocks = [*map(members.get, self.keys), *map(bpy.data.objects.get, self.outside)]
         states = values.substitute(
-            self.states, lambda item: blocks[item.index] if isinstance(item, Member) else item
+            self.states, lambda item: blocks[item.index] if isinstance(item, PartRef) else item
         )
         return dict(zip(self.keys, states, strict=True))
 
@@ -89,7 +90,7 @@ def with_inner(members: dict[str, ID | None]) -> dict[str, ID | None]:
     }
 
 
-def of_plan(pool: PoolState, plan: RestorePlan) -> Origin:
+def of_plan(pool: PoolState, plan: RestorePlan) -> Baseline:
     tops = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
     ids = iter(pool.record.ids_of(tops))
     keys = [str(next(ids)) for _obj in plan.objects]
@@ -102,7 +103,7 @@ def of_plan(pool: PoolState, plan: RestorePlan) -> Origin:
 
     def unlink(item: values.Reference) -> values.Reference:
         if isinstance(item, Object):
-            return Member(len(plan.states) + outside.setdefault(item, len(outside)))
+            return PartRef(len(plan.states) + outside.setdefault(item, len(outside)))
         return item
 
     states = [{aspect.name: value for aspect, value in state} for state in plan.states]
@@ -111,7 +112,7 @@ def of_plan(pool: PoolState, plan: RestorePlan) -> Origin:
         if switch := state.pop(warm.Switch.name, None):
             state[VISIBILITY.name] = dict(zip(HIDE_FLAGS, map(bool, switch), strict=True))
     states = values.substitute(states, unlink)
-    return Origin(
+    return Baseline(
         plan.snapshot.kind,
         plan.revision,
         keys,
@@ -139,10 +140,10 @@ def drop_unused(pool: PoolState) -> None:
     pool.record.keep_origins(used | {pool.origin[1]} if pool.origin else used)
 
 
-def read(pool: PoolState, number: int) -> Origin:
+def read(pool: PoolState, number: int) -> Baseline:
     what = Message('What the instances of "{}" were spawned from', pool.key)
     (part,) = encoding.decode(pool.record.origin(number), what, "Restore them instead.").parts
-    return Origin(**{field.name: part.state[field.name] for field in fields(Origin)})
+    return Baseline(**{field.name: part.state[field.name] for field in fields(Baseline)})
 
 
 def adopt(pool: PoolState) -> None:

@@ -14,7 +14,7 @@ from bpy.types import ID, Collection, Object, Text
 from .. import validate
 from ..blender import compat, datablocks
 from ..blender.datablocks import Block
-from ..blender.visibility import Mark, Stage
+from ..blender.visibility import HiddenBy, LayerState
 from ..errors import DamagedError, Message, PoolError
 from ..prefab import encoding
 
@@ -112,12 +112,14 @@ class Staged(Fields):
     _marks = Field(integers, [], key="marks")
 
     @property
-    def stage(self) -> Stage:
+    def stage(self) -> LayerState:
         pairs = zip(self._staged, self._marks, strict=False)
-        return {item: Mark(mark) for item, mark in pairs if isinstance(item, (Object, Collection))}
+        return {
+            item: HiddenBy(mark) for item, mark in pairs if isinstance(item, (Object, Collection))
+        }
 
     @stage.setter
-    def stage(self, stage: Stage) -> None:
+    def stage(self, stage: LayerState) -> None:
         self._staged, self._marks = [*stage], list(map(int, stage.values()))
 
 

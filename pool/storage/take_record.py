@@ -14,7 +14,7 @@ from ..errors import DamagedError, Message
 from ..prefab import encoding
 from ..prefab.clips import Mode
 from . import lives, records
-from .lives import LIFE_COLUMNS, SAMPLE_COLUMNS, Lives, Style
+from .lives import LIFE_COLUMNS, SAMPLE_COLUMNS, LifeVariant, Lives
 from .records import Field, Group, Record
 
 # Single spawns gather in a chunk until it has this many samples.
@@ -131,10 +131,10 @@ class TakeRecord(Record):
                 raise self._wrong(name)
         return found
 
-    def _styles(self, stored: object) -> list[Style]:
+    def _styles(self, stored: object) -> list[LifeVariant]:
         groups = encoding.stamp(stored)
         styles = [
-            Style(style.get("pool"), style.get("clip"), style.get("text"))  # type: ignore[arg-type]
+            LifeVariant(style.get("pool"), style.get("clip"), style.get("text"))  # type: ignore[arg-type]
             for style in (groups.values() if isinstance(groups, dict) else ())
             if isinstance(style, dict)
         ]
@@ -150,7 +150,7 @@ class TakeRecord(Record):
             columns = zip(*map(_sample_of_format_1, life["places"]), strict=True)
             given = {name: life[name] for name in ("frame", "frames", "velocity", "gravity")}
             given |= dict(zip(SAMPLE_COLUMNS, columns, strict=True))
-            style = Style(str(life["pool"]), None, life["text"])
+            style = LifeVariant(str(life["pool"]), None, life["text"])
             return Lives.of(1, [style], sampled=len(life["places"]) > 1, **given)
         except (LookupError, TypeError, ValueError) as error:
             raise self._wrong("lives") from error

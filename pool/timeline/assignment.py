@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..storage.entries import Entry
-from ..storage.lives import Lives, Style
+from ..storage.lives import LifeVariant, Lives
 
 
 @dataclass
 class Lane:
     """Lives that follow each other on one instance."""
 
-    style: Style
+    style: LifeVariant
     lives: list[int]
     entry: Entry | None = None
     """The instance that played them in the last bake."""
@@ -26,7 +26,7 @@ def assign(lives: Lives, earlier: Mapping[int, Entry]) -> list[Lane]:
     times = list(zip(lives.frame.tolist(), (lives.frame + lives.frames + 1).tolist(), strict=True))
     styles = [lives.styles[style] for style in lives.style.tolist()]
     kept: dict[Entry, Lane] = {}
-    others: dict[Style, list[int]] = {style: [] for style in styles}
+    others: dict[LifeVariant, list[int]] = {style: [] for style in styles}
     for life in order:
         entry = earlier.get(life)
         if entry and entry.pool.key == styles[life].pool:
@@ -37,7 +37,7 @@ def assign(lives: Lives, earlier: Mapping[int, Entry]) -> list[Lane]:
                 lane.lives.append(life)
                 continue
         others[styles[life]].append(life)
-    by_style: dict[Style, list[Lane]] = {style: [] for style in others}
+    by_style: dict[LifeVariant, list[Lane]] = {style: [] for style in others}
     for lane in kept.values():
         by_style[lane.style].append(lane)
     for style, lanes in by_style.items():
@@ -46,7 +46,9 @@ def assign(lives: Lives, earlier: Mapping[int, Entry]) -> list[Lane]:
     return [lane for lanes in by_style.values() for lane in lanes]
 
 
-def _fit(style: Style, lanes: list[Lane], new: list[int], times: list[tuple[int, int]]) -> None:
+def _fit(
+    style: LifeVariant, lanes: list[Lane], new: list[int], times: list[tuple[int, int]]
+) -> None:
     """Put each new life into the first gap that holds it, in the order of time."""
     ahead = [lane.lives[::-1] for lane in lanes]
     fixed = {life: number for number, lane in enumerate(lanes) for life in lane.lives}

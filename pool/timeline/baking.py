@@ -99,7 +99,7 @@ def _plans(lives: Lives) -> dict[PoolState, RestorePlan]:
         pool = index.current().require(key)
         if pool not in by_pool:
             plans.require_prefab(pool)
-            measuring.keep_up(pool)
+            measuring.remeasure(pool)
             by_pool[pool] = plans.plan_with_clocks(pool)
         plan = by_pool[pool]
         has_text = plan.snapshot.kind != "NORMAL" and any(
@@ -108,7 +108,7 @@ def _plans(lives: Lives) -> dict[PoolState, RestorePlan]:
         if text is not None and not has_text:
             message = "it has no text of its own. Give it a text object, and generate it as UI."
             raise object_bake.cannot_bake(pool, Message(message))
-        if member := clips.of(plan, clip).intricate:
+        if member := clips.of(plan, clip).complex_nla:
             message = 'the NLA of "{}" is too intricate to restart. Bake it to one action.'
             raise object_bake.cannot_bake(pool, Message(message, member.name))
     return by_pool

@@ -20,7 +20,7 @@ from ..geometry.rows import Floats, product
 from ..lifecycle import batch
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, points
-from ..storage.crowd_record import CrowdRecord, Look
+from ..storage.crowd_record import CrowdRecord, ModelVariant
 from ..storage.entries import PoolState
 from ..storage.lives import NO_INDEX, Lives, firsts_of, spans
 from ..storage.points import Column, Points
@@ -43,7 +43,7 @@ STRIDE = Column("pool_stride", "INT")
 class Planned(NamedTuple):
     pool: PoolState
     lives: Lives
-    cast: models.Cast
+    cast: models.ModelAssignment
 
 
 def crowds_of(uid: str | None) -> list[tuple[PoolState, CrowdRecord]]:
@@ -62,7 +62,7 @@ def plan_crowds(lives: Lives, by_pool: dict[PoolState, RestorePlan]) -> list[Pla
     return planned
 
 
-def _casting(plan: RestorePlan, lives: Lives) -> models.Casting:
+def _casting(plan: RestorePlan, lives: Lives) -> models.ModelRequest:
     keys = list(dict.fromkeys(style.clip for style in lives.styles))
     clip_of = np.array([keys.index(style.clip) for style in lives.styles])[lives.style]
     is_colored = ~np.isnan(lives.color[:, 0])
@@ -71,14 +71,14 @@ def _casting(plan: RestorePlan, lives: Lives) -> models.Casting:
     models.require_few(len(rows))
     colorings = [coloring.needed(plan, is_given=given) for given in (False, True)]
     looks = [
-        Look(
+        ModelVariant(
             colorings[int(is_colored[row])],
             None if number == NO_INDEX else number,
             lives.styles[lives.style[row]].text,
         )
         for row, number in zip(rows, lives.pass_index[rows].tolist(), strict=True)
     ]
-    return models.Casting(keys, clip_of, lives.frame - lives.phase, lives.mode, looks, look_of)
+    return models.ModelRequest(keys, clip_of, lives.frame - lives.phase, lives.mode, looks, look_of)
 
 
 def bake(uid: str, name: str, planned: Planned, collection: Collection, fps: float) -> None:
@@ -94,7 +94,7 @@ def bake(uid: str, name: str, planned: Planned, collection: Collection, fps: flo
     crowd.extras, rows = [], crowd.points()
     rows.mesh.clear_geometry()
     pool.note_spare_models()
-    models.follow(pool)
+    models.refresh_models(pool)
 
     columns: dict[Column, ArrayLike] = {FIRST: lives.frame, points.END: lives.frame + lives.frames}
     placements = _placements(lives, plan)

@@ -42,7 +42,7 @@ class Keyer:
         self._timings = [Timing(*numbers, Mode(mode)) for *numbers, mode in columns]  # type: ignore[call-arg]
 
     def write(self) -> None:
-        members = self._binding.members
+        members = self._binding.blocks
         for position, member in enumerate(members):
             state = {aspect.name: value for aspect, value in self._plan.states[position]}
             value, begin = self._clip.values.get(position, (None, 0))

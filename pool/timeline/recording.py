@@ -19,7 +19,7 @@ from ..lifecycle import batch
 from ..prefab import clips
 from ..prefab.clips import Mode
 from ..storage import index
-from ..storage.lives import Lives, Style
+from ..storage.lives import LifeVariant, Lives
 
 MAX_SAMPLES = 20_000_000
 
@@ -44,7 +44,7 @@ def require_few(lives: int, samples: int) -> None:
         )
 
 
-def require_clips(styles: list[Style]) -> None:
+def require_clips(styles: list[LifeVariant]) -> None:
     if named := [style for style in styles if style.clip is not None]:
         with batch.opened():
             for style in named:
@@ -85,10 +85,10 @@ def record(
     return Lives.of(count, styles, **columns, **samples)
 
 
-def _styles(pool: str, count: int, action: object, text: object) -> tuple[list[Style], Ints]:
+def _styles(pool: str, count: int, action: object, text: object) -> tuple[list[LifeVariant], Ints]:
     keys, clip_of = arguments.actions(action, count)
     if text is None or isinstance(text, str):
-        return [Style(pool, key, text) for key in keys], clip_of
+        return [LifeVariant(pool, key, text) for key in keys], clip_of
     texts = text.tolist() if isinstance(text, np.ndarray) else text
     if (
         not isinstance(texts, Sequence)
@@ -96,9 +96,11 @@ def _styles(pool: str, count: int, action: object, text: object) -> tuple[list[S
         or not all(isinstance(t, str) for t in texts)
     ):
         raise validate.refusal("text", text, "Give a string, or for many lives one for each.")
-    numbers: dict[Style, int] = {}
+    numbers: dict[LifeVariant, int] = {}
     pairs = zip(clip_of.tolist(), texts, strict=True)
-    style_of = [numbers.setdefault(Style(pool, keys[clip], t), len(numbers)) for clip, t in pairs]
+    style_of = [
+        numbers.setdefault(LifeVariant(pool, keys[clip], t), len(numbers)) for clip, t in pairs
+    ]
     return list(numbers), np.array(style_of)
 
 

@@ -13,7 +13,7 @@ from .. import validate
 from ..errors import Message, PoolError
 from ..geometry.rows import Floats, Ints
 from ..prefab.clips import Mode
-from ..storage.lives import Lives, Style, firsts_of, spans
+from ..storage.lives import LifeVariant, Lives, firsts_of, spans
 from . import recording
 
 REQUIRED = ("frame", "id", "x", "y")
@@ -169,13 +169,13 @@ def _one_for_each(table: Table, name: str, life_of: Ints, count: int) -> list[tu
 
 
 def lives_of(
-    table: Table, style_for: Callable[[str, str], Style], *, loop: bool
+    table: Table, style_for: Callable[[str, str], LifeVariant], *, loop: bool
 ) -> tuple[list[int | str], Lives]:
     """`style_for` takes the pool and the action that an id has, each of which may be blank."""
     numbers = _numbers(table)
     ids, life_of = _ids(table, numbers["frame"])
     words = [_one_for_each(table, name, life_of, len(ids)) for name in ("pool", "action")]
-    styles: dict[tuple[str, str], Style] = {}
+    styles: dict[tuple[str, str], LifeVariant] = {}
     for (pool, pool_row), (action, action_row) in zip(*words, strict=True):
         if (pool, action) not in styles:
             try:

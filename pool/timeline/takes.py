@@ -19,7 +19,7 @@ from ..errors import Message, PoolError
 from ..files import loading
 from ..lifecycle import batch, handlers, options
 from ..pools import Pool
-from ..storage.lives import Lives, Style
+from ..storage.lives import LifeVariant, Lives
 from ..storage.take_record import TakeRecord
 from . import baking, crowd_bake, object_bake, recording, tables
 
@@ -265,12 +265,12 @@ def _read_table(
     default_key, default_clip = pool and _key_of(pool), options.parse_action(action)
     known = handlers.open_file()
 
-    def style_for(key: str, name: str) -> Style:
+    def style_for(key: str, name: str) -> LifeVariant:
         if not key and not default_key:
             raise PoolError("it names no pool. Add a column pool, or choose one for the table.")
         state = known.require(_in_any_case(key, known.pools()) or str(default_key))
         names = plans.clip_names(state, plans.plan_with_clocks(state)) if name else []
-        style = Style(state.key, _in_any_case(name, names) or default_clip)
+        style = LifeVariant(state.key, _in_any_case(name, names) or default_clip)
         recording.require_clips([style])
         return style
 

@@ -1,6 +1,6 @@
 """Bringing one live instance up to its prefab, with what was changed on it kept.
 
-A fresh copy, its twin, shows what the instance would be if it were spawned now. The instance keeps
+A fresh copy shows what the instance would be if it were spawned now. The instance keeps
 its objects where it can, and takes from the twin the parts and data that it cannot make of its own.
 """
 
@@ -23,7 +23,7 @@ from ..prefab.aspects.objects import PARENTING, TRANSFORM
 from ..prefab.clips import Mode
 from ..prefab.restore_plan import PartValues
 from ..storage.entries import Entry
-from ..storage.origins import Given, Origin, with_inner
+from ..storage.origins import Baseline, Given, with_inner
 from . import write
 from .merge import merge, merge_animation, outline
 from .write import Wanted
@@ -34,17 +34,17 @@ _ROTATION = ("rotation_mode", "rotation_euler", "rotation_quaternion", "rotation
 Members = dict[str, ID | None]
 
 
-class Following:
+class InstanceUpdate:
     """Works out what each member is to be. Nothing is lost until `write` is called."""
 
     def __init__(
-        self, entry: Entry, base: Origin, twin: Entry, new: Origin, placed: Container[Object]
+        self, entry: Entry, base: Baseline, fresh: Entry, new: Baseline, placed: Container[Object]
     ) -> None:
         self._entry, self._base, self._new = entry, base, new
-        for obj in (*entry.present(), *twin.objects):
+        for obj in (*entry.present(), *fresh.objects):
             # The next recycle brings the drivers back.
             warm.remove(obj)
-        self.twins = new.members_of(twin)
+        self.fresh_blocks = new.members_of(fresh)
         own = base.members_of(entry)
         own = {k: None if isinstance(b, Object) and b not in placed else b for k, b in own.items()}
         was = base.bound(own)
@@ -52,16 +52,16 @@ class Following:
         self._keys = {key: key for key in own} | self._namesakes(own)
         self._own = {self._keys[key]: block for key, block in own.items()}
         self._was = {self._keys[key]: state for key, state in was.items() if key in own}
-        self.members = with_inner(self._choose_objects() | self._choose_data())
+        self.blocks = with_inner(self._choose_objects() | self._choose_data())
         """What the instance will consist of. None for a part that the user has deleted."""
         self._edited = self._edited_strays()
         self._successors: dict[object, Any] = {
             side[key]: block
-            for side in (self.twins, self._own)
-            for key, block in self.members.items()
-            if side.get(key) is not None and (block is not None or side is self.twins)
+            for side in (self.fresh_blocks, self._own)
+            for key, block in self.blocks.items()
+            if side.get(key) is not None and (block is not None or side is self.fresh_blocks)
         }
-        self._wanted = {key: self._merge(key) for key, block in self.members.items() if block}
+        self._wanted = {key: self._merge(key) for key, block in self.blocks.items() if block}
         root = entry.objects[0]
         self._wanted[new.keys[0]][:0] = [
             (PARENTING, PARENTING.capture(root)),
@@ -73,18 +73,22 @@ class Following:
         free = {n: k for k, n in zip(new.object_keys, new.names, strict=True) if k not in own}
         found = {}
         for key, name in zip(base.object_keys, base.names, strict=True):
-            if key in own and key not in self.twins:
+            if key in own and key not in self.fresh_blocks:
                 is_root = key == base.keys[0] and name and new.names[0]
                 other = free.pop(new.names[0] if is_root else name, None)
-                types = {getattr(b, "type", None) for b in (own[key], self.twins.get(other or ""))}
+                types = {
+                    getattr(b, "type", None) for b in (own[key], self.fresh_blocks.get(other or ""))
+                }
                 if other and len(types) == 1:
                     found[key] = other
         return found
 
     def _choose_objects(self) -> Members:
-        chosen = {key: self._own.get(key, self.twins[key]) for key in self._new.object_keys}
-        chosen[self._new.keys[0]] = chosen[self._new.keys[0]] or self.twins[self._new.keys[0]]
-        deleted = {self.twins[key] for key, obj in chosen.items() if obj is None}
+        chosen = {key: self._own.get(key, self.fresh_blocks[key]) for key in self._new.object_keys}
+        chosen[self._new.keys[0]] = (
+            chosen[self._new.keys[0]] or self.fresh_blocks[self._new.keys[0]]
+        )
+        deleted = {self.fresh_blocks[key] for key, obj in chosen.items() if obj is None}
         # A new part of one that the user has deleted would have no place.
         while orphans := [
             key
@@ -108,7 +112,7 @@ class Following:
                 map(self._is_reshaped, family)
             )
             takes_twin = own is None or isinstance(own, Collection) or is_spent
-            chosen[key] = self.twins[key] if takes_twin else own
+            chosen[key] = self.fresh_blocks[key] if takes_twin else own
         return chosen
 
     def _capture_data(self, key: str) -> PartValues:
@@ -134,7 +138,7 @@ class Following:
             if isinstance(block, Object):
                 for aspect in KINDS[self._base.kind]:
                     owned = [
-                        item for item in aspect.owns(block) if item not in self.members.values()
+                        item for item in aspect.owns(block) if item not in self.blocks.values()
                     ]
                     if (
                         owned
@@ -142,21 +146,21 @@ class Following:
                         and not aspect.matches(block, was[aspect.name])
                     ):
                         edited.update(owned)
-            elif block and was and top not in self.members and self._capture_data(key) != was:
+            elif block and was and top not in self.blocks and self._capture_data(key) != was:
                 edited.add(self._own[top])
-        return edited - {self._own.get(key) for key in self.members}
+        return edited - {self._own.get(key) for key in self.blocks}
 
     def _merge(self, key: str) -> Wanted:
         own: Any = self._own.get(key)
-        twin: Any = self.twins.get(key)
-        if twin is None:
+        fresh: Any = self.fresh_blocks.get(key)
+        if fresh is None:
             return []
         state = self._new.states[self._new.keys.index(key)]
-        aspects = KINDS[self._new.kind] if isinstance(twin, Object) else _DATA_ASPECTS
+        aspects = KINDS[self._new.kind] if isinstance(fresh, Object) else _DATA_ASPECTS
         was = self._was.get(key, {}) if own else {}
         wanted: Wanted = []
         for aspect in (aspect for aspect in aspects if aspect.name in state):
-            value = self._succeeded(aspect.capture(twin))
+            value = self._succeeded(aspect.capture(fresh))
             if aspect.name in was:
                 now = self._succeeded(aspect.capture(own))
                 # Edited data must count as the user's choice, although it is the same data-block.
@@ -203,31 +207,31 @@ class Following:
         """Return the objects that their twins must replace, and those that follow only in part."""
         unshared = references.own_data(self._entry)
         for key in self._new.data_keys:
-            own, block = self._own.get(key), self.members[key]
+            own, block = self._own.get(key), self.blocks[key]
             if isinstance(block, Collection):
                 self._refill(block)
             if own and block and own != block and own in unshared:
                 # The user's drivers may read it.
                 own.user_remap(block)
         # Data first, as the objects read it. Twice, as a parent may have to let go of its own.
-        keys = sorted(self._wanted, key=lambda key: isinstance(self.members[key], Object))
+        keys = sorted(self._wanted, key=lambda key: isinstance(self.blocks[key], Object))
         failed = [key for key in keys if not self._write(key)]
         replaced: dict[Object, Object] = {}
         partial: list[Object] = []
         for key in [key for key in failed if not self._write(key)]:
-            own, twin = self.members[key], self.twins[key]
-            if not (isinstance(own, Object) and isinstance(twin, Object)):
+            own, fresh = self.blocks[key], self.fresh_blocks[key]
+            if not (isinstance(own, Object) and isinstance(fresh, Object)):
                 partial.append(self._entry.objects[0])
-            elif own != twin and write.write(twin, self._wanted[key], own):
-                self.members[key] = replaced[own] = twin
+            elif own != fresh and write.write(fresh, self._wanted[key], own):
+                self.blocks[key] = replaced[own] = fresh
             else:
                 partial.append(own)
         return replaced, partial
 
     def _write(self, key: str) -> bool:
-        twin = self.twins.get(key)
+        fresh = self.fresh_blocks.get(key)
         wanted = [(aspect, values.substitute(value, recast)) for aspect, value in self._wanted[key]]
-        return twin is None or write.write(recast(self.members[key]), wanted, twin)
+        return fresh is None or write.write(recast(self.blocks[key]), wanted, fresh)
 
     def _refill(self, mirror: Collection) -> None:
         # All of them, as a Boolean modifier's result depends on the order.

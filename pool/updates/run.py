@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar, cast
 from bpy.types import Object
 
 from ..blender import compat, context, datablocks, hierarchy, rigid, scene_scan
-from ..blender.datablocks import MARK
+from ..blender.datablocks import PART_KEY
 from ..blender.transform import Placement
 from ..copies import copying, plans, prototype_copies
 from ..errors import PoolError
@@ -19,9 +19,9 @@ from ..prefab.clips import Mode, Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import origins
 from ..storage.entries import Entry, PoolState, Status
-from ..storage.origins import Given, Origin
+from ..storage.origins import Baseline, Given
 from . import replace
-from .diff import Following
+from .diff import InstanceUpdate
 
 Item = TypeVar("Item")
 
@@ -49,14 +49,16 @@ def update(pool: PoolState) -> Outcome:
         rigid.note_changed(obj for entry in behind for obj in entry.present())
         batch.moves += 1
         work = _Update(pool, plan)
-        twins = list(copying.create(pool, plan, len(behind)))
-        pool.counters["created"] -= len(twins)
+        fresh_copies = list(copying.create(pool, plan, len(behind)))
+        pool.counters["created"] -= len(fresh_copies)
         try:
-            for entry, twin in zip(behind, twins, strict=True):
-                work.follow(entry, bases[entry.origin], twin)
+            for entry, fresh in zip(behind, fresh_copies, strict=True):
+                work.follow(entry, bases[entry.origin], fresh)
                 entry.set_origin(number, entry.given)
         finally:
-            batch.pending.trash.add_instances([twin for twin in twins if not twin.dropped])
+            batch.pending.trash.add_instances(
+                [fresh for fresh in fresh_copies if not fresh.dropped]
+            )
             work.move_children()
         origins.drop_unused(pool)
         return Outcome(len(behind), [obj.name for obj in dict.fromkeys(work.partial)])
@@ -70,39 +72,39 @@ class _Update:
         """The parts that the prefab no longer has, each with the root of its instance."""
         self.partial: list[Object] = []
 
-    def follow(self, entry: Entry, base: Origin, twin: Entry) -> None:
+    def follow(self, entry: Entry, base: Baseline, fresh: Entry) -> None:
         plan, new, trash = self._plan, self._new, batch.pending.trash
         playback = self._playback(entry)
-        copying.restore(twin, plan, None, playback)
-        Placement().apply(twin.objects[0], plan.default_transform)
+        copying.restore(fresh, plan, None, playback)
+        Placement().apply(fresh.objects[0], plan.default_transform)
         options = Options.parse(_overrides(entry))
-        options.apply_overrides(twin)
+        options.apply_overrides(fresh)
         if entry.has_leftovers:
             prototype_copies.take_back(entry.present())
-        following = Following(entry, base, twin, new, self._placed)
+        changes = InstanceUpdate(entry, base, fresh, new, self._placed)
         root, before, data_before = entry.objects[0], entry.present(), entry.data()
-        replaced, partial = following.write()
+        replaced, partial = changes.write()
         self.partial += partial
-        objects = cast(list[Object | None], [following.members[key] for key in new.object_keys])
+        objects = cast(list[Object | None], [changes.blocks[key] for key in new.object_keys])
         present = datablocks.existing(objects)
-        for obj, other in zip(objects, twin.objects, strict=True):
+        for obj, other in zip(objects, fresh.objects, strict=True):
             if obj is not None:
-                obj[MARK] = other[MARK].to_dict()
-        leftovers = [*entry.leftovers(), *twin.leftovers()]
-        trash.if_unused += [*data_before, *twin.data(), *twin.leftovers()]
-        trash.blocks += [obj for obj in twin.objects if obj not in present]
-        self._pool.erase(twin)
+                obj[PART_KEY] = other[PART_KEY].to_dict()
+        leftovers = [*entry.leftovers(), *fresh.leftovers()]
+        trash.if_unused += [*data_before, *fresh.data(), *fresh.leftovers()]
+        trash.blocks += [obj for obj in fresh.objects if obj not in present]
+        self._pool.erase(fresh)
 
         added = [obj for obj in present if obj not in before]
         if added or base.hidden != new.hidden or base.keys != new.keys:
-            self._link(root, following, added, replaced)
+            self._link(root, changes, added, replaced)
         gone = [obj for obj in before if obj not in present]
         if present[0] not in (root, replaced.get(root)):
             gone = [obj for obj in gone if obj != root] + _hand_root_over(root, present)
         self._removed |= dict.fromkeys(gone, present[0])
         trash.blocks += gone
-        data = [following.members[key] for key in new.data_keys]
-        self._pool.set_members(entry, objects, data, twin)
+        data = [changes.blocks[key] for key in new.data_keys]
+        self._pool.set_members(entry, objects, data, fresh)
         entry.set_playback(playback)
         if leftovers:
             trash.if_unused += leftovers
@@ -126,7 +128,7 @@ class _Update:
     def _link(
         self,
         root: Object,
-        following: Following,
+        changes: InstanceUpdate,
         added: list[Object],
         replaced: dict[Object, Object],
     ) -> None:
@@ -135,18 +137,18 @@ class _Update:
         homes = [item for item in public if item not in self._worlds] or public
         scene = context.scene_with(homes[0])
         layer = context.view_layer_of(scene)
-        hidden = {twin: own.hide_get(view_layer=layer) for own, twin in replaced.items()}
+        hidden = {fresh: own.hide_get(view_layer=layer) for own, fresh in replaced.items()}
         rigid.leave(replaced)
-        for own, twin in replaced.items():
-            replace.hand_over(own, twin, homes[0])
+        for own, fresh in replaced.items():
+            replace.hand_over(own, fresh, homes[0])
         for obj in added:
             for collection in () if obj in hidden else homes:
                 collection.objects.link(obj)
         if bodies := [obj for obj in added if obj.rigid_body or obj.rigid_body_constraint]:
             rigid.join(bodies, scene, homes[0])
         for position, key in enumerate(self._new.object_keys):
-            is_hidden, part = position in self._new.hidden, following.members[key]
-            if isinstance(part, Object) and is_hidden != following.was_hidden(key):
+            is_hidden, part = position in self._new.hidden, changes.blocks[key]
+            if isinstance(part, Object) and is_hidden != changes.was_hidden(key):
                 hidden[part] = is_hidden
         for obj, is_hidden in hidden.items():
             if obj.visible_get(view_layer=layer) or obj.hide_get(view_layer=layer):
@@ -177,7 +179,7 @@ def _hand_root_over(old: Object, objects: list[Object]) -> list[Object]:
         old.user_remap(new)
         return [old]
     # It moves the instance, so it stays as a parent that is the user's.
-    del old[MARK]
+    del old[PART_KEY]
     new.parent, new.parent_type = old, "OBJECT"
     new.matrix_parent_inverse = new.matrix_basis.inverted_safe()
     return []

@@ -14,7 +14,7 @@ from ..prefab.rna import Tree
 Wanted = list[tuple[Builtin, Any]]
 
 
-def write(member: Any, wanted: Wanted, donor: ID) -> bool:
+def write(member: Any, wanted: Wanted, template: ID) -> bool:
     """Write what can be written, and say whether that was all. `donor` has the missing items."""
     for aspect, value in wanted:
         # Twice, because one setting can reset or limit another.
@@ -23,7 +23,7 @@ def write(member: Any, wanted: Wanted, donor: ID) -> bool:
                 break
             with suppress(CannotRestoreError):
                 if value is not None and aspect.name in _FITTERS:
-                    _FITTERS[aspect.name](member, value, donor)
+                    _FITTERS[aspect.name](member, value, template)
                 aspect.restore(member, value)
     return all(aspect.matches(member, value) for aspect, value in wanted)
 
@@ -55,35 +55,35 @@ def _sort(items: Any, trees: list[Tree]) -> None:
                 items.move(now, position)
 
 
-def _fit_modifiers(obj: Object, trees: list[Tree], donor: Any) -> None:
-    for modifier in _clear_and_list_missing(obj.modifiers, trees, donor.modifiers):
+def _fit_modifiers(obj: Object, trees: list[Tree], template: Any) -> None:
+    for modifier in _clear_and_list_missing(obj.modifiers, trees, template.modifiers):
         # Not every type of object takes every modifier.
         with suppress(RuntimeError, TypeError):
             obj.modifiers.new(modifier.name, modifier.type)
     _sort(obj.modifiers, trees)
 
 
-def _fit_constraints(owner: Any, trees: list[Tree], donor: Any) -> None:
-    offered = donor.constraints if donor else ()
+def _fit_constraints(owner: Any, trees: list[Tree], template: Any) -> None:
+    offered = template.constraints if template else ()
     for constraint in _clear_and_list_missing(owner.constraints, trees, offered):
         owner.constraints.copy(constraint).name = constraint.name
     _sort(owner.constraints, trees)
 
 
-def _fit_pose(obj: Object, trees: list[Tree], donor: Any) -> None:
+def _fit_pose(obj: Object, trees: list[Tree], template: Any) -> None:
     for tree in trees:
-        if obj.pose and donor.pose and (bone := obj.pose.bones.get(tree["name"])):
-            _fit_constraints(bone, tree["constraints"], donor.pose.bones.get(bone.name))
+        if obj.pose and template.pose and (bone := obj.pose.bones.get(tree["name"])):
+            _fit_constraints(bone, tree["constraints"], template.pose.bones.get(bone.name))
 
 
-def _fit_drivers(block: ID, trees: list[Tree], donor: ID) -> None:
+def _fit_drivers(block: ID, trees: list[Tree], template: ID) -> None:
     def by_key(owner: ID) -> dict[tuple[str, int], Any]:
         data = compat.animation_data(owner)
         return {(c.data_path, c.array_index): c for c in data.drivers} if data else {}
 
     wanted = [(tree["data_path"], tree["array_index"]) for tree in trees]
     own = by_key(block)
-    known = by_key(donor) | own
+    known = by_key(template) | own
     if list(own) != wanted and known.keys() >= set(wanted):
         # Drivers cannot be moved, so each is copied to its place.
         drivers = block.animation_data_create().drivers

@@ -67,7 +67,7 @@ def test_ctrl_c_leaves_a_pool_that_works(name):
 @pytest.mark.parametrize("name", ["prewarm", "spawn"])
 def test_ctrl_c_while_a_new_instance_is_linked(name, warm):
     tries = zip(itertools.count(), itertools.repeat(warm))
-    assert interrupt_often(WORK[name], tries, "prefab_pool.pool.copies.caching") > 10
+    assert interrupt_often(WORK[name], tries, "prefab_pool.pool.copies.cache") > 10
 
 
 def interrupt_often(work, tries, module="prefab_pool"):

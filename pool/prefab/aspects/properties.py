@@ -3,7 +3,7 @@
 from bpy.types import ID
 
 from ...blender import compat
-from ...blender.datablocks import MARK
+from ...blender.datablocks import PART_KEY
 from .. import idprops
 from ..idprops import Captured
 from .base import ALWAYS, Builtin, Check
@@ -17,7 +17,7 @@ class Properties(Builtin[Captured]):
 
     def check(self, value: Captured) -> Check:
         slow = super().check(value)
-        return slow if value else lambda obj: idprops.keys(obj) == [MARK] or slow(obj)
+        return slow if value else lambda obj: idprops.keys(obj) == [PART_KEY] or slow(obj)
 
     def restore(self, obj: ID, value: Captured) -> None:
         idprops.restore(obj, value)
