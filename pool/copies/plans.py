@@ -12,6 +12,7 @@ from ..errors import PoolError
 from ..files import names, pool_files
 from ..prefab import clips, encoding, snapshot
 from ..prefab.aspects import KINDS, guess_kind
+from ..prefab.clip_names import names_of
 from ..prefab.clips import ClipKey
 from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import Observation, RestorePlan
@@ -138,7 +139,7 @@ def forget_bakes(pool: PoolState) -> None:
 
 def clip_names(pool: PoolState, plan: RestorePlan) -> list[str]:
     loaded = FileRecord(pool.record.file).blocks if pool.record.file else []
-    return clips.names(plan, [block for block in loaded if isinstance(block, Action)])
+    return names_of(plan, [block for block in loaded if isinstance(block, Action)])
 
 
 def start_afresh(pool: PoolState) -> None:
