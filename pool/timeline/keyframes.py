@@ -126,9 +126,8 @@ class Keyer:
                 # No size between lives, for the formats that have no visibility.
                 gaps = np.array([0, *(lasts + 1)])
                 frames = np.insert(frames, gaps, [frames[0] - 0.25, *(frames[lasts] + 0.25)])
-                frames = np.append(frames, REST_FRAME)
-                values = np.vstack([np.insert(values, gaps, 0, axis=0), default["scale"]])
-                modes = np.append(np.insert(modes, gaps, _CONSTANT), _CONSTANT)
+                values = np.insert(values, gaps, 0, axis=0)
+                modes = np.insert(modes, gaps, _CONSTANT)
             for index, column in enumerate(values.T) if np.ptp(values, axis=0).any() else ():
                 self._curve(root, path, index, frames, column, modes)
 
@@ -153,8 +152,6 @@ class Keyer:
             for life in self._timings:
                 keys += self._own_flags(life, begin, *own[-1]) if own else [(life.span[0], hidden)]
                 keys.append((life.span[1], True))
-            if path == "hide_viewport":
-                keys.append((REST_FRAME, hidden))
             self._steps(obj, path, keys, True)
 
     def _own_flags(
@@ -222,11 +219,6 @@ def checksum(action: Action, owner: ID) -> int:
             points.foreach_get(name, numbers)
             result = zlib.crc32(numbers.tobytes(), result)
     return result >> 1
-
-
-# Later than any life. Exporters take bind poses and fixed visibility from the current frame, so on
-# this one every instance has its size and is enabled in viewports.
-REST_FRAME = 1_000_000
 
 
 def _key(uid: str | None) -> str:

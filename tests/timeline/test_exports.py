@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import add, key, make_rig, put_aside
+from helpers import add, fcurves, key, make_rig, put_aside
 
 import prefab_pool as pp
 
@@ -39,6 +39,22 @@ FORMATS = {
 }
 
 
+def rest(frame=99):
+    """Exporters take bind poses and fixed visibility from the current frame."""
+    for obj in bpy.context.scene.objects:
+        for curve in fcurves(obj):
+            if curve.data_path in ("scale", "hide_viewport"):
+                curve.keyframe_points.insert(frame, curve.data_path == "scale")
+    bpy.context.scene.frame_set(frame)
+
+
+def test_keys_end_with_the_last_life(ship):
+    take = pp.Take("volley")
+    take.spawn(pp.get_pool("ship", ship), 10, 10)
+    take.bake()
+    assert max(action.curve_frame_range[1] for action in bpy.data.actions) == 19.75
+
+
 def seen(frame):
     bpy.context.scene.frame_set(frame)
     graph = bpy.context.evaluated_depsgraph_get()
@@ -63,7 +79,7 @@ def test_nothing_shows_between_lives(extension, tmp_path):
     expected = [seen(frame) for frame in range(1, 17)]
     assert expected[4] == [2, 2.5, 10, 10.5]
     export, load = FORMATS[extension]
-    bpy.context.scene.frame_set(1_000_000)
+    rest()
     export(str(tmp_path / f"shot.{extension}"))
     bpy.ops.wm.read_homefile(use_empty=True)
     load(str(tmp_path / f"shot.{extension}"))
@@ -95,7 +111,7 @@ def test_rigs_keep_their_poses(extension, tmp_path):
     expected = {frame: skins(frame) for frame in (1, 4, 7, 10, 12)}
     assert expected[7].round(3).tolist() == [[0, 0, 2], [10, 0, 1]]
     export, load = FORMATS[extension]
-    bpy.context.scene.frame_set(1_000_000)
+    rest()
     export(str(tmp_path / f"shot.{extension}"))
     bpy.ops.wm.read_homefile(use_empty=True)
     load(str(tmp_path / f"shot.{extension}"))
