@@ -62,8 +62,7 @@ class PREFAB_POOL_OT_clear(KeyedOperator):
         return _confirm(self, context, event, pool.in_use + pool.stats.members if pool else 0)
 
     def run(self, context: Context) -> str:
-        actions.put_prefabs_back([self.pool(context).key])
-        clear(self.key)
+        clear(self.pool(context).key)
         actions.note_findings([])
         return Message('Cleared "{}"', self.key)
 
@@ -81,7 +80,6 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
 
     def run(self, context: Context) -> str:
         count = len(all_pools())
-        actions.put_prefabs_back(overview.pools())
         clear_all()
         actions.note_findings([])
         return Message("Cleared {} pool(s)", count)

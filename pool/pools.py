@@ -28,7 +28,7 @@ from .lifecycle import (
     spawning,
     timers,
 )
-from .lifecycle.batch import commit, destroy, in_object_mode, opened, require_object_mode
+from .lifecycle.batch import commit, destroy, editing, in_object_mode, opened, require_object_mode
 from .lifecycle.instance import Instance, handle
 from .lifecycle.options import PLACEMENT, Options, PlacedSpawnOptions, SpawnOptions
 from .lifecycle.registry import PrefabOrPath, PrefabSource
@@ -91,9 +91,7 @@ class Pool:
     @property
     def bounds(self) -> tuple[Vector, Vector] | None:
         """The lowest and highest corner of a spawn at the origin. None if nothing of it renders."""
-        state = self._state
-        with opened():
-            require_object_mode("measure a prefab")
+        with editing(state := self._state, "measure a prefab"):
             return measuring.bounds(state)
 
     @property
@@ -221,8 +219,7 @@ class Pool:
     def trim(self, keep: int = 0) -> int:
         """Destroy all but `keep` of the idle instances. Return how many were destroyed."""
         entries = destroying.surplus(self._swept(), validate.integer(keep, "keep"))
-        with opened():
-            require_object_mode("trim a pool")
+        with opened("trim a pool"):
             destroy(entries)
         return len(entries)
 
@@ -267,7 +264,7 @@ def update_instances(state: PoolState) -> Outcome:
 def _spawn(state: PoolState, places: list[transform.Placement], options: Options) -> list[Instance]:
     return [
         Instance(state.key, state.uid, life, index.loads)
-        for life in spawning.spawn(state, places, options)
+        for life in spawning.start_lives(state, [(place, options) for place in places])
     ]
 
 

@@ -10,10 +10,11 @@ from bpy.types import ID, Scene
 
 from ..blender import context, datablocks, rigid
 from ..blender.scene_scan import SceneScan
-from ..copies import cache, children, crowd_cleanup, references
+from ..copies import cache, children, crowd_cleanup, measuring, plans, references
 from ..copies.trash import Trash
 from ..errors import Message, PoolError
 from ..files import loading
+from ..prefab.restore_plan import RestorePlan
 from ..storage import index, origins
 from ..storage.entries import IDLE, Entry, PoolState, Status
 from . import budget, destroying
@@ -39,12 +40,18 @@ class Batch:
     file_size: int = 0
     """How many objects the file had at the last scan that was not free."""
     in_object_mode: bool = False
+    is_open: bool = False
+    index_is_stale: bool = False
+    """Whether the index may differ from the file, as after Ctrl+C in the middle of a change."""
+
+    def forget(self) -> None:
+        """Drop the pending work, whose objects an undo or a load is about to free."""
+        self.trash, self.places, self.swept, self.scene = Trash(), {}, set(), None
+        self.reused = self.scans = self.file_size = 0
+        self.in_object_mode = False
 
 
 pending = Batch()
-is_open = False
-index_is_stale = False
-"""Whether the index may differ from the file, as after Ctrl+C in the middle of a change."""
 moves = 0
 """Grows whenever objects are linked, unlinked, made or deleted."""
 in_operator = False
@@ -53,31 +60,46 @@ ended = 0
 
 
 @contextmanager
-def opened() -> Iterator[None]:
-    global is_open, index_is_stale
-    is_outermost = not is_open
+def editing(pool: PoolState, action: str) -> Iterator[RestorePlan]:
+    """Open a batch for a call that makes or restores instances of `pool`, and give its plan.
+
+    :param action: What the call does, for the error outside Object Mode.
+    """
+    with opened(action):
+        if pool.plan is None:
+            origins.adopt(pool)
+        measuring.remeasure(pool)
+        yield plans.plan_of(pool)
+
+
+@contextmanager
+def opened(action: str | None = None) -> Iterator[None]:
+    """Open a batch, or join the open one. With an `action`, it requires Object Mode."""
+    is_outermost = not pending.is_open
     try:
-        is_open = True
+        pending.is_open = True
         if is_outermost:
             pending.scene = context.scene()
+        if action:
+            require_object_mode(action)
         yield
         if is_outermost:
             _end()
     except BaseException as error:
-        index_is_stale = index_is_stale or not isinstance(error, Exception)
+        pending.index_is_stale = pending.index_is_stale or not isinstance(error, Exception)
         if is_outermost:
             _end()
         raise
 
 
 def _end() -> None:
-    global is_open, index_is_stale, ended
+    global ended
     try:
-        if index_is_stale:
+        if pending.index_is_stale:
             _store_counters()
             pending.places = {}
             index.forget()
-            index_is_stale = False
+            pending.index_is_stale = False
         try:
             for pool in index.current().changed_pools():
                 if size := pool.settings.max_size:
@@ -90,7 +112,7 @@ def _end() -> None:
         for pool in [pool for pool in changed if not pool.has_spare_models]:
             del changed[pool]
     finally:
-        is_open = pending.in_object_mode = False
+        pending.is_open = pending.in_object_mode = False
         ended += 1
 
 
@@ -114,17 +136,11 @@ def keep_budget() -> None:
             budget.unload(unloading)
 
 
-def forget() -> None:
-    """Drop the pending work, whose objects an undo or a load is about to free."""
-    global pending
-    pending = Batch()
-
-
 def in_object_mode() -> bool:
     # Reading the mode brings the view layer up to date, which is a pass after each link. Each
     # change of mode evaluates the scene, and where there are pools a handler sees that.
     found = pending.in_object_mode or bpy.context.mode == "OBJECT"
-    pending.in_object_mode = found and is_open and bool(index.current())
+    pending.in_object_mode = found and pending.is_open and bool(index.current())
     return found
 
 
@@ -280,7 +296,7 @@ def before_evaluation(scene: Scene, *_args: object) -> None:
     switch of scene, it hides them.
     """
     pending.in_object_mode = False
-    if not is_open or context.is_unobserved:
+    if not pending.is_open or context.is_unobserved:
         return
     with context.unobserved():
         if context.on_main_thread() and pending.scene is scene and in_object_mode():

@@ -11,8 +11,7 @@ from . import batch, delays, hooks
 
 def recycle(entries: list[Entry]) -> None:
     """Recycle live instances, all of them even if a hook fails."""
-    with batch.opened():
-        batch.require_object_mode("recycle")
+    with batch.opened("recycle"):
         end_lives(entries)
 
 
@@ -37,8 +36,7 @@ def end_life(entry: Entry) -> None:
 
 def keep(entries: list[Entry]) -> None:
     """To the pool and its hooks they are destroyed, all of them even if a hook fails."""
-    with batch.opened():
-        batch.require_object_mode("keep an instance")
+    with batch.opened("keep an instance"):
         for entry in entries:
             delays.cancel(entry)
             entry.is_released = True

@@ -38,8 +38,8 @@ def watch_files() -> None:
         # Some builds of the bpy module crash at exit while a handler or timer is left.
         atexit.register(shut_down)
         # This is the first use, or a script has cleared the lists and an undo may have gone unseen.
-        if batch.is_open:
-            batch.index_is_stale = True
+        if batch.pending.is_open:
+            batch.pending.index_is_stale = True
         else:
             _before_reading()
 
@@ -56,7 +56,7 @@ def shut_down() -> None:
 
 
 def _before_reading(*_args: object) -> None:
-    batch.forget()
+    batch.pending.forget()
     index.forget()
 
 
@@ -80,7 +80,11 @@ def _is_new(scene: Scene) -> bool:
 
 
 def _before_frame(scene: Scene, *_args: object) -> None:
-    if _is_new(scene) and (batch.is_open or delays.frame_deadlines) and context.on_main_thread():
+    if (
+        _is_new(scene)
+        and (batch.pending.is_open or delays.frame_deadlines)
+        and context.on_main_thread()
+    ):
         # In a switch of scene, Blender 4.2 crashes if its graph is built twice without this.
         context.evaluate([scene])
     batch.before_evaluation(scene)

@@ -16,7 +16,7 @@ from ..storage import index
 from ..storage.entries import PoolState, Status
 from ..storage.file_record import FileRecord
 from ..storage.pool_record import PoolRecord
-from . import batch, destroying, handlers, hooks
+from . import batch, destroying, handlers, hidden_prefabs, hooks
 
 PrefabOrPath = Prefab | loading.FilePath
 
@@ -66,16 +66,14 @@ def get_or_create(
             _prefab_name(pool),
         )
     elif is_path and _is_broken(pool):
-        with batch.opened():
-            batch.require_object_mode("make a pool")
+        with batch.opened("make a pool"):
             pool_files.load_again(pool)
             plans.plan_of(pool)
     try:
         if settings != pool.settings:
             _configure(pool, settings)
         elif prefab is not None and measuring.is_due(pool):
-            with batch.opened():
-                batch.require_object_mode("make a pool")
+            with batch.opened("make a pool"):
                 measuring.size(pool, settings)
         yield pool
     except Exception:
@@ -137,8 +135,7 @@ def _attach(
 
 
 def _configure(pool: PoolState, settings: Settings) -> None:
-    with batch.opened():
-        batch.require_object_mode("change a pool")
+    with batch.opened("change a pool"):
         if (settings.size, settings.physics) != (pool.settings.size, pool.settings.physics):
             measuring.size(pool, settings)
         pool.record.configure(settings)
@@ -149,8 +146,8 @@ def _configure(pool: PoolState, settings: Settings) -> None:
 
 def clear(pools: list[PoolState]) -> None:
     """Destroy pools with all their instances, even if a hook fails."""
-    with batch.opened():
-        batch.require_object_mode("clear a pool")
+    with batch.opened("clear a pool"):
+        _put_prefabs_back(pools)
         destroying.sweep(*pools)
         for pool in pools:
             for crowd in pool.record.crowds():
@@ -162,6 +159,14 @@ def clear(pools: list[PoolState]) -> None:
         finally:
             _remove([pool for pool in pools if not pool.is_removed])
     handlers.open_file()
+
+
+def _put_prefabs_back(pools: list[PoolState]) -> None:
+    """Show the hidden prefabs of pools that go: without a pool, no button would."""
+    staying = [pool for pool in index.current().pools().values() if pool not in pools]
+    going = {pool.record.prefab for pool in pools} - {pool.record.prefab for pool in staying}
+    for prefab in filter(None, going):
+        hidden_prefabs.put_back(prefab)
 
 
 def _remove(pools: list[PoolState]) -> None:

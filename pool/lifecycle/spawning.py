@@ -9,7 +9,7 @@ from bpy.types import ID, Collection, Object
 from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.scene_scan import SceneScan
 from ..blender.transform import Placement
-from ..copies import cache, copying, measuring, plans, shared_materials
+from ..copies import cache, copying, plans, shared_materials
 from ..errors import CannotRestoreError, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
@@ -26,35 +26,39 @@ observers: list[Callable[[Entry, Collection, int | None, str | None], None]] = [
 def spawn(
     pool: PoolState, placements: list[Placement], options: Options, continues: int | None = None
 ) -> list[int]:
-    """Spawn at each placement, and return the lives. If one fails, those before it are recycled.
+    return start_lives(pool, [(placement, options) for placement in placements], continues)
+
+
+def start_lives(
+    pool: PoolState, rows: list[tuple[Placement, Options]], continues: int | None = None
+) -> list[int]:
+    """Spawn once for each row, and return the lives. If one fails, those before it are recycled.
 
     :param continues: The life of the member that is promoted.
     """
     lives: list[int] = []
-    with batch.opened():
-        batch.require_object_mode("spawn")
-        _check_room(pool, len(placements))
-        if pool.settings.physics and any(placement.is_mirrored for placement in placements):
+    with batch.editing(pool, "spawn") as plan:
+        _check_room(pool, len(rows))
+        if pool.settings.physics and any(placement.is_mirrored for placement, _options in rows):
             message = 'Blender\'s physics would undo a mirror. Give "{}" a positive scale.'
             raise PoolError(message, pool.key)
-        measuring.remeasure(pool)
-        if options.collection:
-            _check_target(pool, options.collection)
-        playback = options.playback(pool)
+        for target in {options.collection for _placement, options in rows}:
+            if target and target in hierarchy.collections_within(
+                [plan.prefab, *plan.snapshot.objects]
+            ):
+                message = 'The collection "{}" is part of the prefab of "{}". Spawn into another.'
+                raise PoolError(message, target.name, pool.key)
+        by_clip = {options.clip: options for _placement, options in rows}
+        playbacks = {clip: options.playback(pool) for clip, options in by_clip.items()}
         try:
-            for placement in placements:
-                lives.append(_spawn_one(pool, placement, options, playback, continues))
+            for placement, options in rows:
+                lives.append(
+                    _spawn_one(pool, placement, options, playbacks[options.clip], continues)
+                )
         except Exception:
             endings.end_lives([pool.lives[life] for life in lives if life in pool.lives])
             raise
     return lives
-
-
-def _check_target(pool: PoolState, target: Collection) -> None:
-    plan = _plan(pool)
-    if target in hierarchy.collections_within([plan.prefab, *plan.snapshot.objects]):
-        message = 'The collection "{}" is part of the prefab of "{}". Spawn into another.'
-        raise PoolError(message, target.name, pool.key)
 
 
 def _full(pool: PoolState) -> PoolError:
@@ -100,7 +104,7 @@ def _spawn_one(
     playback: Playback | None,
     continues: int | None,
 ) -> int:
-    shared_materials.watch(pool, _plan(pool))
+    shared_materials.watch(pool, plans.plan_of(pool))
     _make_room(pool, options.parent)
     target = options.collection or context.scene().collection
     entry, reused = take_out(pool, options.parent, target, playback)
@@ -142,16 +146,6 @@ def _given(placement: Placement, options: Options) -> int:
     )
 
 
-def _plan(pool: PoolState) -> RestorePlan:
-    """The pool's plan. One scan serves to compare the prefab and to resolve the next to reuse."""
-    scan = None
-    if pool.plan is None:
-        origins.adopt(pool)
-    if pool.plan and not pool.is_compared and (entry := pool.next_idle()):
-        _resolve(entry, scan := SceneScan(pool.plan.snapshot.objects))
-    return plans.plan_of(pool, scan)
-
-
 def _next_to_reuse(pool: PoolState) -> Entry | None:
     """The cheapest idle instance, or None to make one.
 
@@ -187,7 +181,7 @@ def take_out(
     target = collection or context.scene().collection
     batch.moves += 1
     while entry := _next_to_reuse(pool):
-        plan = _plan(pool)
+        plan = plans.plan_of(pool)
         _resolve(entry)
         if entry.status is Status.LOST:
             continue
@@ -259,10 +253,7 @@ def _link_to_scene(
 def prewarm(pool: PoolState, count: int) -> int:
     """Make instances until `count` are idle or the pool is at its size. Return how many."""
     made = 0
-    with batch.opened():
-        batch.require_object_mode("prewarm")
-        plans.plan_of(pool)
-        measuring.remeasure(pool)
+    with batch.editing(pool, "prewarm"):
         while made < count and (missing := shortfall(pool, count)):
             plan = plans.plan_for_copying(pool)
             # One at a time for a hook, which may change the prefab or the pool.

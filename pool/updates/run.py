@@ -33,13 +33,11 @@ class Outcome(NamedTuple):
 
 
 def update(pool: PoolState) -> Outcome:
-    with batch.opened():
-        batch.require_object_mode("update instances")
+    # The prefab may have changed since the batch last compared it.
+    pool.is_compared = False
+    with batch.editing(pool, "update instances"):
         plans.require_prefab(pool)
         destroying.sweep(pool)
-        origins.adopt(pool)
-        # The prefab may have changed since the batch last compared it.
-        pool.is_compared = False
         plan = plans.plan_for_copying(pool)
         number = origins.number_of(pool, plan)
         behind = [entry for entry in pool.having(Status.LIVE) if entry.origin not in (0, number)]

@@ -26,6 +26,8 @@ _CALLS = {
     "paragraph",
     "figure",
     "require_object_mode",
+    "opened",
+    "editing",
     "decode",
     "damaged",
     "check_format",
