@@ -19,6 +19,7 @@ from bpy.types import Collection, Context, Object, PropertyGroup, Scene
 from ..pool import validate
 from ..pool.editor import overview
 from ..pool.emitters.settings import Emitter, Event
+from .emitter_upgrade import upgrade
 from .messages import CONTEXT
 from .properties import search_keys
 
@@ -78,6 +79,9 @@ _OUTPUTS = (
 class Spawner:
     """What an emitter and its events have alike, also in the default."""
 
+    # Or a script's write to a name that is no setting would pass in silence.
+    __slots__ = ()
+
     pool: _fixed(StringProperty, "Pool", "The pool to spawn from", search=search_keys)
     size: _fixed(FloatProperty, "Size", "Factor on the prefab's scale", default=1, min=0)
     text: _fixed(EnumProperty, "Text", "What the text of each spawn says", items=_TEXTS)
@@ -93,6 +97,8 @@ class Spawner:
 
 
 class PREFAB_POOL_PG_event(Spawner, PropertyGroup):
+    __slots__ = ()
+
     on: _fixed(EnumProperty, "On", "What sets the event off", items=_CAUSES, default="HIT")
     count: _fixed(IntProperty, "Count", "Spawns each time that the event happens", default=1, min=0)
     life: _fixed(IntProperty, "Life", "Frames that each spawn is seen", default=8, min=1)
@@ -120,9 +126,14 @@ class PREFAB_POOL_PG_event(Spawner, PropertyGroup):
     )
     bounce: _fixed(BoolProperty, "Bounce", "Bounce off the emitter's colliders")
     inherit_color: _fixed(BoolProperty, "Shot's Color", "Take the random color of the shot")
+    stream: IntProperty(
+        name="Seed", description="Another number gives another scatter", min=0, options={"HIDDEN"}
+    )
 
 
 class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
+    __slots__ = ()
+
     mode: _fixed(EnumProperty, "Mode", "How the spawns are spread over time", items=_MODES)
     frame_start: _fixed(IntProperty, "Start", "First frame with a spawn", default=1, **_FRAMES)
     frame_end: _fixed(IntProperty, "End", "Last frame with a spawn", default=100, **_FRAMES)
@@ -252,16 +263,6 @@ class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
         soft_max=1,
     )
 
-    end_pool: _fixed(
-        StringProperty, "At End", "A second pool, spawned where each life ends", search=search_keys
-    )
-    end_life: _fixed(
-        IntProperty,
-        "Its Life",
-        "Frames that each spawn of the second pool is seen",
-        default=8,
-        min=0,
-    )
     events: CollectionProperty(
         name="Events",
         description="What is spawned where shots start, hit or end",
@@ -277,7 +278,8 @@ def emitter_of(obj: Object) -> Emitter:
     def values(group: Spawner, kind: type) -> dict[str, Any]:
         return {field.name: getattr(group, field.name) for field in fields(kind)}
 
-    group = settings_of(obj)
+    # An object may have been appended or linked since the file was opened.
+    upgrade(group := settings_of(obj))
     events = tuple(Event(**values(event, Event)) for event in group.events)
     return Emitter(**values(group, Emitter) | {"events": events})
 
@@ -290,9 +292,20 @@ def emitters_in(scene: Scene) -> list[Object]:
 classes = (PREFAB_POOL_PG_event, PREFAB_POOL_PG_emitter)
 
 
+def _upgrade_file(*_args: object) -> None:
+    # While Blender enables an add-on, the file is out of reach.
+    for obj in getattr(bpy.data, "objects", ()):
+        if obj.is_property_set("prefab_pool_emitter"):
+            upgrade(settings_of(obj))
+
+
 def register() -> None:
     setattr(bpy.types.Object, "prefab_pool_emitter", PointerProperty(type=PREFAB_POOL_PG_emitter))  # noqa: B010
+    bpy.app.handlers.load_post.append(bpy.app.handlers.persistent(_upgrade_file))
+    _upgrade_file()
 
 
 def unregister() -> None:
+    if _upgrade_file in bpy.app.handlers.load_post:
+        bpy.app.handlers.load_post.remove(_upgrade_file)
     delattr(bpy.types.Object, "prefab_pool_emitter")

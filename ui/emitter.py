@@ -150,9 +150,6 @@ class PREFAB_POOL_PT_emitter_events(EmitterPart):
     bl_order = 4
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
-        # An event on End does the same and more.
-        if settings.end_pool:
-            _fields(layout.box(), settings, ["end_pool", "end_life"])
         for number, event in enumerate(settings.events):
             box = layout.box()
             row = box.row()

@@ -30,11 +30,10 @@ def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
     hues = dice.roll("color")
     fired, flown = _fire(emitter, origins, scenery, dice, hues, progress)
     pieces, shots = [fired], [origins.shot[flown.frames > 0]]
-    # Numbered from the list, so that `end_pool` leaves the others' random numbers alone.
-    for number, event in enumerate(emitter.all_events, 1 if emitter.end_pool else 2):
+    for event in emitter.all_events:
         own, origins = spawns(emitter, event, flown)
         if len(origins):
-            dice = RandomStreams(emitter.seed, len(origins), number)
+            dice = RandomStreams(emitter.seed, len(origins), event.stream)
             own_hues = dice.roll("color")
             if event.inherit_color and emitter.color_random:
                 own, own_hues = replace(own, color_random=emitter.color_random), hues[origins.shot]

@@ -1,5 +1,6 @@
 """What an emitter is told. A new setting needs a default at which old bakes stay as they are."""
 
+import itertools
 import json
 import math
 from dataclasses import dataclass, fields, replace
@@ -38,6 +39,8 @@ class Event(Spawner):
     bounce: bool = False
     inherit_color: bool = False
     random: float = 0
+    stream: int = 0
+    """The number of its random numbers, or 0 to take that from its place in the list."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,16 +75,14 @@ class Emitter(Spawner):
     friction: float = 0.5
     radius: float = 0
 
-    end_pool: str = ""
-    end_life: int = 8
     events: tuple[Event, ...] = ()
     output: str = "OBJECTS"
 
     @property
     def all_events(self) -> list[Event]:
-        """Those that have a pool, with `end_pool` as the first."""
-        at_end = Event(on="END", pool=self.end_pool, life=self.end_life)
-        return [event for event in (at_end, *self.events) if event.pool]
+        """Return the events that have a pool, each with the number of its random stream."""
+        numbers = itertools.count(2)
+        return [replace(e, stream=e.stream or next(numbers)) for e in self.events if e.pool]
 
     @property
     def collides(self) -> bool:
@@ -103,6 +104,11 @@ class Emitter(Spawner):
         return own
 
 
+def at_end(pool: str, life: int | None) -> Event:
+    """Return the event that stands first in place of a stored `end_pool` and `end_life`."""
+    return Event(on="END", pool=pool, life=Event.life if life is None else life, stream=1)
+
+
 def plain(spawner: Spawner) -> dict[str, object]:
     """The settings that are no data-blocks, as JSON has them."""
     found = {field.name: getattr(spawner, field.name) for field in fields(spawner)}
@@ -119,6 +125,9 @@ def to_json(emitter: Emitter) -> str:
 def differs(emitter: Emitter, baked: str) -> bool:
     """A setting that the bake did not know yet counts as having had its default."""
     known = plain(Emitter()) | json.loads(baked)
+    known["events"] = [plain(Event()) | event for event in known["events"]]
+    if known.get("end_pool"):
+        known["events"].insert(0, plain(at_end(known["end_pool"], known.get("end_life"))))
     return any(known[name] != value for name, value in plain(emitter).items())
 
 

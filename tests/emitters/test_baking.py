@@ -35,7 +35,7 @@ def test_bake_from_before_a_setting_existed_is_not_outdated():
     fields["settings"] = json.dumps({n: json.loads(fields["settings"])[n] for n in RELEASED})
     del fields["scenery"]
     assert outdated() is None
-    obj.prefab_pool_emitter.end_life = 9
+    obj.prefab_pool_emitter.drag = 9
     assert "Settings changed" in outdated()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import add, cube_mesh, linear, new_collection, put_aside, select
 from mathutils import Vector
-from shots import bake, close, event, gun, matrices, places, pool, wall
+from shots import bake, close, event, gun, matrices, places, wall
 
 import prefab_pool as pp
 
@@ -18,8 +18,8 @@ UPRIGHT = (0, math.pi / 2, 0)
 @pytest.mark.parametrize("output", ["OBJECTS", "CROWD"])
 @pytest.mark.parametrize("side", [1, -1])
 def test_shot_dies_at_a_wall_and_its_effect_stands_on_it(output, side):
-    pool("boom")
-    obj = gun((100, 50, 7), axis="X", speed=24 * side, collision="DIE", end_pool="boom")
+    obj = gun((100, 50, 7), axis="X", speed=24 * side, collision="DIE")
+    event(obj, "boom", on="END")
     bake(obj, colliders=wall((100 + 4.5 * side, 50, 0), UPRIGHT)[1], output=output)
     close(places(5), [(100 + 4 * side, 50, 7)])
     assert len(places(6)) == len(places(5, "boom")) == 0

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import add, census, key, linear, new_collection
 from mathutils import Vector
-from shots import bake, close, gun, matrices, places, pool
+from shots import bake, close, event, gun, matrices, places
 
 pytestmark = pytest.mark.usefixtures("addon")
 
@@ -20,11 +20,11 @@ def births(last):
 
 def test_released_settings_bake_as_they_did():
     """The numbers are those of the release with format 2."""
-    pool("flash")
     obj = gun(mode="RATE", rate=5, frame_end=12, spread=0.5, gravity=1, seed=7, axis="NEG_Y")
     obj.rotation_euler = (0.3, 0.2, 1)
     linear(obj, "location", (1, (3, 4, 5)), (11, (8, 4, 5)))
-    bake(obj, speed=9, life=12, end_pool="flash")
+    event(obj, "flash", on="END")
+    bake(obj, speed=9, life=12)
     close(places(12), [(5.3927, 0.8236, 2.8736), (6.468, 1.8326, 4.3878), (7.9392, 3.5908, 4.5163)])
     close(sorted(matrices(12)[:, 0, 1]), [-0.5856, -0.58, -0.5592])
     close(places(18, "flash"), [(5.6102, 0.5349, 2.5781), (7.5166, 0.2845, 3.4396)])

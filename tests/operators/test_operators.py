@@ -148,7 +148,9 @@ def gun(addon, ship):
     key(gun, "location", (25, (24, 0, 0)), (1, (0, 0, 0)))
     select(gun)
     settings = gun.prefab_pool_emitter
-    settings.pool, settings.end_pool, settings.frame_end, settings.rate = "shell", "flash", 25, 1
+    settings.pool, settings.frame_end, settings.rate = "shell", 25, 1
+    event = settings.events.add()
+    event.on, event.pool = "END", "flash"
     settings.life, settings.spread, settings.gravity, settings.speed = 12, 0, 0, 4
     return gun
 
