@@ -151,3 +151,22 @@ def require_plain(clip: Clip) -> None:
     if clip.complex_nla:
         message = 'The NLA of "{}" is too intricate to repeat or cut. Bake it to one action.'
         raise PoolError(message, clip.complex_nla.name)
+
+
+def resolve(plan: RestorePlan, playback: Playback, *, or_own: bool = False) -> Playback:
+    """Return what an instance can play for `playback`, or refuse it.
+
+    :param or_own: For a life that is under way. If the prefab has lost the clip, or can no longer
+        repeat it, the life plays the prefab's own animation.
+    """
+    try:
+        clip = of(plan, playback.clip)
+        if playback.mode is Mode.ONCE and playback.clip is None and clip.complex_nla:
+            return playback._replace(mode=Mode.SHIFTED)
+        if playback.mode is not Mode.SHIFTED:
+            require_plain(clip)
+    except PoolError:
+        if not or_own:
+            raise
+        return playback._replace(clip=None, mode=Mode.SHIFTED)
+    return playback

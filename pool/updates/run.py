@@ -10,7 +10,6 @@ from ..blender import compat, context, datablocks, hierarchy, rigid, scene_scan
 from ..blender.datablocks import PART_KEY
 from ..blender.transform import Placement
 from ..copies import copying, plans, prototype_copies
-from ..errors import PoolError
 from ..lifecycle import batch, destroying
 from ..lifecycle.options import Options, SpawnOptions
 from ..prefab import clips
@@ -115,13 +114,7 @@ class _Update:
             # An effect that had nothing to start plays when the prefab does.
             is_timed = plan.restarts and not plan.is_still and plan.first_frame is not None
             return Playback(None, round(plan.first_frame or 0), Mode.SHIFTED) if is_timed else None
-        try:
-            if playback.mode is not Mode.SHIFTED:
-                clips.require_plain(clips.of(plan, playback.clip))
-        except PoolError:
-            # The prefab has lost the clip.
-            return playback._replace(clip=None, mode=Mode.SHIFTED)
-        return playback
+        return clips.resolve(plan, playback, or_own=True)
 
     def _link(
         self,
