@@ -25,6 +25,10 @@ class PoolError(Exception):
         super().__init__(self.message)
 
 
+class UnknownArgumentError(PoolError, TypeError):
+    """The `TypeError` that Python would raise, from a call that takes its options by `**`."""
+
+
 class StaleInstanceError(PoolError):
     """An `Instance` was used after its life had ended."""
 

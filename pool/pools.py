@@ -30,9 +30,16 @@ from .lifecycle import (
 )
 from .lifecycle.batch import commit, destroy, editing, in_object_mode, opened, require_object_mode
 from .lifecycle.instance import Instance, handle
-from .lifecycle.options import PLACEMENT, Options, PlacedSpawnOptions, SpawnOptions
+from .lifecycle.options import (
+    PLACEMENT,
+    ManySpawnOptions,
+    Options,
+    PlacedSpawnOptions,
+    SpawnOptions,
+)
 from .lifecycle.registry import PrefabOrPath, PrefabSource
 from .lifecycle.requests import Request
+from .lifecycle.spawns import parse_many
 from .settings import Settings, Stats
 from .storage import index
 from .storage.entries import PoolState, Status, cleared
@@ -129,7 +136,7 @@ class Pool:
         """Take an instance out, or make one. What is left out comes from the offline data.
 
         :param location: Relative to `parent`, if there is one.
-        :param rotation: Three angles in radians, an `Euler` or a `Quaternion`.
+        :param rotation: Three angles in radians, an `Euler`, or a quaternion.
         :param scale: Three factors, or one for all axes.
         :param matrix: 4 by 4, in place of those three.
         :param parent: An object to hang it on.
@@ -149,24 +156,24 @@ class Pool:
         given |= {"frames": frames, "color": color, "material": material, "pass_index": pass_index}
         given |= {"action": action, "phase": phase, "loop": loop, "data": data}
         place = transform.parse(location, rotation, scale, matrix)
-        return _spawn(self._state, [place], Options.parse(given))[0]
+        return _spawn(self._state, [(place, Options.parse(given))])[0]
 
     def spawn_many(
         self,
         locations: Sequence[VectorLike] | Array,
-        rotations: Sequence[RotationLike] | Array | None = None,
-        scales: Sequence[ScaleLike] | Array | None = None,
-        **options: Unpack[SpawnOptions],
+        rotations: Sequence[RotationLike] | RotationLike | None = None,
+        scales: Sequence[ScaleLike] | ScaleLike | None = None,
+        **options: Unpack[ManySpawnOptions],
     ) -> list[Instance]:
         """Spawn once for each location, in a batch. If one fails, none stays live.
 
         :param locations: A sequence or NumPy array, with a row for each spawn.
-        :param rotations: As many rows, each as for `spawn`.
-        :param scales: As many rows or numbers.
-        :param options: Those of `spawn`, the same for all.
+        :param rotations: One for all or one for each, as for `spawn`.
+        :param scales: Likewise. Three bare numbers are always one scale for all.
+        :param options: Those of `spawn`. `parent`, `collection`, `material` and `data` are the same
+            for all, and the others may also have a row for each.
         """
-        places = transform.parse_many(locations, rotations, scales)
-        return _spawn(self._state, places, Options.parse(options))
+        return _spawn(self._state, parse_many(locations, rotations, scales, options))
 
     @contextmanager
     def lease(
@@ -261,10 +268,10 @@ def update_instances(state: PoolState) -> Outcome:
     return outcome
 
 
-def _spawn(state: PoolState, places: list[transform.Placement], options: Options) -> list[Instance]:
+def _spawn(state: PoolState, rows: list[tuple[transform.Placement, Options]]) -> list[Instance]:
     return [
         Instance(state.key, state.uid, life, index.loads)
-        for life in spawning.start_lives(state, [(place, options) for place in places])
+        for life in spawning.start_lives(state, rows)
     ]
 
 
@@ -320,7 +327,7 @@ def _spawner(key: str, source: PrefabSource, given: PlacedSpawnOptions) -> Calla
     def run() -> Instance:
         options.check_blocks()
         with registry.get_or_create(key, source) as state:
-            return _spawn(state, [place], options)[0]
+            return _spawn(state, [(place, options)])[0]
 
     return run
 

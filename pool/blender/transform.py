@@ -73,27 +73,6 @@ def parse(
     )
 
 
-def parse_many(
-    locations: Sequence[VectorLike] | Array,
-    rotations: Sequence[RotationLike] | Array | None,
-    scales: Sequence[ScaleLike] | Array | None,
-) -> list[Placement]:
-    columns: list[Any] = []
-    for name, given in (("locations", locations), ("rotations", rotations), ("scales", scales)):
-        if given is None and columns:
-            columns.append([None] * len(columns[0]))
-            continue
-        if given is None or validate.length(given) is None:
-            raise PoolError(f"{name} is {given!r}. Give a sequence or an array, one row a spawn.")
-        validate.count(len(given), f"The number of {name}")
-        if columns and len(given) != len(columns[0]):
-            raise PoolError(
-                f"There are {len(columns[0])} locations but {len(given)} {name}. Give one for each."
-            )
-        columns.append(given.tolist() if hasattr(given, "tolist") else given)
-    return list(map(parse, *columns))
-
-
 def from_matrix(matrix: Matrix) -> Placement:
     location, rotation, scale = matrix.decompose()
     return Placement(location[:], rotation, scale[:])
@@ -132,8 +111,13 @@ def to_matrix(channels: Channels) -> Matrix:
     return Matrix.LocRotScale(channels["location"], rotation, channels["scale"])
 
 
+def rotation_of(channels: Channels) -> Quaternion:
+    """Return the rotation of a transform, without its delta."""
+    return to_matrix(channels | {"scale": (1, 1, 1)}).to_quaternion()
+
+
 def _rotation(value: RotationLike) -> Euler | Quaternion:
-    if isinstance(value, Quaternion):
+    if validate.length(value) == 4:
         numbers = validate.floats(value, "rotation", 4)
         if not any(numbers):
             raise PoolError("rotation is a quaternion of length zero. Give a unit quaternion.")

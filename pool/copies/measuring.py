@@ -65,7 +65,7 @@ def _measure(pool: PoolState, settings: Settings) -> tuple[float, Object | None]
     factor = settings.size / longest if settings.size else 1.0
     if not settings.physics:
         return factor, None
-    turn = np.array(transform.to_matrix(plan.default_transform | {"scale": (1, 1, 1)}))[:3, :3]
+    turn = np.array(transform.rotation_of(plan.default_transform).to_matrix())
     with context.scratch_scene() as scene:
         body = hulls.new_body(BODY, factor * points @ turn, scene)
     body[CENTRE] = body.location[:]

@@ -14,17 +14,18 @@ from ..blender import context, datablocks, hierarchy, transform
 from ..copies import crowd_cleanup as model_copies
 from ..copies import plans
 from ..errors import PoolError
-from ..geometry import rows
+from ..geometry.rotations import matrices
 from ..geometry.rows import Floats, Ints
 from ..lifecycle import batch, delays, endings, handlers, instance, spawning, timers
 from ..lifecycle.instance import Instance
-from ..lifecycle.options import Options
+from ..lifecycle.options import PLACEMENT, Options
+from ..lifecycle.spawns import ON_THE_TIMELINE, Spawns
 from ..prefab.clips import Mode, Playback
 from ..storage import index, points
 from ..storage.crowd_record import CrowdRecord, ModelVariant
 from ..storage.entries import PoolState, Status, cleared
 from ..storage.points import Column, Points
-from . import arguments, coloring, drawing, members, models
+from . import coloring, drawing, members, models, placing
 from .members import Ids
 
 observers: list[Callable[["Crowd", Ids, int | None], None]] = []
@@ -71,7 +72,7 @@ class Crowd:
         if not table or not obj:
             return np.zeros((0, 4, 4))
         columns = (points.LOCATION, points.ROTATION, points.SCALE)
-        local = rows.matrices(*(table.read(column)[numbers] for column in columns))
+        local = matrices(*(table.read(column)[numbers] for column in columns))
         space = hierarchy.world_matrix(obj)
         return local if space == Matrix() else np.array(space) @ local
 
@@ -101,24 +102,24 @@ class Crowd:
         :param color: RGB or RGBA.
         :param frames: Frames after which each is recycled.
         """
-        arguments.require_room(validate.length(locations) or 0)
-        places = rows.vectors(locations, "locations", None)
-        count, now = len(places), context.scene().frame_current
-        columns = {points.LOCATION: places} | arguments.placements(count, None, rotations, scales)
-        keys, clip_of = arguments.actions(action, count)
-        phases, modes = arguments.timing(count, action, phase, loop)
-        colors = None if color is None else rows.colors(color, "color", count)
-        lasts = (
-            None
-            if frames is None
-            else rows.integers(frames, "frames", count, 0, validate.MAX_FRAME)
+        table = Spawns.at(
+            locations,
+            members.require_room,
+            rotations=rotations,
+            scales=scales,
+            action=action,
+            phase=phase,
+            loop=loop,
+            color=color,
+            frames=frames,
         )
+        now, plain = context.scene().frame_current, np.zeros(table.count, np.intp)
         casting = models.ModelRequest(
-            keys, clip_of, now - phases, modes, [], np.zeros(count, np.intp)
+            *table.clips(), now - table.phases(), table.modes(), [], plain
         )
         # Like an instance, a member always sees the frame of its spawn.
-        ends = None if lasts is None else now + np.maximum(lasts, 1)
-        return self._spawn(columns, casting, colors, ends)
+        ends = None if table.frames is None else now + np.maximum(table.frames, 1)
+        return self._spawn(placing.given(table), casting, table.color, ends)
 
     def move(
         self,
@@ -131,10 +132,12 @@ class Crowd:
         with self._editing() as pool:
             table = self._rows()
             numbers = members.find(table, ids)
-            columns = arguments.placements(len(numbers), locations, rotations, scales)
+            columns = placing.given(
+                Spawns.parse(len(numbers), locations=locations, rotations=rotations, scales=scales)
+            )
             default = (pool.plan or plans.plan_of(pool)).default_transform
             if table:
-                for column, values in arguments.with_deltas(columns, default).items():
+                for column, values in placing.with_deltas(columns, default).items():
                     table.put(column, numbers, values)
 
     def recycle(self, ids: ArrayLike) -> None:
@@ -187,7 +190,7 @@ class Crowd:
         matrix = Matrix(self.matrices([id])[0].tolist())
         with batch.opened():
             place = transform.without_deltas(matrix, plans.plan_of(pool).default_transform)
-            (life,) = spawning.spawn(pool, [place], options, members.life_of(id))
+            (life,) = spawning.start_lives(pool, [(place, options)], members.life_of(id))
             self.recycle([id] if self.alive(id) else [])
         return Instance(pool.key, pool.uid, life, index.loads)
 
@@ -206,10 +209,10 @@ class Crowd:
             context.evaluate([context.scene()] if hierarchy.needs_evaluation(root) else [])
             space = hierarchy.world_matrix(self.object) if self.object else Matrix()
             parts = (space.inverted_safe() @ hierarchy.world_matrix(root)).decompose()
-            columns = arguments.placements(1, *([part[:]] for part in parts))
+            columns = placing.given(Spawns.parse(1, **dict(zip(PLACEMENT, parts, strict=False))))
             own = [obj.color[:] for obj in entry.present()]
             is_colored = len(set(own)) == 1 and own[0] != coloring.part_colors(plan)[0]
-            key, start, mode = playback or (None, 0, models.ON_THE_TIMELINE)
+            key, start, mode = playback or (None, 0, ON_THE_TIMELINE)
             zero = np.zeros(1, np.intp)
             casting = models.ModelRequest([key], zero, zero + start, zero + int(mode), [], zero)
             deadline = delays.frame_deadlines.get((pool.uid, entry.life))
@@ -276,14 +279,14 @@ class Crowd:
     ) -> Ids:
         count, scene = len(casting.starts), context.scene()
         with self._editing() as pool:
-            starts_clips = bool((casting.modes != models.ON_THE_TIMELINE).any())
+            starts_clips = bool((casting.modes != ON_THE_TIMELINE).any())
             plan = plans.plan_with_clocks(pool) if starts_clips else plans.plan_of(pool)
             models.require_shareable(pool, plan)
             if not count:
                 return np.zeros(0, np.int64)
             record = self._record()
-            if (len(record.points()) if record else 0) + count > arguments.MAX_MEMBERS:
-                arguments.require_room(len(self) + count)
+            if (len(record.points()) if record else 0) + count > members.MAX_MEMBERS:
+                members.require_room(len(self) + count)
             casting.looks = [ModelVariant(coloring.needed(plan, is_given=colors is not None))]
             cast = models.cast(plan, casting)
             models.missing(record, cast)
@@ -294,8 +297,8 @@ class Crowd:
             if not is_current or not models.are_whole(pool, record):
                 models.refresh_models(pool)
             if not has_deltas:
-                columns = arguments.defaults(plan.default_transform) | columns
-                columns = arguments.with_deltas(columns, plan.default_transform)
+                columns = placing.completed(columns, plan.default_transform)
+                columns = placing.with_deltas(columns, plan.default_transform)
             filled: dict[Column, ArrayLike] = {**columns, **models.provide(pool, record, cast)}
             if any(playback for playback, _look in cast.keys):
                 filled[points.CLIP_START] = casting.starts

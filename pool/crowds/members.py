@@ -13,12 +13,20 @@ from ..geometry.rows import Ints
 from ..storage import index, points
 from ..storage.crowd_record import CrowdRecord
 from ..storage.points import Column, Points
-from . import arguments, drawing
+from . import drawing
 
 Ids = NDArray[np.int64]
 
+MAX_MEMBERS = 5_000_000
+
 _ROW_BITS = 23
 _OPTIONAL = (points.END, points.BEFORE, points.AFTER)
+
+
+def require_room(count: int) -> None:
+    if count > MAX_MEMBERS:
+        message = "The crowd would have {} members, above the limit of {}. Split it into several."
+        raise PoolError(message, f"{count:,}", f"{MAX_MEMBERS:,}")
 
 
 def ids_of(rows: Points) -> Ids:
@@ -76,7 +84,7 @@ def add(crowd: CrowdRecord, count: int, columns: Mapping[Column, ArrayLike]) -> 
     if lacking := count - len(free):
         size = len(rows)
         # By a little more than is needed, as growing copies every column.
-        rows.grow(min(max(lacking, size // 8), arguments.MAX_MEMBERS - size))
+        rows.grow(min(max(lacking, size // 8), MAX_MEMBERS - size))
         free = np.concatenate([free, np.arange(size, size + lacking)])
     had = list(map(rows.has, _OPTIONAL))
     crowd.last_life = life = index.new_life()

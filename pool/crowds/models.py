@@ -20,6 +20,7 @@ from ..copies import copying, plans, prototype_copies
 from ..errors import CannotRestoreError, PoolError
 from ..geometry.rows import Ints
 from ..lifecycle import batch, spawning
+from ..lifecycle.spawns import ON_THE_TIMELINE
 from ..prefab import clips
 from ..prefab.aspects.modifiers import simulates
 from ..prefab.clips import FAR, ClipKey, Mode, Playback
@@ -48,9 +49,6 @@ class ModelRequest:
     """A `Mode`, or `ON_THE_TIMELINE`."""
     looks: list[ModelVariant]
     look_of: Ints
-
-
-ON_THE_TIMELINE = -1
 
 
 @dataclass
@@ -100,7 +98,6 @@ def cast(plan: RestorePlan, wanted: ModelRequest) -> ModelAssignment:
             result.shown[:, rows] = numbers(rows, key, starts * (mode is not None), mode)
             continue
         clip = clips.of(plan, key)
-        clips.require_plain(clip)
         looping = Mode.LOOP if mode is Mode.LOOP else Mode.PADDED
         result.shown[:, rows] = numbers(rows, key, starts % clip.period(looping), looping)
         if mode is Mode.ONCE:
@@ -133,8 +130,8 @@ def _groups(plan: RestorePlan, wanted: ModelRequest) -> Iterator[tuple[Ints, Cli
             if mode is None or mode is Mode.SHIFTED:
                 # What comes to rest is the same played once, which takes fewer models.
                 mode = Mode.SHIFTED if clip.is_endless or clip.complex_nla else Mode.ONCE
-            elif mode is Mode.ONCE and clip.complex_nla:
-                mode = Mode.SHIFTED
+        if mode is not None:
+            mode = clips.resolve(plan, Playback(key, 0, mode)).mode
         yield np.flatnonzero(inverse == number), key, mode
 
 
@@ -314,11 +311,7 @@ def refresh_models(pool: PoolState) -> None:
 def _follow(pool: PoolState, model: ModelRecord) -> None:
     plan, entry = plans.plan_of(pool), pool.entries[Status.MODEL].get(model.entry or 0)
     if playback := model.playback:
-        try:
-            clips.require_plain(clips.of(plan, playback.clip))
-        except PoolError:
-            # The prefab has lost the clip.
-            model.playback = playback._replace(clip=None, mode=Mode.SHIFTED)
+        model.playback = clips.resolve(plan, playback, or_own=True)
     try:
         if entry is None or not _whole_entry(pool, model):
             raise CannotRestoreError("a part was deleted")

@@ -13,7 +13,7 @@ from .. import offline, pools, validate
 from ..blender import context, datablocks, hierarchy
 from ..blender.hierarchy import Prefab
 from ..copies import measuring, plans, trash
-from ..crowds import arguments
+from ..crowds import members
 from ..crowds.crowd import Crowd
 from ..errors import PoolError
 from ..geometry import scatter
@@ -133,7 +133,7 @@ def recycle(objects: Iterable[Object], seconds: float) -> int:
 
 def require_count(count: int, *, as_crowd: bool) -> None:
     if as_crowd:
-        arguments.require_room(count)
+        members.require_room(count)
     else:
         validate.count(count, "count")
 

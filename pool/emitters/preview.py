@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..blender import context
-from ..geometry import rows
+from ..geometry import rotations
 from ..geometry.colliders import Collider
 from ..geometry.rows import Floats
 from ..storage.lives import firsts_of, spans
@@ -29,7 +29,7 @@ class Sketch(NamedTuple):
 
     def marks(self, size: float) -> Floats:
         """Pairs of points: for each hit a cross just off the surface, and its normal."""
-        turned = rows.rotated(self.rotations[:, None], _MARK * size)
+        turned = rotations.rotated(self.rotations[:, None], _MARK * size)
         return (self.hits[:, None] + turned).reshape(-1, 3)
 
 

@@ -10,7 +10,8 @@ from mathutils import Vector
 from ..crowds import coloring
 from ..errors import PoolError
 from ..geometry import rotations
-from ..geometry.rows import Floats, Ints, product, rotated
+from ..geometry.rotations import product, rotated
+from ..geometry.rows import Floats, Ints
 from ..prefab import clips
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index

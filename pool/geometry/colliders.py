@@ -10,8 +10,8 @@ from mathutils import Matrix
 
 from ..errors import PoolError
 from . import rotations
-from .rotations import dot, lengths, normalized
-from .rows import Floats, Ints, product, rotated
+from .rotations import dot, lengths, normalized, product, rotated
+from .rows import Floats, Ints
 from .surfaces import NOTHING, Surface, overlapping
 
 GEOMETRY = "MESH", "CURVE", "SURFACE", "FONT", "META"

@@ -1,12 +1,83 @@
-"""The rotations that flights need, as rows of quaternions."""
+"""Rotations as rows of quaternions."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .rows import Floats, product, rotated
+from .. import validate
+from ..errors import PoolError
+from .rows import Floats, vectors
 
 AXES = {"X": (1, 0, 0), "Y": (0, 1, 0), "Z": (0, 0, 1)}
 AXES |= {f"NEG_{name}": (-x, -y, -z) for name, (x, y, z) in AXES.items()}
+
+
+class Rotations(NamedTuple):
+    """Rows as they were given. Angles stay angles, which can hold more than a turn."""
+
+    values: Floats
+    mode: str
+    """The order of the angles, or "QUATERNION", as for an object."""
+
+    def quaternions(self) -> Floats:
+        return self.values if self.mode == "QUATERNION" else from_euler(self.values, self.mode)
+
+
+def parse(value: object, name: str, count: int) -> Rotations:
+    """Check three angles, an `Euler` or a quaternion, for all of `count` rows or for each."""
+    items = value if isinstance(value, (list, tuple)) else [value]
+    # An array would lose the order of an Euler.
+    kinds = {(getattr(item, "order", "XYZ"), validate.length(item)) for item in items}
+    if len(kinds) > 1:
+        value = [_as_quaternion(item, name) for item in items]
+    array = vectors(value, name, count, (3, 4))
+    if array.shape[1] == 3:
+        return Rotations(array, next(iter(kinds))[0] if kinds else "XYZ")
+    if not (sizes := lengths(array)).all():
+        raise PoolError("{} has a quaternion of length zero. Give unit quaternions.", name)
+    return Rotations(array / sizes[:, None], "QUATERNION")
+
+
+def _as_quaternion(item: object, name: str) -> Floats:
+    row = vectors(item, name, 1, (3, 4))
+    return (row if row.size == 4 else from_euler(row, getattr(item, "order", "XYZ"))).ravel()
+
+
+def from_euler(angles: Floats, order: str = "XYZ") -> Floats:
+    """Return the quaternions of rows of angles about X, Y and Z."""
+    axes, sign = ["XYZ".index(letter) for letter in order], 1 if order in "XYZXY" else -1
+    # Blender keeps 32 bits, in which this is several times as fast.
+    halves = np.ascontiguousarray(angles.T, np.float32) / 2
+    cosines, sines = np.cos(halves), np.sin(halves)
+    (ci, cj, ck), (si, sj, sk) = ([rows[axis] for axis in axes] for rows in (cosines, sines))
+    cc, cs, sc, ss, sj = ci * ck, ci * sk, si * ck, si * sk, sign * sj
+    result = np.empty((len(angles), 4), np.float32)
+    result[:, 0], result[:, 1 + axes[0]] = cj * cc + sj * ss, cj * sc - sj * cs
+    result[:, 1 + axes[1]], result[:, 1 + axes[2]] = sign * (cj * ss + sj * cc), cj * cs - sj * sc
+    return result
+
+
+def product(first: Floats, second: Floats) -> Floats:
+    """Return the rotations `second` and then `first`."""
+    (a, u), (b, v) = ((q[..., :1], q[..., 1:]) for q in np.broadcast_arrays(first, second))
+    return np.concatenate(
+        [a * b - (u * v).sum(-1, keepdims=True), a * v + b * u + np.cross(u, v)], -1
+    )
+
+
+def rotated(rotations: Floats, points: Floats) -> Floats:
+    w, axis = rotations[..., :1], rotations[..., 1:]
+    twice = 2 * np.cross(axis, points)
+    return np.asarray(points + w * twice + np.cross(axis, twice))
+
+
+def matrices(locations: Floats, rotations: Floats, factors: Floats) -> Floats:
+    result = np.zeros((len(locations), 4, 4))
+    for axis, unit in enumerate(np.eye(3)):
+        result[:, :3, axis] = rotated(rotations, unit) * factors[:, axis, None]
+    result[:, :3, 3], result[:, 3, 3] = locations, 1
+    return result
 
 
 def axis(name: str) -> Floats:

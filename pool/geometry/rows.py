@@ -1,10 +1,9 @@
-"""Checked arguments and rotations as NumPy arrays, with a row for each of many."""
+"""Checked arguments as NumPy arrays, with a row for each of many."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from mathutils import Euler, Quaternion
 from numpy.typing import NDArray
 
 from .. import validate
@@ -66,14 +65,24 @@ def integers(value: object, name: str, count: int, low: int, high: int) -> NDArr
     return np.broadcast_to(array.astype(np.int64), count)
 
 
+def seconds(value: object, name: str, count: int) -> Floats:
+    array = floats(value, name)
+    if array.shape not in ((), (count,)):
+        raise _wrong_shape(name, array, (count,))
+    validate.amount(array.min(initial=0).item(), name)
+    return np.broadcast_to(array, count)
+
+
 def flags(value: object, name: str, count: int) -> NDArray[np.bool_]:
     return integers(_numbers(value, name, "biu").astype(np.int64), name, count, 0, 1).astype(bool)
 
 
 def scales(value: object, name: str, count: int) -> Floats:
-    """One number or three, for all or for each."""
+    """Return three factors for each row. Three bare numbers are one scale, whatever `count` is."""
+    if isinstance(value, (list, tuple)) and len(set(map(validate.length, value))) > 1:
+        value = [(row,) * 3 if validate.length(row) is None else row for row in value]
     array = floats(value, name)
-    if array.shape in ((), (count,)):
+    if array.shape != (3,) and array.shape in ((), (count,), (count, 1)):
         return np.broadcast_to(array.reshape(-1, 1), (count, 3))
     return vectors(array, name, count)
 
@@ -81,31 +90,6 @@ def scales(value: object, name: str, count: int) -> Floats:
 def colors(value: object, name: str, count: int) -> Floats:
     array = vectors(value, name, count, (3, 4))
     return array if array.shape[1] == 4 else np.column_stack([array, np.ones(count)])
-
-
-def quaternions(value: object, name: str, count: int) -> Floats:
-    """From three angles or a quaternion, for all or for each."""
-    if isinstance(value, Euler):
-        value = value.to_quaternion()
-    elif isinstance(value, (list, tuple)) and value and isinstance(value[0], (Euler, Quaternion)):
-        # An array would lose the order of an Euler.
-        value = [item.to_quaternion() if isinstance(item, Euler) else item for item in value]
-    array = vectors(value, name, count, (3, 4))
-    if array.shape[1] == 3:
-        return from_euler(array)
-    lengths = np.sqrt(np.einsum("ij,ij->i", array, array))[:, None]
-    if not lengths.all():
-        raise PoolError("{} has a quaternion of length zero. Give unit quaternions.", name)
-    return np.asarray(array / lengths)
-
-
-def from_euler(angles: Floats) -> Floats:
-    """XYZ angles as quaternions."""
-    # Blender keeps 32 bits, in which this is several times as fast.
-    halves = np.ascontiguousarray(angles.T, np.float32) / 2
-    (cx, cy, cz), (sx, sy, sz) = np.cos(halves), np.sin(halves)
-    w, x = cx * cy * cz + sx * sy * sz, sx * cy * cz - cx * sy * sz
-    return np.column_stack([w, x, cx * sy * cz + sx * cy * sz, cx * cy * sz - sx * sy * cz])
 
 
 def product(first: Floats, second: Floats) -> Floats:
@@ -120,11 +104,3 @@ def rotated(rotations: Floats, vectors: Floats) -> Floats:
     w, axis = rotations[..., :1], rotations[..., 1:]
     twice = 2 * np.cross(axis, vectors)
     return np.asarray(vectors + w * twice + np.cross(axis, twice))
-
-
-def matrices(locations: Floats, rotations: Floats, factors: Floats) -> Floats:
-    result = np.zeros((len(locations), 4, 4))
-    for axis, unit in enumerate(np.eye(3)):
-        result[:, :3, axis] = rotated(rotations, unit) * factors[:, axis, None]
-    result[:, :3, 3], result[:, 3, 3] = locations, 1
-    return result

@@ -16,7 +16,8 @@ from ..errors import PoolError
 from . import paths, rotations
 from .colliders import Collider, has_surface
 from .paths import Line
-from .rows import Floats, product, rotated
+from .rotations import product, rotated
+from .rows import Floats
 
 _UP = rotations.axis("Z")
 
@@ -62,7 +63,7 @@ class Places:
 
     def on_top_of(self, default: Channels) -> "Places":
         """The channels for a root whose own are `default`."""
-        own = transform.to_matrix(default | {"scale": (1, 1, 1)}).to_quaternion()
+        own = transform.rotation_of(default)
         delta = transform.delta_rotation(default)
         result, whole = self, delta @ own
         if self.rotations is not None:

@@ -1,6 +1,7 @@
 """The options of a spawn, and writing them to an instance."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from operator import is_
@@ -8,12 +9,13 @@ from typing import TypedDict
 
 import numpy as np
 from bpy.types import Action, Collection, Material, Object
+from numpy.typing import ArrayLike, NDArray
 
 from .. import validate
 from ..blender import context, datablocks
 from ..blender.transform import MatrixLike, RotationLike, ScaleLike, VectorLike
 from ..copies import plans, prototype_copies
-from ..errors import PoolError
+from ..errors import PoolError, UnknownArgumentError
 from ..prefab import clips
 from ..prefab.aspects import materials
 from ..prefab.clips import Mode, Playback
@@ -23,20 +25,35 @@ from ..storage.entries import IDLE, Entry, PoolState
 from .delays import Delay
 
 
-class SpawnOptions(TypedDict, total=False):
-    """The arguments of `Pool.spawn` but for the placement."""
-
+class _SharedOptions(TypedDict, total=False):
     parent: Object | None
     collection: Collection | None
+    material: Material | None
+    data: object
+
+
+class SpawnOptions(_SharedOptions, total=False):
+    """The arguments of `Pool.spawn` but for the placement."""
+
     lifetime: float | None
     frames: int | None
     color: VectorLike | None
-    material: Material | None
     pass_index: int | None
     action: Action | str | None
     phase: int | None
     loop: bool | None
-    data: object
+
+
+class ManySpawnOptions(_SharedOptions, total=False):
+    """The same for `Pool.spawn_many`, where each of these may have a row for each spawn."""
+
+    lifetime: ArrayLike | None
+    frames: ArrayLike | None
+    color: ArrayLike | None
+    pass_index: ArrayLike | None
+    action: Action | str | Sequence[Action | str | None] | NDArray[np.str_] | None
+    phase: ArrayLike | None
+    loop: ArrayLike | None
 
 
 class PlacedSpawnOptions(SpawnOptions, total=False):
@@ -49,6 +66,7 @@ class PlacedSpawnOptions(SpawnOptions, total=False):
 
 
 MAX_PHASE = 100_000
+MAX_PASS_INDEX = 32_767
 PLACEMENT = ("location", "rotation", "scale", "matrix")
 
 
@@ -69,9 +87,7 @@ class Options:
 
     @classmethod
     def parse(cls, given: SpawnOptions, others: tuple[str, ...] = ()) -> "Options":
-        if unknown := given.keys() - SpawnOptions.__optional_keys__ - {*others}:
-            names = ", ".join(sorted(unknown))
-            raise PoolError("A spawn takes no {}. See Pool.spawn for what it does.", names)
+        require_known(given, others)
         if all(map(is_, given.values(), repeat(None))):
             return _NO_OPTIONS
         color, number = given.get("color"), given.get("pass_index")
@@ -81,7 +97,7 @@ class Options:
             Delay.parse(given.get("lifetime"), given.get("frames"), "lifetime"),
             None if color is None else parse_color(color),
             given.get("material"),
-            None if number is None else validate.integer(number, "pass_index", high=32767),
+            None if number is None else validate.integer(number, "pass_index", high=MAX_PASS_INDEX),
             parse_clip(given.get("action"), given.get("phase"), given.get("loop")),
             None if given.get("data") is None else _as_json(given["data"]),
         )
@@ -109,13 +125,8 @@ class Options:
         """What a spawn plays from the current frame on."""
         if self.clip is None:
             return None
-        key, start, mode = self.clip
-        clip = clips.of(plans.plan_for_clips(pool, [key]), key)
-        if mode is Mode.ONCE and key is None and clip.complex_nla:
-            mode = Mode.SHIFTED
-        if mode is not Mode.SHIFTED:
-            clips.require_plain(clip)
-        return Playback(key, context.scene().frame_current + start, mode)
+        playback = self.clip._replace(start=context.scene().frame_current + self.clip.start)
+        return clips.resolve(plans.plan_for_clips(pool, [playback.clip]), playback)
 
     def apply_overrides(self, entry: Entry) -> None:
         if not (self.color is None and self.pass_index is None and self.material is None):
@@ -146,6 +157,12 @@ class Options:
 
 
 _NO_OPTIONS = Options(None, None, None, None, None, None, None)
+
+
+def require_known(given: Mapping[str, object], others: tuple[str, ...] = ()) -> None:
+    if unknown := given.keys() - SpawnOptions.__optional_keys__ - {*others}:
+        message = "A spawn takes no {}. See Pool.spawn for what it does."
+        raise UnknownArgumentError(message, ", ".join(sorted(unknown)))
 
 
 def _as_json(data: object) -> str:

@@ -15,8 +15,9 @@ from ..blender import transform
 from ..blender.nodes import Builder
 from ..copies import crowd_cleanup as model_copies
 from ..copies import plans
-from ..crowds import arguments, coloring, drawing, models
-from ..geometry.rows import Floats, product
+from ..crowds import coloring, drawing, models, placing
+from ..geometry.rotations import product
+from ..geometry.rows import Floats
 from ..lifecycle import batch
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, points
@@ -118,7 +119,7 @@ def _placements(lives: Lives, plan: RestorePlan) -> dict[Column, Floats]:
     default = plan.default_transform
     has_angles = default["rotation_mode"] == "XYZ" and not any(default["delta_rotation_euler"])
     location, turn, scale = motion.samples(lives, default, "XYZ" if has_angles else "QUATERNION")
-    found = arguments.with_deltas({points.LOCATION: location, points.SCALE: scale}, default)
+    found = placing.with_deltas({points.LOCATION: location, points.SCALE: scale}, default)
     if has_angles:
         return found | {TURN: turn}
     turn = product(np.array(transform.delta_rotation(default)[:]), turn)

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..blender import transform
 from ..blender.transform import Channels
-from ..geometry.rows import Floats, Ints, from_euler
+from ..geometry.rotations import from_euler
+from ..geometry.rows import Floats, Ints
 from ..storage.lives import Lives, firsts_of
 
 
@@ -28,7 +29,7 @@ def samples(lives: Lives, default: Channels, mode: str) -> Samples:
     given = lives.rotation[is_new].astype(float)
     runs = np.add.reduceat(is_new, firsts_of(counts))
     if (missing := np.isnan(given[:, 0])).any():
-        turn = transform.to_matrix(default | {"scale": (1, 1, 1)}).to_quaternion()[:]
+        turn = transform.rotation_of(default)[:]
         is_xyz = default["rotation_mode"] == "XYZ"
         given[missing] = (*default["rotation_euler"], np.nan) if is_xyz else turn
     rotation = _quaternions(given, runs) if mode == "QUATERNION" else _angles(given, runs, mode)

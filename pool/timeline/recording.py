@@ -1,6 +1,6 @@
 """The arguments of a take's spawns, checked and turned into lives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,15 @@ from .. import validate
 from ..blender import transform
 from ..blender.transform import Placement
 from ..copies import plans
-from ..crowds import arguments
+from ..crowds.members import MAX_MEMBERS
 from ..errors import PoolError
-from ..geometry.rows import Floats, Ints, colors, integers, quaternions, scales, vectors
+from ..geometry.rows import Floats, Ints, integers
 from ..lifecycle import batch
+from ..lifecycle.spawns import Spawns
 from ..prefab import clips
 from ..prefab.clips import Mode
 from ..storage import index
-from ..storage.lives import LifeVariant, Lives
+from ..storage.lives import LIFE_COLUMNS, LifeVariant, Lives
 
 MAX_SAMPLES = 20_000_000
 
@@ -33,9 +34,9 @@ def gravity_of(scene: Scene) -> tuple[float, ...]:
 
 
 def require_few(lives: int, samples: int) -> None:
-    if lives > arguments.MAX_MEMBERS:
+    if lives > MAX_MEMBERS:
         message = "That is {} lives, above the limit of {} in a take. Split it into several takes."
-        raise PoolError(message, f"{lives:,}", f"{arguments.MAX_MEMBERS:,}")
+        raise PoolError(message, f"{lives:,}", f"{MAX_MEMBERS:,}")
     if samples > MAX_SAMPLES:
         raise PoolError(
             "That is {} placements, one for each frame of each life, above the limit of {} "
@@ -59,75 +60,47 @@ def record(
     frame: object,
     frames: object,
     samples: dict[str, ArrayLike],
-    options: dict[str, Any],
+    options: Mapping[str, object],
 ) -> Lives:
-    """Each of `options` is one value for all the lives, or one for each."""
-    action, loop, gravity = options["action"], options["loop"], options["gravity"]
-    if isinstance(gravity, (bool, np.bool_)):
-        gravity = gravity_of(scene) if gravity else None
-    phases, modes = arguments.timing(count, action, options["phase"], loop)
-    columns: dict[str, ArrayLike] = {
+    """Return `count` lives. `options` are columns of `Spawns`, each for all lives or for each."""
+    if isinstance(gravity := options.get("gravity"), (bool, np.bool_)):
+        options = {**options, "gravity": gravity_of(scene) if gravity else None}
+    table = Spawns.parse(count, **options)
+    columns: dict[str, ArrayLike | None] = {
         "frame": integers(frame, "frame", count, -validate.MAX_FRAME // 2, validate.MAX_FRAME // 2),
         "frames": integers(frames, "The life in frames", count, 1, validate.MAX_PER_CALL),
-        "phase": phases,
         # A bake always starts the animation with the life.
-        "mode": np.maximum(modes, Mode.SHIFTED),
+        "mode": np.maximum(table.modes(), Mode.SHIFTED),
     }
-    for name, value in (("velocity", options["velocity"]), ("gravity", gravity)):
-        if value is not None:
-            columns[name] = vectors(value, name, count)
-    if options["color"] is not None:
-        columns["color"] = colors(options["color"], "color", count)
-    if options["pass_index"] is not None:
-        columns["pass_index"] = integers(options["pass_index"], "pass_index", count, 0, 32767)
-    styles, columns["style"] = _styles(pool, count, action, options["text"])
+    columns |= {name: getattr(table, name) for name in options if name in LIFE_COLUMNS}
+    styles, columns["style"] = _styles(pool, table)
     require_clips(styles)
     return Lives.of(count, styles, **columns, **samples)
 
 
-def _styles(pool: str, count: int, action: object, text: object) -> tuple[list[LifeVariant], Ints]:
-    keys, clip_of = arguments.actions(action, count)
-    if text is None or isinstance(text, str):
-        return [LifeVariant(pool, key, text) for key in keys], clip_of
-    texts = text.tolist() if isinstance(text, np.ndarray) else text
-    if (
-        not isinstance(texts, Sequence)
-        or len(texts) != count
-        or not all(isinstance(t, str) for t in texts)
-    ):
-        raise validate.refusal("text", text, "Give a string, or for many lives one for each.")
-    numbers: dict[LifeVariant, int] = {}
-    pairs = zip(clip_of.tolist(), texts, strict=True)
-    style_of = [
-        numbers.setdefault(LifeVariant(pool, keys[clip], t), len(numbers)) for clip, t in pairs
-    ]
-    return list(numbers), np.array(style_of)
+def _styles(pool: str, table: Spawns) -> tuple[list[LifeVariant], Ints]:
+    keys, clip_of = table.clips()
+    if table.text is None:
+        return [LifeVariant(pool, key) for key in keys], clip_of
+    texts, text_of = table.text
+    codes, style_of = np.unique(text_of * len(keys) + clip_of, return_inverse=True)
+    pairs = (divmod(code, len(keys)) for code in codes.tolist())
+    return [LifeVariant(pool, keys[clip], texts[text]) for text, clip in pairs], style_of
 
 
-def samples_for_each(count: int, given: dict[str, Any]) -> dict[str, ArrayLike]:
-    """Placements with one row for each of `count` lives or frames."""
-    found: dict[str, ArrayLike] = {}
-    if (location := given.get("location")) is not None:
-        found["location"] = vectors(location, "location", count)
-    if (rotation := given.get("rotation")) is not None:
-        found["rotation"] = _rotations(rotation, count)
-    if (scale := given.get("scale")) is not None:
-        found["scale"] = scales(scale, "scale", count)
-    return found
-
-
-def _rotations(value: Any, count: int) -> Floats:
-    first = value[0] if isinstance(value, (list, tuple)) and value else value
-    if getattr(first, "order", "XYZ") == "XYZ" and not isinstance(first, Quaternion):
-        found = vectors(value, "rotation", count, (3, 4))
-        # Angles stay angles, which can hold more than a turn.
-        if found.shape[1] == 3:
-            return np.column_stack([found, np.full(count, np.nan)])
-    return quaternions(value, "rotation", count)
+def samples_for_each(count: int, given: Mapping[str, object]) -> dict[str, ArrayLike]:
+    """Return the placements that are given, with a row for each of `count` lives or frames."""
+    table = Spawns.parse(count, **given)
+    found = {"location": table.location, "scale": table.scale}
+    if (turns := table.rotation) and turns.mode == "XYZ":
+        found["rotation"] = np.column_stack([turns.values, np.full(count, np.nan)])
+    elif turns:
+        found["rotation"] = turns.quaternions()
+    return {name: rows for name, rows in found.items() if rows is not None}
 
 
 def samples_of_one(given: dict[str, Any], frames: int, fps: float) -> dict[str, ArrayLike]:
-    """The placement of one life. Each argument may have a row for each frame, or be a function."""
+    """Return the samples of one life. An argument may have a row a frame, or be a function."""
     paths = {name: value for name, value in given.items() if _has_rows(name, value, frames)}
     others = {name: value for name, value in given.items() if name not in paths}
     if given["matrix"] is not None and sum(value is not None for value in given.values()) > 1:
@@ -183,7 +156,7 @@ def _columns(places: list[Placement]) -> dict[str, ArrayLike]:
 
 
 def extended(rows: Floats, name: str) -> Floats:
-    """A row for each frame, with one more where the last step leads in half a frame."""
+    """Add to a row for each frame one more, where the last step leads in half a frame."""
     last, before = rows[-1], rows[max(len(rows) - 2, 0)]
     step = last - before
     if name == "rotation" and not np.isnan(last[3]):

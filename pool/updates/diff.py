@@ -245,9 +245,7 @@ class InstanceUpdate:
 
 def _rebased(own: Channels, was: Channels, new: Channels) -> Channels:
     """`own`, turned and scaled against `new` as it has been against `was`."""
-    mine, before, after = (
-        transform.to_matrix(side | {"scale": (1, 1, 1)}).to_quaternion() for side in (own, was, new)
-    )
+    mine, before, after = map(transform.rotation_of, (own, was, new))
     turn = None if before == after else mine @ before.inverted() @ after
     factors = zip(own["scale"], was["scale"], new["scale"], strict=True)
     scale = tuple(a if b == c else a / (b or 1) * c for a, b, c in factors)
