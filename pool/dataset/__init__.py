@@ -1,1 +1,1 @@
-"""Repeatable scenes and their labels."""
+"""Repeatable scenes."""

@@ -1,5 +1,6 @@
 """Episodes: scenes that are filled, rendered and emptied, and repeat exactly."""
 
+import json
 import random
 from collections import Counter
 from collections.abc import Iterator
@@ -9,16 +10,16 @@ import numpy as np
 from bpy.types import Collection, Object
 from numpy.typing import NDArray
 
-from .. import validate
+from .. import labels, validate
 from ..blender import context, datablocks
 from ..crowds import crowd as crowds
 from ..crowds.crowd import Crowd
-from ..crowds.members import Ids, life_of
+from ..crowds.members import Ids, life_of, row_numbers
 from ..errors import PoolError
 from ..lifecycle import batch, endings, handlers, spawning
 from ..lifecycle.instance import Instance, handle
 from ..storage.entries import Entry
-from . import labels, repeatability, settling
+from . import repeatability, settling
 
 
 class Episode:
@@ -67,15 +68,39 @@ class Episode:
     def manifest(self) -> list[labels.Label]:
         """A label for each live instance and member, ready for JSON, as a render would show it."""
         self._require_open()
-        instances: dict[Instance, int] = {}
-        groups, number = [], 1
+        manifest, found = labels.Manifest[labels.Label](), list[labels.Label]()
+        members: dict[Crowd, dict[int, labels.Label]] = {}
+        number = 1
         for item in self._spawned:
-            if isinstance(item, Instance):
-                instances |= {item: number} if item.alive else {}
-            elif (alive := self._alive(*item)).any():
-                groups.append((item[0], item[1][alive], number + np.flatnonzero(alive)))
+            if not isinstance(item, Instance):
+                if rows := self._member_labels(*item, number):
+                    members.setdefault(item[0], {}).update(rows)
+                    found += rows.values()
+            elif item.alive:
+                found.append(labels.blank(item.key, number, item.root.name, self._data(item._life)))
+                manifest.add_instance(found[-1], item.objects, item.parts)
             number += 1 if isinstance(item, Instance) else len(item[1])
-        return labels.describe(instances, groups, self._lives)
+        for crowd, rows in members.items():
+            record = crowd._record()
+            assert record and record.object and record.collection
+            manifest.add_crowd(record.object, record.collection, rows.get)
+        manifest.measure()
+        return found
+
+    def _member_labels(self, crowd: Crowd, ids: Ids, first: int) -> dict[int, labels.Label]:
+        """Return the labels of one spawn's live members by their rows, numbered from `first`."""
+        if not (alive := self._alive(crowd, ids)).any():
+            return {}
+        numbers, ids = (first + np.flatnonzero(alive)).tolist(), ids[alive]
+        rows, matrices, found = row_numbers(ids).tolist(), crowd.matrices(ids).tolist(), {}
+        key, name, life = crowd.key, crowd.name, life_of(ids[0])
+        for row, number, matrix in zip(rows, numbers, matrices, strict=True):
+            found[row] = labels.blank(key, number, f"{name} {number}", self._data(life))
+            found[row]["matrix_world"] = matrix
+        return found
+
+    def _data(self, life: int) -> object:
+        return (text := self._lives[life]) and json.loads(text)
 
     @staticmethod
     def _alive(crowd: Crowd, ids: Ids) -> NDArray[np.bool_]:

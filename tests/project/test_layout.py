@@ -12,7 +12,7 @@ import prefab_pool as pp
 # Each may import those before it.
 ORDER = (
     "errors validate settings blender geometry prefab storage files copies lifecycle updates "
-    "crowds pools offline timeline emitters dataset audit editor"
+    "crowds labels pools offline timeline emitters dataset audit editor"
 ).split()
 ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
