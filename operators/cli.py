@@ -8,17 +8,16 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import bpy
-from bpy.types import Object
 
 from .. import PoolError, Take, all_takes, audit
 from ..pool import offline, pools
 from ..pool.blender import console
 from ..pool.editor import actions, overview
 from ..pool.emitters import baking
-from ..pool.emitters.baking import cautions as emitter_cautions
 from ..pool.errors import BlockedDriverError
 from ..pool.timeline import takes
 from .emitter_properties import emitter_of, emitters_in
@@ -94,30 +93,40 @@ def _clear(args: argparse.Namespace) -> Rows:
 
 
 def _bake(args: argparse.Namespace) -> Rows:
-    sources = {obj.name: obj for obj in emitters_in(bpy.context.scene)}
+    find = partial(emitters_in, bpy.context.scene)
+    sources = {obj.name: obj for obj in find()}
     generated = set(map(baking.take_of, sources.values()))
-    names = args.names or [*sources, *(t.name for t in all_takes() if t not in generated)]
-    if not names:
-        raise PoolError("The file has no emitters or takes. Set one up before baking.")
-    rows = []
-    for name in names:
-        if name in sources:
-            rows.append(_bake_emitter(sources[name], crowd=args.crowd))
+    if not args.names:
+        others = [take for take in all_takes() if take not in generated]
+        if not sources and not others:
+            raise PoolError("The file has no emitters or takes. Set one up before baking.")
+        outcomes = baking.bake_all(find, _progress("Emitters"), crowd=args.crowd)
+        return [*map(_emitter_row, outcomes), *(_rebake(t, crowd=args.crowd) for t in others)]
+    rows: Rows = []
+    for name in args.names:
+        if obj := sources.get(name):
+            outcomes = baking.bake({obj: emitter_of(obj)}, _progress(name), crowd=args.crowd)
+            rows += map(_emitter_row, outcomes)
         elif (take := Take(name)) in all_takes():
-            takes.rebake(take, _progress(name), crowd=args.crowd)
-            rows.append(_baked(take))
+            rows.append(_rebake(take, crowd=args.crowd))
         else:
             raise PoolError(f'The file has no emitter or take "{name}". Check the name.')
     return rows
 
 
-def _bake_emitter(obj: Object, *, crowd: bool) -> Row:
-    try:
-        take = baking.bake(obj, emitter_of(obj), _progress(obj.name), crowd=crowd)
-    except BlockedDriverError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return {"take": obj.name, "blocked": True}, f"{obj.name}: not baked"
-    return _baked(take, emitter_cautions(obj, emitter_of(obj)))
+def _rebake(take: Take, *, crowd: bool) -> Row:
+    takes.rebake(take, _progress(take.name), crowd=crowd)
+    return _baked(take)
+
+
+def _emitter_row(outcome: baking.Outcome) -> Row:
+    name = outcome.name
+    if outcome.is_linked:
+        return {"take": name, "linked": True}, f"{name}: baked in its own file"
+    if isinstance(outcome.error, BlockedDriverError):
+        print(f"Error: {outcome.error}", file=sys.stderr)
+        return {"take": name, "blocked": True}, f"{name}: not baked"
+    return _baked(outcome.require(), outcome.warnings)
 
 
 def _import(args: argparse.Namespace) -> Rows:

@@ -1,12 +1,13 @@
 """Adding, setting up and baking emitters."""
 
+from functools import partial
+
 import bpy
 from bpy.props import IntProperty
 from bpy.types import Context, Object
 
 from ..pool.editor import tint
 from ..pool.emitters import baking
-from ..pool.emitters.baking import cautions
 from ..pool.errors import Message, PoolError
 from .base import KeyedOperator, PoolOperator, progress, select_only
 from .emitter_properties import emitter_of, emitters_in, settings_of
@@ -52,8 +53,8 @@ class PREFAB_POOL_OT_bake(BakeOperator):
     def run(self, context: Context) -> str:
         obj = _active(context)
         with progress(context, 1) as advance:
-            take = baking.bake(obj, emitter_of(obj), advance, crowd=self.crowd)
-        return self.baked(take, cautions(obj, emitter_of(obj)))
+            (outcome,) = baking.bake({obj: emitter_of(obj)}, advance, crowd=self.crowd)
+        return self.baked(outcome.require(), outcome.warnings)
 
 
 class PREFAB_POOL_OT_bake_all(PoolOperator):
@@ -63,21 +64,20 @@ class PREFAB_POOL_OT_bake_all(PoolOperator):
     bl_options = {"UNDO"}
 
     def run(self, context: Context) -> str:
-        objects, baked, refusals = emitters_in(context.scene), [], []
-        warnings: list[str] = []
-        if not objects:
+        with progress(context, 1) as advance:
+            outcomes = baking.bake_all(partial(emitters_in, context.scene), advance)
+        if not outcomes:
             raise PoolError("The scene has no emitters. Add one first.")
-        for obj in objects:
-            try:
-                with progress(context, 1) as advance:
-                    baked.append(baking.bake(obj, emitter_of(obj), advance))
-                warnings += cautions(obj, emitter_of(obj))
-            except PoolError as error:
-                refusals.append(PoolError('"{}" was not baked: {}', obj.name, error.message))
-        if not baked:
+        baked = [outcome.take for outcome in outcomes if outcome.take]
+        refusals = [
+            PoolError('"{}" was not baked: {}', outcome.name, outcome.error.message)
+            for outcome in outcomes
+            if outcome.error
+        ]
+        if not baked and not any(outcome.is_linked for outcome in outcomes):
             raise refusals[0]
         self.warnings = [
-            *dict.fromkeys(warnings),
+            *dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings),
             *baked_render_warnings(),
             *(refusal.message for refusal in refusals),
         ]

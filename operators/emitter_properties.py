@@ -18,6 +18,7 @@ from bpy.types import Collection, Context, Object, PropertyGroup, Scene
 
 from ..pool import validate
 from ..pool.editor import overview
+from ..pool.emitters import baking
 from ..pool.emitters.settings import Emitter, Event
 from .emitter_upgrade import upgrade
 from .messages import CONTEXT
@@ -284,9 +285,10 @@ def emitter_of(obj: Object) -> Emitter:
     return Emitter(**values(group, Emitter) | {"events": events})
 
 
-def emitters_in(scene: Scene) -> list[Object]:
-    """The copy of an emitter in an instance is none."""
-    return [obj for obj in scene.objects if settings_of(obj).pool and not overview.role(obj)]
+def emitters_in(scene: Scene) -> dict[Object, Emitter]:
+    """Return the emitters of a scene that can fire, with their settings."""
+    keys = ((obj, settings_of(obj).pool) for obj in scene.objects)
+    return {obj: emitter_of(obj) for obj, key in keys if key and baking.can_fire(obj, key)}
 
 
 classes = (PREFAB_POOL_PG_event, PREFAB_POOL_PG_emitter)
@@ -294,9 +296,11 @@ classes = (PREFAB_POOL_PG_event, PREFAB_POOL_PG_emitter)
 
 def _upgrade_file(*_args: object) -> None:
     # While Blender enables an add-on, the file is out of reach.
-    for obj in getattr(bpy.data, "objects", ()):
-        if obj.is_property_set("prefab_pool_emitter"):
-            upgrade(settings_of(obj))
+    if hasattr(bpy.data, "objects"):
+        for obj in bpy.data.objects:
+            if obj.is_property_set("prefab_pool_emitter"):
+                upgrade(settings_of(obj))
+        baking.mark_collections()
 
 
 def register() -> None:

@@ -1,26 +1,74 @@
 """Baking an emitter to its take, and telling whether that is up to date."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
-from bpy.types import ID, Modifier, Object
+from bpy.types import ID, Modifier, Object, Scene
 
-from ..blender import compat, context
-from ..errors import BlockedDriverError, Message, PoolError
+from ..blender import compat, context, datablocks
+from ..errors import BlockedDriverError, DamagedError, Message, PoolError
 from ..lifecycle import batch, handlers
+from ..storage import index
+from ..storage.entries import Status
+from ..storage.lives import Lives
 from ..storage.take_record import TakeRecord
 from ..timeline import takes
 from ..timeline.baking import Progress, scene_of
-from ..timeline.takes import Take, all_takes
-from . import changes, pipeline, scene_inputs, settings
+from ..timeline.takes import Take
+from . import changes, copies, pipeline, scene_inputs, settings
 from .settings import Emitter
+from .stage import Stage
+
+# Flights wait for their bakes until they have this many placements together.
+_WAITING_SAMPLES = 1_000_000
+
+
+class BakedInLibraryError(PoolError):
+    """A linked emitter has brought its shots along."""
+
+
+@dataclass
+class Outcome:
+    """What became of one emitter: its take, or the refusal."""
+
+    name: str
+    take: Take | None = None
+    error: PoolError | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether it was refused only because its shots are there already."""
+        return isinstance(self.error, BakedInLibraryError)
+
+    def require(self) -> Take:
+        """Return the take, or raise the refusal."""
+        if self.error:
+            raise self.error
+        assert self.take is not None
+        return self.take
+
+
+@dataclass
+class _Job:
+    obj: Object
+    emitter: Emitter
+    outcome: Outcome
+    progress: Progress
+    colliders: list[Object] = field(default_factory=list)
+    lives: Lives | None = None
+    checksum: int = 0
+    """Of what the lives were worked out from."""
 
 
 def take_of(obj: Object) -> Take | None:
-    """The take that was baked from `obj`. A duplicate of an emitter has none."""
-    records = TakeRecord.by_name()
-    return next((Take(name) for name in sorted(records) if records[name].emitter == obj), None)
+    """Return the take that was baked from `obj`. A duplicate of an emitter has none."""
+    record = TakeRecord.of_emitter(obj)
+    return Take(record.name) if record else None
 
 
 def outdated(take: Take, obj: Object, emitter: Emitter) -> str | None:
@@ -35,41 +83,146 @@ def outdated(take: Take, obj: Object, emitter: Emitter) -> str | None:
 
 
 def checksum(obj: Object, emitter: Emitter) -> int:
-    take = take_of(obj)
-    with context.inside(scene_of(take._record() if take else None)):
+    with context.inside(_scene_of(obj)):
         return changes.checksum(obj, emitter, colliders_of(obj, emitter), context.scene())
 
 
 def colliders_of(obj: Object, emitter: Emitter) -> list[Object]:
-    take = take_of(obj)
-    uid = TakeRecord.by_name()[take.name].uid_if_any if take else None
-    return scene_inputs.colliders_of(obj, emitter, uid)
+    record = TakeRecord.of_emitter(obj) if emitter.collides else None
+    return scene_inputs.colliders_of(obj, emitter, record.uid_if_any if record else None)
 
 
-def bake(obj: Object, emitter: Emitter, progress: Progress, *, crowd: bool = False) -> Take:
-    """`crowd` bakes to crowds whatever the emitter's output is."""
-    settings.check(obj, emitter)
-    take = take_of(obj) or Take(_free_name(obj.name))
+def _scene_of(obj: Object) -> Scene:
+    return scene_of(TakeRecord.of_emitter(obj))
+
+
+def can_fire(obj: Object, key: str) -> bool:
+    """Return False for an emitter in an idle instance, or in a shot of the pool that it fires."""
+    entry = index.current().owner(obj)
+    if entry is None or entry.status is Status.LIVE:
+        return True
+    return entry.status is Status.BAKED and entry.pool.key != key
+
+
+def bake_all(
+    find: Callable[[], Mapping[Object, Emitter]], progress: Progress, *, crowd: bool = False
+) -> list[Outcome]:
+    """Bake the emitters that `find` gives, and then those that ride on baked instances."""
+    first = {obj: emitter for obj, emitter in find().items() if not scene_inputs.is_carried(obj)}
+    outcomes = bake(first, progress, crowd=crowd)
+    carried = {obj: emitter for obj, emitter in find().items() if obj not in first}
+    return outcomes + bake(carried, progress, crowd=crowd)
+
+
+def bake(
+    emitters: Mapping[Object, Emitter], progress: Progress, *, crowd: bool = False
+) -> list[Outcome]:
+    """Bake each emitter. One that is refused keeps its last bake.
+
+    :param crowd: Bake to crowds, whatever an emitter's output is.
+    """
     handlers.open_file()
-    with batch.opened():
-        batch.require_object_mode("bake")
-        with (
-            context.inside(scene_of(take._record())),
-            scene_inputs.playing(obj, emitter, colliders_of(obj, emitter)) as playing,
-        ):
-            found = pipeline.of(emitter, playing, lambda share: progress(share / 2))
-        require_none_blocked()
-        if not len(found):
-            raise PoolError(
-                'Every shot of "{}" dies before it is seen. Move the emitter off its colliders.',
-                obj.name,
-            )
-        crowd |= emitter.output == "CROWD"
-        take._bake(found, lambda share: progress((1 + share) / 2), crowd=crowd, replace=True)
-    record = TakeRecord.by_name()[take.name]
-    record.emitter, record.settings = obj, settings.to_json(emitter)
-    record.scenery = checksum(obj, emitter)
-    return take
+    done = [0.0] * len(emitters)
+    total = 0.0
+
+    def progress_of(number: int) -> Progress:
+        def advance(share: float) -> None:
+            nonlocal total
+            total, done[number] = total + share - done[number], share
+            progress(min(total / len(done), 1))
+
+        return advance
+
+    jobs = [_Job(o, emitters[o], Outcome(o.name), progress_of(n)) for n, o in enumerate(emitters)]
+    by_scene: dict[Scene, list[_Job]] = {}
+    for job in jobs:
+        by_scene.setdefault(_scene_of(job.obj), []).append(job)
+    with batch.opened("bake"):
+        for scene, waiting in by_scene.items():
+            while waiting := [job for job in waiting if datablocks.exists(job.obj)]:
+                with context.inside(scene):
+                    flown = _fly_some(waiting)
+                waiting = _bake_flown(waiting[:flown], crowd=crowd) + waiting[flown:]
+    return [job.outcome for job in jobs if job.outcome.take or job.outcome.error]
+
+
+def _fly_some(jobs: list[_Job]) -> int:
+    """Work out the lives of the first jobs, and return how many jobs that were."""
+    for job in jobs:
+        job.colliders = colliders_of(job.obj, job.emitter)
+    stage = Stage(
+        (job.obj for job in jobs),
+        (path for job in jobs if (path := job.emitter.path) and path.type == "CURVE"),
+        (collider for job in jobs for collider in job.colliders),
+    )
+    samples = flown = 0
+    with stage.playing():
+        while flown < len(jobs) and samples < _WAITING_SAMPLES:
+            job, flown = jobs[flown], flown + 1
+            try:
+                job.lives, job.outcome.error = _fly(job, stage), None
+                samples += len(job.lives.location)
+            except PoolError as error:
+                job.outcome.error = error
+    blocked = _blocked()
+    for job in jobs[:flown]:
+        job.checksum = checksum(job.obj, job.emitter)
+        job.outcome.error = blocked or job.outcome.error
+    return flown
+
+
+def _fly(job: _Job, stage: Stage) -> Lives:
+    obj, emitter = job.obj, job.emitter
+    settings.check(obj, emitter)
+    if not can_fire(obj, emitter.pool):
+        message = 'The emitter "{}" is part of an idle instance, or of a shot of its own pool.'
+        raise PoolError(message, obj.name)
+    if not all(map(datablocks.is_local, copies.of(obj, stage.scene))):
+        message = 'The shots of "{}" are linked with it. Bake it in its own file.'
+        raise BakedInLibraryError(message, obj.name)
+    scene_inputs.require_whole(obj, emitter, job.colliders)
+    scenery = scene_inputs.Playing(stage, obj, emitter.path, job.colliders)
+    found = pipeline.of(emitter, scenery, lambda share: job.progress(share / 2))
+    if not len(found):
+        message = 'Every shot of "{}" dies before it is seen. Move the emitter off its colliders.'
+        raise PoolError(message, obj.name)
+    return found
+
+
+def _bake_flown(jobs: list[_Job], *, crowd: bool) -> list[_Job]:
+    """Bake the jobs, and return those that must fly again, as they meet an earlier one's bake."""
+    again = []
+    for job in jobs:
+        obj, lives, job.lives = job.obj, job.lives, None
+        if not datablocks.exists(obj):
+            continue
+        if job is not jobs[0] and checksum(obj, job.emitter) != job.checksum:
+            again.append(job)
+        elif lives and not job.outcome.error:
+            try:
+                _bake_lives(job, lives, crowd=crowd or job.emitter.output == "CROWD")
+            except PoolError as error:
+                job.outcome.error = error
+    return again
+
+
+def _bake_lives(job: _Job, lives: Lives, *, crowd: bool) -> None:
+    obj, emitter, outcome = job.obj, job.emitter, job.outcome
+    take = take_of(obj) or Take(_free_name(obj.name))
+    scene = _scene_of(obj)
+    copied = copies.of(obj, scene)
+
+    def store(record: TakeRecord) -> None:
+        record.replace(lives)
+        record.emitter, record.settings = obj, settings.to_json(emitter)
+        record.scenery = checksum(obj, emitter)
+        record.mark_collection()
+        while copied:
+            outcome.warnings.append(copies.set_aside(copied.pop(), obj, scene))
+
+    take._bake(lives, lambda share: job.progress((1 + share) / 2), crowd=crowd, store=store)
+    outcome.take = take
+    outcome.warnings += cautions(obj, emitter)
 
 
 def free(take: Take) -> None:
@@ -80,10 +233,16 @@ def free(take: Take) -> None:
         take.unbake()
 
 
+def mark_collections() -> None:
+    """Give the bakes of an earlier release what tells their copies apart."""
+    for record in TakeRecord.all():
+        with suppress(DamagedError):
+            record.mark_collection()
+
+
 def _free_name(name: str) -> str:
-    taken = {take.name for take in all_takes()}
-    numbered = (f"{name} {number}" for number in range(2, len(taken) + 3))
-    return next(candidate for candidate in (name, *numbered) if candidate not in taken)
+    numbered = (f"{name} {number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([name], numbered) if not TakeRecord.named(each))
 
 
 def cautions(obj: Object, emitter: Emitter) -> Iterator[str]:
@@ -118,8 +277,8 @@ def _is_for_render_only(modifier: Modifier) -> bool:
     return modifier.show_render and (is_coarse or not modifier.show_viewport)
 
 
-def require_none_blocked() -> None:
-    """Refuse to go on from an evaluation in which a driven value stood still.
+def _blocked() -> BlockedDriverError | None:
+    """Return the refusal of an evaluation in which a driven value stood still.
 
     Blender blocks a driver when it first comes to run it, so call this after evaluating.
     """
@@ -127,12 +286,13 @@ def require_none_blocked() -> None:
     # The flag alone would also count a text that was not run, such as the panel of a rig.
     for block in data.user_map() if bpy.app.autoexec_fail else ():
         if any(map(_has_stopped_driver, filter(None, (block, getattr(block, "node_tree", None))))):
-            raise BlockedDriverError(
+            return BlockedDriverError(
                 'Blender has blocked a Python driver of "{}", so the bake would be wrong. '
                 "If you trust the file, open it with Trusted Source, "
                 "or give the command --enable-autoexec.",
                 block.name,
             )
+    return None
 
 
 def _has_stopped_driver(block: ID) -> bool:

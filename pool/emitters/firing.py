@@ -5,13 +5,14 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Scene
 from mathutils import Matrix, Quaternion, Vector
 
 from ..errors import PoolError
 from ..geometry import rotations
 from ..geometry.rows import Floats, Ints
 from ..timeline import recording
+from . import scene_inputs
 from .scene_inputs import Scenery
 from .settings import Emitter
 
@@ -78,6 +79,8 @@ def times(emitter: Emitter, scenery: Scenery) -> Times:
             message = 'The emitter "{}" never fires. Key its Fire switch on between Start and End.'
             raise PoolError(message, name)
         found = _stream(spans, emitter.rate / recording.fps_of(scenery.scene))
+    if scene_inputs.is_carried(scenery.obj):
+        found = _while_seen(found, scenery)
     if not len(found.frame):
         raise PoolError(
             'The emitter "{}" spawns nothing. '
@@ -85,6 +88,14 @@ def times(emitter: Emitter, scenery: Scenery) -> Times:
             name,
         )
     return found
+
+
+def _while_seen(when: Times, scenery: Scenery) -> Times:
+    """Leave out the times between the lives of a baked instance, when it has no size."""
+    frames, rows = np.unique(when.frame, return_inverse=True)
+    sizes = np.array([scenery.emitter_on(frame).matrix.median_scale for frame in frames.tolist()])
+    is_seen = sizes[rows] > 0
+    return Times(when.frame[is_seen], when.lead[is_seen])
 
 
 def marked(emitter: Emitter, scene: Scene) -> list[int]:
@@ -96,7 +107,7 @@ def _switched_on(emitter: Emitter, scenery: Scenery) -> list[tuple[int, int]]:
     """The first and last frame of each time that the Fire switch is on."""
     frames = range(emitter.frame_start, emitter.frame_end + 1)
     require_short(len(frames))
-    is_on = [scenery.emitter_on(frame).prefab_pool_emitter.fire for frame in frames]  # type: ignore[attr-defined]
+    is_on = [scenery.emitter_on(frame).fire for frame in frames]
     edges = np.flatnonzero(np.diff(np.array([0, *is_on, 0]))) + emitter.frame_start
     return [(first, end - 1) for first, end in edges.reshape(-1, 2).tolist()]
 
@@ -126,7 +137,7 @@ def origins(emitter: Emitter, scenery: Scenery, when: Times) -> Muzzles:
     before = when.frame - is_between
     after = before + (is_between | bool(emitter.inherit))
     frames, rows = np.unique([before, after], return_inverse=True)
-    poses = [_pose(scenery.emitter_on(frame), emitter.axis, frame) for frame in frames.tolist()]
+    poses = [_pose(scenery, emitter.axis, frame) for frame in frames.tolist()]
     (start, end), turns = (
         np.array(column)[rows.reshape(2, -1)] for column in zip(*poses, strict=True)
     )
@@ -140,11 +151,11 @@ def origins(emitter: Emitter, scenery: Scenery, when: Times) -> Muzzles:
     )
 
 
-def _pose(obj: Object, axis: str, frame: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    matrix = obj.matrix_world
+def _pose(scenery: Scenery, axis: str, frame: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    matrix = scenery.emitter_on(frame).matrix
     if not np.isfinite(np.array(matrix)).all():
         message = 'The transform of "{}" has NaN or infinity on frame {}. Give finite numbers.'
-        raise PoolError(message, obj.name, frame)
+        raise PoolError(message, scenery.obj.name, frame)
     return matrix.translation[:], _aim(matrix, axis)[:]
 
 

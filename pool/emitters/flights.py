@@ -32,9 +32,18 @@ class Flights:
     ends: Muzzles
 
 
-def fly(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.Progress) -> Flights:
+def _is_stepped(emitter: Emitter) -> bool:
     is_steered = emitter.drag or emitter.spin or emitter.align or emitter.path
-    if is_steered or emitter.collision != "NONE":
+    return bool(is_steered) or emitter.collision != "NONE"
+
+
+def samples_of(emitter: Emitter, count: int) -> int:
+    """Return about how many placements that many flights have, if none ends early."""
+    return count + int(count * emitter.life * (1 - emitter.life_random / 2)) * _is_stepped(emitter)
+
+
+def fly(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.Progress) -> Flights:
+    if _is_stepped(emitter):
         return stepped(emitter, shots, scenery, progress)
     gravity = np.multiply(recording.gravity_of(scenery.scene), emitter.gravity)
     return _parabolas(shots, gravity, recording.fps_of(scenery.scene))

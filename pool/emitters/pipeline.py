@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..blender import transform
 from ..copies import measuring, plans
-from ..geometry import rotations, rows
+from ..geometry import rotations
 from ..geometry.rows import Floats
+from ..lifecycle import batch
 from ..storage import index, lives
 from ..storage.entries import PoolState
 from ..storage.lives import Lives
@@ -25,11 +26,16 @@ from .variation import RandomStreams
 def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
     for spawner in (emitter, *emitter.all_events):
         index.current().require(spawner.pool)
-    origins = firing.origins(emitter, scenery, firing.times(emitter, scenery))
+    when = firing.times(emitter, scenery)
+    # How often the shots hit is known only after their flight.
+    causes = {"START": len(when.frame), "END": len(when.frame), "HIT": 0}
+    _require_few(emitter, len(when.frame), causes)
+    origins = firing.origins(emitter, scenery, when)
     dice = RandomStreams(emitter.seed, len(origins))
     hues = dice.roll("color")
     fired, flown = _fire(emitter, origins, scenery, dice, hues, progress)
     pieces, shots = [fired], [origins.shot[flown.frames > 0]]
+    _require_few(emitter, len(fired), causes | {"HIT": len(flown.hits)}, len(fired.location))
     for event in emitter.all_events:
         own, origins = spawns(emitter, event, flown)
         if len(origins):
@@ -44,6 +50,21 @@ def of(emitter: Emitter, scenery: Scenery, progress: Progress) -> Lives:
         return fired
     # Each shot is followed by its events, so that more shots leave the numbers of the first alone.
     return lives.joined(pieces).chosen(np.argsort(np.concatenate(shots), kind="stable"))
+
+
+def _require_few(
+    emitter: Emitter, shots: int, causes: dict[str, int], samples: int | None = None
+) -> None:
+    """Refuse shots that would pass the limits of a take with all their events.
+
+    :param samples: Those of the shots, once they have flown.
+    """
+    spawned = [(emitter.for_event(e), causes[e.on] * e.count) for e in emitter.all_events]
+    samples = flights.samples_of(emitter, shots) if samples is None else samples
+    recording.require_few(
+        shots + sum(count for _own, count in spawned),
+        samples + sum(flights.samples_of(own, count) for own, count in spawned),
+    )
 
 
 def _fire(
@@ -66,9 +87,9 @@ def _fire(
     is_sampled, default = flown.velocity is None, plan.default_transform
     counts = 1 + flown.frames * is_sampled
     samples: dict[str, ArrayLike] = {"location": flown.location}
-    turn = transform.to_matrix(default | {"scale": (1, 1, 1)}).to_quaternion()
+    turn = transform.rotation_of(default)
     # As one matrix, which is many times as fast as the product of quaternions.
-    samples["rotation"] = flown.rotation @ rows.product(np.eye(4), np.array(turn)).astype("f4")
+    samples["rotation"] = flown.rotation @ rotations.product(np.eye(4), np.array(turn)).astype("f4")
     if (shots.size != 1).any():
         samples["scale"] = np.repeat(np.outer(shots.size, default["scale"]), counts, axis=0)
     options |= {"velocity": flown.velocity, "gravity": flown.gravity}
@@ -82,14 +103,14 @@ def _fire(
 
 
 def _extent(pool: PoolState) -> Floats | None:
-    corners = measuring.bounds(pool)
+    with batch.editing(pool, "bake"):
+        corners = measuring.bounds(pool)
     return np.array(corners[1] - corners[0]) if corners else None
 
 
 def spawns(emitter: Emitter, event: Event, flights: Flights) -> tuple[Emitter, Muzzles]:
     """The event as an emitter of its own, and where that fires."""
     causes = {"START": flights.starts, "HIT": flights.hits, "END": flights.ends}[event.on]
-    recording.require_few(len(causes) * event.count, 0)
     # By shot, so that more shots leave the random numbers of the first alone.
     origins = causes.chosen(np.repeat(np.argsort(causes.shot, kind="stable"), event.count))
     own = emitter.for_event(event)

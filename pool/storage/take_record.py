@@ -4,11 +4,13 @@ import json
 import uuid
 from typing import Any
 
+import bpy
 import numpy as np
-from bpy.types import Action, Collection, Object
+from bpy.types import Action, Collection, Object, Text
 from mathutils import Euler
 
 from .. import validate
+from ..blender import compat, datablocks
 from ..blender.datablocks import PREFIX
 from ..errors import DamagedError, Message
 from ..prefab import encoding
@@ -17,6 +19,8 @@ from . import lives, records
 from .lives import LIFE_COLUMNS, SAMPLE_COLUMNS, LifeVariant, Lives
 from .records import Field, Group, Record
 
+# On the collection of an emitter's bake, so that a copy of both still knows whose shots it holds.
+EMITTER_KEY = f"{PREFIX}_shots_of"
 # Single spawns gather in a chunk until it has this many samples.
 _CHUNK_SIZE = 256
 
@@ -50,8 +54,30 @@ class TakeRecord(Record):
 
     @classmethod
     def by_name(cls) -> dict[str, "TakeRecord"]:
-        named = [(record.group.get("key"), record) for record in reversed(cls.all())]
-        return {name: record for name, record in named if isinstance(name, str) and name.strip()}
+        named = [(record.name, record) for record in reversed(cls.all())]
+        return {name: record for name, record in named if name.strip()}
+
+    @classmethod
+    def named(cls, name: str) -> "TakeRecord | None":
+        """Return the record of a take. Its text is mostly still called as it was made."""
+        text = bpy.data.texts.get((f".{cls.ROLE} {name}", None))
+        if text and cls(text).name == name:
+            compat.drop_twin(text, cls.ROLE)
+            return cls(text)
+        return cls.by_name().get(name)
+
+    @classmethod
+    def of_emitter(cls, obj: Object) -> "TakeRecord | None":
+        """Return the record of the take that was baked from `obj`."""
+        texts = datablocks.users([obj], {"TEXT"})[obj]
+        names = sorted(cls(text).name for text in texts if isinstance(text, Text))
+        found = filter(None, map(cls.named, filter(None, names)))
+        return next((record for record in found if record.group.get("emitter") == obj), None)
+
+    @property
+    def name(self) -> str:
+        name = self.group.get("key")
+        return name if isinstance(name, str) else ""
 
     @property
     def uid_if_any(self) -> str:
@@ -62,6 +88,11 @@ class TakeRecord(Record):
     def samples(self) -> int:
         """How many placements its lives have. A file may lack the running total."""
         return self._samples or (len(self.lives().location) if self.count else 0)
+
+    def mark_collection(self) -> None:
+        """Let the collection of an emitter's bake point at the emitter."""
+        if self.collection and self.emitter and datablocks.is_local(self.collection):
+            self.collection[EMITTER_KEY] = self.emitter
 
     def damaged(self, cause: str) -> DamagedError:
         name = self.group.get("key")

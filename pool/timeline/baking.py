@@ -15,7 +15,7 @@ from ..storage import index
 from ..storage.entries import PoolState, Status
 from ..storage.lives import Lives
 from ..storage.pool_record import Need
-from ..storage.take_record import TakeRecord
+from ..storage.take_record import EMITTER_KEY, TakeRecord
 from . import crowd_bake, keyframes, object_bake, recording
 from .object_bake import Progress as Progress
 
@@ -49,7 +49,7 @@ def bake(
     name: str,
     record: TakeRecord | None,
     lives: Lives,
-    store: Callable[[], TakeRecord],
+    store: Callable[[TakeRecord], None],
     progress: Progress,
     *,
     crowd: bool,
@@ -57,7 +57,7 @@ def bake(
 ) -> int:
     """Bake in place of the last bake, and return the instances used.
 
-    `store` gives the take's record, and is called only once nothing can refuse the bake.
+    `store` writes what belongs to this bake into the take's record, once it has succeeded.
     `renumbered` leads from the lives of the last bake to `lives`, if their numbers have changed.
     """
     uid, scene, by_pool = record.uid if record else "", scene_of(record), _plans(lives)
@@ -71,7 +71,7 @@ def bake(
     except BaseException:
         _forget_bakes()
         raise
-    record = store()
+    record = record or TakeRecord.new(name)
     try:
         uid, collection = record.uid, _collection(name, record, scene)
         keyframes.release(uid)
@@ -88,6 +88,8 @@ def bake(
     except BaseException:
         unbake(uid, record)
         raise
+    store(record)
+    record.baked_count = len(lives)
     _forget_bakes()
     return len(lanes) + sum(len(planned.cast.keys) for planned in crowds)
 
@@ -129,6 +131,7 @@ def unbake(uid: str | None, record: TakeRecord | None = None) -> None:
     if record and (collection := record.collection):
         # Only what the user has put there should keep the collection, and no warm instance.
         scene = context.scene_with(collection)
+        collection.pop(EMITTER_KEY, None)
         batch.commit()
         for obj in list(collection.objects):
             if (entry := index.current().owner(obj)) and entry.status is Status.WARM:

@@ -172,16 +172,14 @@ class Take:
     def unbake(self) -> None:
         """Return the baked instances to their pools. The recorded lives stay."""
         if record := self._record():
-            with batch.opened():
-                batch.require_object_mode("free a bake")
+            with batch.opened("free a bake"):
                 baking.unbake(record.uid, record)
 
     def clear(self) -> None:
         """Free the bake, and remove the take from the file."""
         handlers.open_file()
-        if record := TakeRecord.by_name().get(self.name):
-            with batch.opened():
-                batch.require_object_mode("clear a take")
+        if record := TakeRecord.named(self.name):
+            with batch.opened("clear a take"):
                 baking.unbake(record.uid_if_any, record)
                 datablocks.delete([record.text])
 
@@ -197,23 +195,14 @@ class Take:
         progress: baking.Progress | None,
         *,
         crowd: bool,
-        replace: bool = False,
+        store: Callable[[TakeRecord], None] = lambda _record: None,
         renumbered: Mapping[int, int] | None = None,
     ) -> int:
-        """With `replace`, `lives` become those of the take, unless the bake is refused."""
+        """Bake `lives`, as `baking.bake` does."""
         if progress is not None:
             validate.function(progress, "progress")
-
-        def store() -> TakeRecord:
-            record = self._record() or TakeRecord.new(self.name)
-            if replace:
-                record.replace(lives)
-            record.baked_count = len(lives)
-            return record
-
         record = self._record()
-        with batch.opened():
-            batch.require_object_mode("bake")
+        with batch.opened("bake"):
             return baking.bake(
                 self.name,
                 record,
@@ -236,7 +225,7 @@ class Take:
 
     def _record(self) -> TakeRecord | None:
         handlers.open_file()
-        if record := TakeRecord.by_name().get(self.name):
+        if record := TakeRecord.named(self.name):
             record.check(Message('The take "{}"', self.name))
         return record
 
@@ -295,8 +284,12 @@ def import_table(
     numbers = {str(id_): life for life, id_ in enumerate(ids)}
     earlier = json.loads((record and record.ids) or "[]")
     renumbered = {life: numbers[id_] for life, id_ in enumerate(earlier) if id_ in numbers}
-    take._bake(lives, progress, crowd=crowd, replace=True, renumbered=renumbered)
-    TakeRecord.by_name()[take.name].ids = json.dumps(list(numbers))
+
+    def store(record: TakeRecord) -> None:
+        record.replace(lives)
+        record.ids = json.dumps(list(numbers))
+
+    take._bake(lives, progress, crowd=crowd, store=store, renumbered=renumbered)
     return take
 
 
