@@ -24,6 +24,8 @@ _DATA = [n for n in _LISTS if n not in ("objects", "collections", "scenes", "tex
 
 Block = TypeVar("Block", bound=ID)
 
+_readings = 0
+
 
 def exists(block: Block | None) -> TypeGuard[Block]:
     """False for None, and for a reference to a data-block that has been deleted."""
@@ -97,10 +99,11 @@ def is_data(block: ID) -> bool:
     return block.id_type not in ("OBJECT", "COLLECTION", "SCENE", "TEXT", "LIBRARY")
 
 
-def users(blocks: Iterable[ID], types: set[str] = TYPES) -> dict[ID, set[ID]]:
-    """The data-blocks of those types that refer to each of `blocks`, in one pass over the file."""
+def users(blocks: Iterable[ID] | None, types: set[str] = TYPES) -> dict[ID, set[ID]]:
+    """The data-blocks of those types that refer to each of `blocks`, or of all, in one pass."""
     data: Any = bpy.data
-    return dict(data.user_map(subset=list(blocks), value_types=types))
+    subset = {} if blocks is None else {"subset": list(blocks)}
+    return dict(data.user_map(value_types=types, **subset))
 
 
 def is_kept_by_user(block: ID) -> bool:
@@ -127,9 +130,21 @@ def delete(certain: Iterable[ID | None], if_unused: Iterable[ID | None] = ()) ->
 
 def clock() -> int:
     """A number below the `session_uid` of every data-block that is made from now on."""
+    global _readings
     data: Any = bpy.data
+    _readings += 1
     with data.temp_data() as scratch:
         return int(scratch.palettes.new("").session_uid)
+
+
+def made_since(time: int) -> list[ID]:
+    """Return the data-blocks that are newer than a `clock` or a `session_uid`."""
+    return [block for block in everything() if block.session_uid > time]
+
+
+def count_made() -> int:
+    """Return a number that grows whenever a data-block is made, but not by reading the clock."""
+    return clock() - _readings
 
 
 def made_for(owners: Mapping[ID, int]) -> set[ID]:
