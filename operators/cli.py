@@ -20,6 +20,7 @@ from ..pool.editor import actions, overview
 from ..pool.emitters import baking
 from ..pool.errors import BlockedDriverError
 from ..pool.timeline import takes
+from ..pool.timeline.tables import importing
 from .emitter_properties import emitter_of, emitters_in
 
 # What a command found or did: a row for --json, and the same as a line of text.
@@ -131,7 +132,7 @@ def _emitter_row(outcome: baking.Outcome) -> Row:
 
 def _import(args: argparse.Namespace) -> Rows:
     path, progress = os.path.abspath(os.path.expanduser(args.table)), _progress(args.table)
-    return [_baked(takes.import_table(path, args.take, args.pool, progress, crowd=args.crowd))]
+    return [_baked(importing.run(path, args.take, args.pool, progress, crowd=args.crowd))]
 
 
 def _baked(take: Take, cautions: Iterable[str] | None = None) -> Row:

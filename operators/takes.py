@@ -10,6 +10,7 @@ from ..pool.editor import overview
 from ..pool.emitters import baking
 from ..pool.errors import Message, PoolError
 from ..pool.timeline import takes
+from ..pool.timeline.tables import importing
 from .base import KeyedOperator, PoolOperator, Result, progress, render_warnings
 from .properties import active_key
 
@@ -79,7 +80,7 @@ class PREFAB_POOL_OT_import_trajectories(BakeOperator, KeyedOperator):
     def run(self, context: Context) -> str:
         key = self.pool(context).key
         with progress(context, 1) as advance:
-            take = takes.import_table(self.filepath, self.take, key, advance, crowd=self.crowd)
+            take = importing.run(self.filepath, self.take, key, advance, crowd=self.crowd)
         return self.baked(take)
 
 

@@ -2,6 +2,8 @@
 
 import json
 import uuid
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -40,8 +42,10 @@ class TakeRecord(Record):
     """Where its bake is."""
     baked_count = records.integer(0)
     """How many of the lives its last bake had."""
-    ids = records.optional(str)
-    """If it holds one imported table and nothing else, the id of each life, as JSON."""
+    _ids = records.optional(str, key="ids")
+    """As JSON, the id of each life that came from a table."""
+    is_scripted = records.integer(0)
+    """1 once a script has added lives. A take without ids may lack this."""
     _chunks = Field(records.group, {}, key="chunks")
     _chunk_count = records.integer(0, key="chunk_count")
     _samples = records.integer(0, key="samples")
@@ -93,6 +97,18 @@ class TakeRecord(Record):
         """Let the collection of an emitter's bake point at the emitter."""
         if self.collection and self.emitter and datablocks.is_local(self.collection):
             self.collection[EMITTER_KEY] = self.emitter
+
+    @property
+    def ids(self) -> list[int | str | None]:
+        """The id that each life had in its table, or None. The list ends with the last table."""
+        with suppress(ValueError):
+            if isinstance(ids := json.loads(self._ids or "[]"), list):
+                return ids
+        raise self._wrong("ids")
+
+    @ids.setter
+    def ids(self, ids: Sequence[int | str | None]) -> None:
+        self._ids = json.dumps(ids)
 
     def damaged(self, cause: str) -> DamagedError:
         name = self.group.get("key")

@@ -15,14 +15,20 @@ from ..copies import plans
 from ..crowds.members import MAX_MEMBERS
 from ..errors import PoolError
 from ..geometry.rows import Floats, Ints, integers
-from ..lifecycle import batch
+from ..lifecycle import batch, handlers
 from ..lifecycle.spawns import Spawns
+from ..pools import Pool
 from ..prefab import clips
 from ..prefab.clips import Mode
 from ..storage import index
 from ..storage.lives import LIFE_COLUMNS, LifeVariant, Lives
 
 MAX_SAMPLES = 20_000_000
+
+
+def key_of(pool: Pool | str) -> str:
+    """Return the key of a pool that exists."""
+    return (pool._state if isinstance(pool, Pool) else handlers.open_file().require(pool)).key
 
 
 def fps_of(scene: Scene) -> float:

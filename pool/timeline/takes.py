@@ -1,9 +1,7 @@
 """Takes: spawns on the timeline, stored in the file."""
 
-import json
-import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -14,14 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from .. import validate
 from ..blender import context, datablocks
 from ..blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
-from ..copies import plans
 from ..errors import Message, PoolError
-from ..files import loading
-from ..lifecycle import batch, handlers, options
+from ..lifecycle import batch, handlers
 from ..pools import Pool
-from ..storage.lives import LifeVariant, Lives
+from ..storage.lives import Lives
 from ..storage.take_record import TakeRecord
-from . import baking, crowd_bake, object_bake, recording, tables
+from . import baking, crowd_bake, manifests, object_bake, recording
+from .recording import key_of
+from .tables import reading, replay
 
 Value = TypeVar("Value")
 # A value, one for each frame, or a function that gives it for an age in seconds.
@@ -79,7 +77,7 @@ class Take:
         :param gravity: Units a second squared, or True for the scene's.
         :param text: The body of the first text object of a UI prefab.
         """
-        key, scene = _key_of(pool), context.scene()
+        key, scene = key_of(pool), context.scene()
         frames = validate.integer(frames, "The life in frames", 1, validate.MAX_PER_CALL)
         placement = {"location": location, "rotation": rotation, "scale": scale, "matrix": matrix}
         samples = recording.samples_of_one(placement, frames, recording.fps_of(scene))
@@ -111,7 +109,7 @@ class Take:
         Each argument but `pool` is that of `spawn`: one value for all, or a row for each life.
         There is a life for each row of `frame`, or if that is one number, of `location`.
         """
-        key, count = _key_of(pool), validate.length(frame)
+        key, count = key_of(pool), validate.length(frame)
         if count is None and (count := validate.length(location)) is None:
             raise PoolError("Neither frame nor location has a row for each life. Give either so.")
         recording.require_few(count, count)
@@ -124,22 +122,46 @@ class Take:
 
     def add_table(
         self,
-        path: loading.FilePath,
+        path: replay.TableLike,
         pool: Pool | str | None = None,
         *,
+        columns: Mapping[str, str | None] | Sequence[str | None] | None = None,
+        fps: float | None = None,
+        start: int | None = None,
+        window: Sequence[float] | None = None,
+        unit: str | None = None,
+        origin: Sequence[float] | None = None,
+        types: Mapping[str, Pool | str] | Mapping[int, Pool | str] | None = None,
         action: Action | str | None = None,
         loop: bool = True,
     ) -> dict[int | str, int]:
-        """Record a life for each id in a CSV table of trajectories. Return the life of each id.
+        """Record a table of trajectories, and return the first life of each id.
 
-        :param path: The table, with the columns frame, id, x and y, and if wanted z, heading,
-            scale, pool and action. The ids are numbers if all are whole numbers, and else text.
+        The ids are numbers if all are whole numbers, and else text. An id that is absent for a
+        while has a life for each stay.
+
+        :param path: A file, also a compressed one, or a dict, record array or DataFrame.
         :param pool: For the rows that name none.
+        :param columns: Our name for each of theirs, or without a header ours in their order.
+        :param fps: The rate of the frames, unless the file states it. Else they are the scene's.
+        :param start: The frame on which the first time plays. With a rate, the scene's first.
+        :param window: The first and last time to read, in seconds, or without a rate in frames.
+        :param unit: "m", "cm", "mm" or "ft", unless the file states it.
+        :param origin: What is taken off each position, in the file's unit.
+        :param types: A pool for each value of the column type.
         :param action: For the rows that name none.
         :param loop: Whether the clips repeat.
         """
-        ids, lives = _read_table(path, pool, action, loop=loop)
-        return dict(zip(ids, self._append(lives).tolist(), strict=True))
+        how = reading.Options({} if columns is None else columns, fps, start, window, unit, origin)
+        cast = replay.Cast.parse(pool, types, action, loop)
+        found = replay.of(path, baking.scene_of(self._record()), how, cast)
+        # First, as a warning may be set to raise.
+        for note in found.notes:
+            warnings.warn(note, stacklevel=2)
+        numbers, firsts = self._append(found.lives, found.ids).tolist(), dict[int | str, int]()
+        for name, life in zip(found.ids, numbers, strict=True):
+            firsts.setdefault(name, life)
+        return firsts
 
     def bake(self, *, crowd: bool = False, progress: baking.Progress | None = None) -> int:
         """Make the lives play without the add-on, in place of the last bake.
@@ -168,6 +190,10 @@ class Take:
                 ]
             return datablocks.existing(crowd.object for _pool, crowd in crowds)
         raise PoolError('Nothing plays life {} of the take "{}". Bake it again.', life, self.name)
+
+    def manifest(self) -> list[manifests.LifeLabel]:
+        """Return a label for each life that is seen on the current frame, the earliest first."""
+        return manifests.of(self.name, self._record())
 
     def unbake(self) -> None:
         """Return the baked instances to their pools. The recorded lives stay."""
@@ -213,14 +239,17 @@ class Take:
                 renumbered=renumbered,
             )
 
-    def _append(self, lives: Lives) -> NDArray[np.int64]:
+    def _append(self, lives: Lives, ids: Sequence[int | str] = ()) -> NDArray[np.int64]:
         record = self._record()
         before, samples = (record.count, record.samples) if record else (0, 0)
         recording.require_few(before + len(lives), samples + len(lives.location))
         if len(lives):
             record = record or TakeRecord.new(self.name)
             record.append(lives)
-            del record.ids
+            record.is_scripted = 1
+            if ids:
+                earlier = record.ids
+                record.ids = [*earlier, *[None] * (before - len(earlier)), *ids]
         return np.arange(before, before + len(lives), dtype=np.int64)
 
     def _record(self) -> TakeRecord | None:
@@ -235,62 +264,6 @@ class Take:
 
 def _ignore(_share: float) -> None:
     pass
-
-
-def _key_of(pool: Pool | str) -> str:
-    return (pool._state if isinstance(pool, Pool) else handlers.open_file().require(pool)).key
-
-
-def _in_any_case(word: str, known: Iterable[str]) -> str:
-    alike = [name for name in known if name.casefold() == word.casefold()]
-    return alike[0] if len(alike) == 1 else word
-
-
-def _read_table(
-    path: loading.FilePath, pool: Pool | str | None, action: object, *, loop: bool
-) -> tuple[list[int | str], Lives]:
-    if not isinstance(path, str | bytes | os.PathLike):
-        raise validate.refusal("path", path, "Give the path of a CSV file.")
-    default_key, default_clip = pool and _key_of(pool), options.parse_action(action)
-    known = handlers.open_file()
-
-    def style_for(key: str, name: str) -> LifeVariant:
-        if not key and not default_key:
-            raise PoolError("it names no pool. Add a column pool, or choose one for the table.")
-        state = known.require(_in_any_case(key, known.pools()) or str(default_key))
-        names = plans.clip_names(state, plans.plan_with_clocks(state)) if name else []
-        style = LifeVariant(state.key, _in_any_case(name, names) or default_clip)
-        recording.require_clips([style])
-        return style
-
-    table = tables.read(loading.resolve(path))
-    with batch.opened():
-        return tables.lives_of(table, style_for, loop=validate.flag(loop, "loop"))
-
-
-def import_table(
-    path: str, name: str, pool: str | None, progress: baking.Progress | None, *, crowd: bool
-) -> Take:
-    """Make a table the whole of a take, and bake it. If either is refused, nothing changes.
-
-    A take without a name is called as the file is. It replaces only one that was imported, and
-    each id then stays on its object.
-    """
-    ids, lives = _read_table(path, pool, None, loop=True)
-    take = Take(name or loading.resolve(path).stem)
-    if (record := take._record()) and record.ids is None:
-        message = 'The take "{}" has lives that were not imported. Choose another name.'
-        raise PoolError(message, take.name)
-    numbers = {str(id_): life for life, id_ in enumerate(ids)}
-    earlier = json.loads((record and record.ids) or "[]")
-    renumbered = {life: numbers[id_] for life, id_ in enumerate(earlier) if id_ in numbers}
-
-    def store(record: TakeRecord) -> None:
-        record.replace(lives)
-        record.ids = json.dumps(list(numbers))
-
-    take._bake(lives, progress, crowd=crowd, store=store, renumbered=renumbered)
-    return take
 
 
 def rebake(take: Take, progress: baking.Progress | None, *, crowd: bool) -> None:

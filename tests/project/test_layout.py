@@ -17,7 +17,8 @@ ORDER = (
 ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
     "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.emitters "
-    "pool.timeline.takes pool.blender.console pool.geometry.scatter "
+    "pool.timeline.takes pool.timeline.tables.importing "
+    "pool.blender.console pool.geometry.scatter "
     "pool.lifecycle.hidden_prefabs"
 ).split()
 

@@ -1,0 +1,52 @@
+"""The labels of the lives of a take that are seen on the current frame."""
+
+import math
+from functools import cache, partial
+
+import numpy as np
+
+from .. import labels
+from ..blender import context, datablocks
+from ..copies.copying import part_name
+from ..errors import PoolError
+from ..storage.take_record import TakeRecord
+from . import baking, crowd_bake, object_bake
+
+
+class LifeLabel(labels.Label):
+    life: int
+    clip: str | None
+
+
+def of(name: str, record: TakeRecord | None) -> list[LifeLabel]:
+    if not record or not baking.is_baked(record.uid):
+        raise PoolError('The take "{}" is not baked. Bake it before asking for labels.', name)
+    scene, lives, ids = baking.scene_of(record), record.lives(), record.ids
+    # The frame that the keys and nodes see, which Time Stretching moves.
+    frame = math.floor(scene.frame_current_final + 0.5)
+    names = [s.clip if isinstance(s.clip, str | None) else s.clip.name for s in lives.styles]
+    clips = [names[n] for n in lives.style]
+    manifest = labels.Manifest[LifeLabel]()
+
+    def blank(life: int, called: str) -> LifeLabel:
+        key, given = lives.styles[lives.style[life]].pool, ids[life] if life < len(ids) else None
+        return {**labels.blank(key, given, called), "life": life, "clip": clips[life]}
+
+    def member(own: list[int], called: str, row: int) -> LifeLabel | None:
+        return blank(own[row], f"{called} {own[row]}") if row < len(own) else None
+
+    is_alive = (lives.frame <= frame) & (frame < lives.frame + lives.frames)
+    for entry in object_bake.entries_of(record.uid):
+        alive = [life for life in entry.row.lives if is_alive[life]]
+        if alive and datablocks.exists(entry.objects[0]):
+            objects = entry.present()
+            parts = {named: obj for obj in objects if (named := part_name(obj))}
+            manifest.add_instance(blank(alive[0], objects[0].name), objects, parts)
+    for pool, crowd in crowd_bake.crowds_of(record.uid):
+        if crowd.object and crowd.collection:
+            is_own = np.array([style.pool == pool.key for style in lives.styles])[lives.style]
+            label_of = partial(member, np.flatnonzero(is_own).tolist(), crowd.object.name)
+            manifest.add_crowd(crowd.object, crowd.collection, cache(label_of))
+    with context.inside(scene):
+        found = manifest.measure()
+    return sorted(found, key=lambda label: (lives.frame[label["life"]], label["life"]))
