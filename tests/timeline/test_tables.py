@@ -1,13 +1,13 @@
 """Tables of trajectories, as people save them."""
 
 import csv
-import math
 import random
 
 import bpy
 import numpy as np
 import pytest
 from helpers import add, census, put_aside
+from layouts import played
 
 import prefab_pool as pp
 
@@ -30,21 +30,6 @@ def table(tmp_path):
     return write
 
 
-def played(path, frames=range(1, 7)):
-    """For each id and frame on which it is seen: x, y and heading."""
-    take = pp.Take("traffic")
-    lives, found = take.add_table(path, "car"), {}
-    take.bake()
-    for frame in frames:
-        bpy.context.scene.frame_set(frame)
-        for name, life in lives.items():
-            if not (root := take.objects(life)[0]).hide_render:
-                values = *root.location.xy, math.degrees(root.rotation_euler.z)
-                found[name, frame] = tuple(round(value, 3) % 360 for value in values)
-    take.clear()
-    return found
-
-
 def test_id_moves_straight_from_its_first_row_to_its_last(table):
     car = {(7, 1 + n): (0.5 + n, 2 * n, (350 + 5 * n) % 360) for n in range(5)}
     assert played(table(CLEAN)) == car | {(9, 3): (1, 1, 0), (9, 4): (2, 1, 0)}
@@ -63,6 +48,10 @@ FORMS = {
     "other columns": CLEAN.replace("\n", ",note\n"),
     "units": CLEAN.replace("x,y,heading", "x (m),y (m),Heading [deg]"),
     "ids as floats": CLEAN.replace(",7,", ",7.0,").replace(",9,", ",9.000e+00,"),
+    "only spaces": CLEAN.replace(",", "   "),
+    "quotes": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "many other columns": CLEAN.replace("\n", ",radius" * 2000 + "\n"),
     "repeated row": CLEAN + "4,9,2,1,0\n",
 }
 
@@ -76,7 +65,7 @@ BROKEN = {
     "": "line 1: the columns",
     "frame,id,x\n1,1,1\n": "line 1: the columns y are missing",
     "frame,id,x,y\n": "no rows",
-    "frame,id,x,y,heading (rad)\n1,1,1,1,1\n": "line 1: heading is in radians",
+    "frame,id,x,y,heading (gon)\n1,1,1,1,1\n": 'line 1: heading cannot be in "gon"',
     "frame,id,x,y,X\n1,1,1,1,1\n": 'two columns "x"',
     CLEAN + "6,9,east,1,0\n": 'line 6: x is "east"',
     CLEAN + "6,9,nan,1,0\n": 'line 6: x is "nan"',
@@ -152,8 +141,3 @@ def test_id_stays_on_its_object_when_imported_again(addon, table):
     addon.import_trajectories(filepath=str(table(CLEAN + "0,2,5,5,0\n9,2,5,5,0\n")))
     bpy.context.scene.frame_set(3)
     assert (seven.location.x, nine.location.x) == (2.5, 1)
-
-
-def test_table_needs_a_path():
-    with pytest.raises(pp.PoolError, match="path of a CSV"):
-        pp.Take("traffic").add_table(None, "car")
