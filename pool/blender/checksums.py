@@ -1,83 +1,210 @@
-"""A number that changes when data-blocks are edited. Blender keeps no such flag."""
+"""A number that changes when data-blocks are edited. Blender keeps no such flag.
 
+It reads every property that Blender describes, also those of later versions, and leaves out only
+what is listed here. So a gap in these lists shows an edit where there is none, and never hides one.
+"""
+
+import os
 import zlib
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import bpy
 import numpy as np
-from bpy.types import ID, Image, Mesh, NodeTree, Object, bpy_struct
+from bpy.types import ID, Camera, Image, Mesh, Object, PackedFile, bpy_struct
 
-from . import datablocks
+from . import compat
 
-# What Blender changes by itself, or what only the editors show.
 _IGNORED = frozenset(
-    "name tag select use_extra_user use_fake_user is_runtime_data is_active show_expanded "
-    "matrix_world matrix_local matrix_basis dimensions texspace_location texspace_size "
-    "paint_active_slot paint_clone_slot use_nodes".split()
+    # What Blender keeps about a data-block.
+    "rna_type original session_uid users tag use_extra_user use_fake_user is_runtime_data "
+    "is_library_indirect library_weak_reference preview name_full "
+    # State of the editors.
+    "select select_control_point select_left_handle select_right_handle is_active show_expanded "
+    "paint_active_slot paint_clone_slot texture_paint_images texture_paint_slots output_node "
+    # Results of evaluation.
+    "matrix_world matrix_local matrix_basis dimensions bound_box texspace_location texspace_size "
+    "is_valid execution_time storage_type".split()
 )
-_MESH_ARRAYS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT2": ("vector", 2), "FLOAT_COLOR": ("color", 4)}
+_IGNORED_IN = {
+    # Views of the attributes. Reading a UV map that way adds attributes, and moves the others.
+    "Mesh": "vertices edges loops polygons vertex_colors color_attributes uv_layers uv_layer_clone "
+    "uv_layer_stencil loop_triangles loop_triangle_polygons vertex_normals polygon_normals "
+    "corner_normals",
+    "Curves": "points curves position_data normals",
+    "PointCloud": "points",
+    "ShapeKey": "points",
+    # Reading these would load the pixels.
+    "Image": "pixels size resolution depth channels is_float has_data bindcode frame_duration "
+    "file_format",
+    "UDIMTile": "size channels",
+    "PoseBone": "matrix matrix_channel head tail length",
+    "ParticleSystem": "child_particles",
+}
+_DTYPES = {"FLOAT": np.float32, "INT": np.int32, "BOOLEAN": np.bool_, "ENUM": np.int32}
+# From this length on, a collection is read a property at a time.
+_BULK = 2
 
 
-def of(blocks: Iterable[ID | None]) -> int:
-    """It follows settings, custom properties, modifiers, nodes, vertices and painted pixels."""
-    # The library of appended data is gone after reopening.
-    local = (b for b in blocks if b and not b.library and b.id_type != "LIBRARY")
-    found = [list(_contents(block)) for block in local]
-    return zlib.crc32(repr(found).encode()) >> 1
+def of(blocks: Sequence[ID | None], folder: Path) -> int:
+    """Return the checksum of those that are local. Paths count from `folder`, which may move."""
+    weighted: set[object] = {
+        obj.data for obj in blocks if isinstance(obj, Object) and obj.vertex_groups
+    }
+    reader, result = _Reader(folder, weighted), 0
+    for block in blocks:
+        # The library of appended data is gone after reopening.
+        if block and not block.library and block.id_type != "LIBRARY":
+            for value in reader.contents(block):
+                raw: Any = value if isinstance(value, np.ndarray | bytes) else ascii(value).encode()
+                result = zlib.crc32(raw, result)
+    return result >> 1
 
 
-def _contents(block: Any) -> Iterator[object]:
-    # Blender 4 keeps Cycles' settings among them, and adds a camera's at each opening.
-    yield {key: _plain(value) for key, value in block.items() if key != "cycles"}
-    if isinstance(block, Image):
-        yield block.is_dirty
+def can_follow(block: ID | None) -> bool:
+    """Say whether all of it can be read. What is sculpted on Multiresolution levels cannot."""
+    return not isinstance(block, Object) or all(m.type != "MULTIRES" for m in block.modifiers)
+
+
+class _Reader:
+    def __init__(self, folder: Path, weighted: set[object]) -> None:
+        self._folder, self._weighted = folder, weighted
+        self._known: dict[type, list[tuple[str, str, int]]] = {}
+        self._queue: list[bpy_struct] = []
+        self._numbers: dict[bpy_struct, int] = {}
+        self._animated: set[tuple[bpy_struct, str]] = set()
+
+    def contents(self, block: ID) -> Iterator[object]:
+        """Yield every value of a data-block, and of the structs that it holds."""
+        self._queue, self._numbers = [block], {}
+        for struct in self._queue:
+            if isinstance(struct, ID):
+                self._animated.update(_animated(struct))
+            yield from self._struct(struct)
+
+    def _properties(self, struct: Any) -> list[tuple[str, str, int]]:
+        """Return the name, the type and the length of each property that is read."""
+        if type(struct) not in self._known:
+            ignored = _IGNORED.union(_IGNORED_IN.get(struct.bl_rna.identifier, "").split())
+            self._known[type(struct)] = [
+                (p.identifier, _type_of(p), getattr(p, "array_length", 0))
+                for p in struct.bl_rna.properties
+                # Those of add-ons are read as custom properties.
+                if not (p.identifier in ignored or p.is_runtime or compat.is_deprecated(p))
+            ]
+        return self._known[type(struct)]
+
+    def _struct(self, struct: Any) -> Iterator[object]:
+        yield self._custom(struct)
+        if isinstance(struct, PackedFile):
+            yield struct.data
+            return
+        if isinstance(struct, Mesh):
+            yield from _geometry(struct, has_weights=struct in self._weighted)
+        elif isinstance(struct, Image):
+            yield struct.is_dirty
+        yield from self._values(struct, self._properties(struct))
+
+    def _values(self, struct: Any, properties: list[tuple[str, str, int]]) -> Iterator[object]:
+        values: list[object] = []
+        for name, kind, _length in properties:
+            if self._animated and (struct, name) in self._animated:
+                continue
+            value = getattr(struct, name)
+            if kind == "COLLECTION":
+                yield from self._collection(value)
+            elif kind == "PATH":
+                values.append(self._path(value))
+            else:
+                values.append(self._plain(value))
+        yield values
+
+    def _collection(self, items: Any) -> Iterator[object]:
+        count = len(items)
+        yield count
+        properties = self._properties(items[0]) if count >= _BULK and items[0] else []
+        if not properties or not all(kind in _DTYPES for _name, kind, _length in properties):
+            yield [self._plain(item) for item in items]
+            return
+        for name, kind, length in properties:
+            yield _column(items, name, length or 1, _DTYPES[kind])
+
+    def _custom(self, struct: Any) -> object:
+        found: list[dict[str, object]] = []
+        # Most structs cannot have any.
+        with suppress(TypeError):
+            found.append(dict(struct.items()))
+            if group := compat.addon_properties(struct):
+                found.append(dict(group.items()))
+        if isinstance(struct, Camera):
+            # Cycles adds settings that it no longer uses each time a file opens.
+            found = [{k: v for k, v in group.items() if k != "cycles"} for group in found]
+        return list(filter(None, map(self._plain, found)))
+
+    def _path(self, path: str) -> str:
+        # There is no relative path to another drive.
+        with suppress(ValueError):
+            return os.path.relpath(bpy.path.abspath(path), self._folder)
+        return path
+
+    def _plain(self, value: Any) -> object:
+        if value is None or isinstance(value, (int, float, str, bytes)):
+            return value
+        if isinstance(value, bpy_struct):
+            return self._refer(value)
+        if hasattr(value, "keys"):
+            # Merely reading `obj.cycles` leaves an empty group behind.
+            pairs = ((key, self._plain(item)) for key, item in value.items())
+            return sorted(pair for pair in pairs if pair[1] != [])
+        return sorted(value) if isinstance(value, set) else list(map(self._plain, value))
+
+    def _refer(self, struct: Any) -> object:
+        """Name another data-block. Number any other struct, and read it once, later."""
+        if isinstance(struct, ID) and not struct.is_embedded_data and struct.id_type != "KEY":
+            return struct.name
+        if struct not in self._numbers:
+            self._numbers[struct] = len(self._numbers)
+            self._queue.append(struct)
+        return self._numbers[struct]
+
+
+def _type_of(prop: Any) -> str:
+    if prop.type == "STRING" and prop.subtype == "FILE_PATH":
+        return "PATH"
+    is_uneven = prop.is_enum_flag or (getattr(prop, "is_array", False) and not prop.array_length)
+    return "UNEVEN" if is_uneven else str(prop.type)
+
+
+def _column(items: Any, name: str, length: int, dtype: type) -> np.ndarray:
+    values: np.ndarray = np.empty(len(items) * length, dtype)
+    items.foreach_get(name, values)
+    return values
+
+
+def _geometry(mesh: Any, *, has_weights: bool) -> Iterator[object]:
+    """Yield what a mesh has besides its attributes."""
+    yield _column(mesh.polygons, "loop_start", 1, np.int32)
+    if mesh.has_custom_normals:
+        yield _column(mesh.corner_normals, "vector", 3, np.float32)
+    if has_weights:
+        yield np.array([(v.index, g.group, g.weight) for v in mesh.vertices for g in v.groups])
+    if not mesh.use_auto_texspace:
+        yield mesh.texspace_location[:], mesh.texspace_size[:]
+    yield [layer.active_render for layer in mesh.uv_layers], mesh.attributes.default_color_name
+
+
+def _animated(block: Any) -> Iterator[tuple[bpy_struct, str]]:
+    """Yield the properties that each frame writes to, as a struct and a name."""
+    if (data := compat.animation_data(block)) is None:
         return
-    # Each frame writes its animated values back.
-    if getattr(block, "animation_data", None) is None:
-        yield _settings(block)
-        if isinstance(block, NodeTree):
-            for node in block.nodes:
-                sockets = *node.inputs, *node.outputs
-                yield _settings(node), [_plain(getattr(s, "default_value", 0)) for s in sockets]
-            ends = (end for link in block.links for end in (link.from_socket, link.to_socket))
-            yield [end.path_from_id() for end in ends if end]
-        elif isinstance(block, Object):
-            yield list(map(_settings, (*block.modifiers, *block.constraints)))
-    if isinstance(block, Object):
-        yield [_plain(slot.material) for slot in block.material_slots]
-    elif isinstance(block, Mesh):
-        yield list(map(_plain, block.materials)), len(block.polygons), *_attributes(block)
-    for _name, inner in datablocks.inner_blocks(block):
-        yield from _contents(inner)
-
-
-def _attributes(mesh: Any) -> Iterator[int]:
-    for attribute in sorted(mesh.attributes, key=lambda attribute: attribute.name):
-        if attribute.data_type in _MESH_ARRAYS:
-            name, width = _MESH_ARRAYS[attribute.data_type]
-            values = np.empty(len(attribute.data) * width, np.float32)
-            attribute.data.foreach_get(name, values)
-            yield zlib.crc32(values.data)
-
-
-def _settings(struct: Any) -> list[object]:
-    return [_plain(getattr(struct, name)) for name in _writable(struct.__class__)]
-
-
-@cache
-def _writable(kind: Any) -> list[str]:
-    properties = (p for p in kind.bl_rna.properties if not p.is_readonly)
-    return [p.identifier for p in properties if p.identifier not in _IGNORED]
-
-
-def _plain(value: Any) -> object:
-    if isinstance(value, ID):
-        return value.name
-    if value is None or isinstance(value, (int, float, str, bytes)):
-        return value
-    if isinstance(value, bpy_struct):
-        return None
-    if hasattr(value, "items"):
-        return {key: _plain(item) for key, item in value.items()}
-    return sorted(value) if isinstance(value, set) else list(map(_plain, value))
+    players: list[Any] = [
+        data,
+        *(s for track in data.nla_tracks if not track.mute for s in track.strips),
+    ]
+    keyed = (compat.fcurves(p.action, compat.slot_handle(p)) for p in players if p.action)
+    for path in {curve.data_path for curves in (data.drivers, *keyed) for curve in curves}:
+        owner, _dot, name = path.rpartition(".")
+        with suppress(ValueError):
+            yield block.path_resolve(owner) if owner else block, name

@@ -52,6 +52,14 @@ def memberships(objects: Iterable[Object]) -> dict[Object, list[Collection]]:
     return found
 
 
+def left_out(scene: Scene, objects: Iterable[Object]) -> set[Object]:
+    """Return the bodies and joints that stand still, as they are in the scene and in no world."""
+    found = _bodies(objects) if scene.rigidbody_world else set()
+    for collection in collections() if found else ():
+        found.difference_update(datablocks.listed(collection.all_objects))
+    return found.intersection(datablocks.listed(scene.objects)) if found else found
+
+
 def leave(objects: Iterable[Object]) -> None:
     """Take bodies out of their worlds. No other world is touched."""
     global has_played

@@ -24,6 +24,8 @@ class HiddenBy(IntFlag):
     """Directly in the Scene Collection."""
     SPAWNED = 32
     """Among the objects that a file gives as a whole."""
+    WORLD = 64
+    """A rigid body or a joint that its scene's world leaves out."""
 
 
 NONE = HiddenBy(0)
@@ -40,7 +42,7 @@ def _layer_collections(layer: ViewLayer) -> Iterator[LayerCollection]:
         queue += item.children
 
 
-def layer_state(scene: Scene, layer: ViewLayer, objects: Iterable[Object]) -> LayerState:
+def layer_state(scene: Scene, layer: ViewLayer, objects: Sequence[Object]) -> LayerState:
     stage: LayerState = {}
     for item in _layer_collections(layer):
         own = HiddenBy.EYE * item.hide_viewport | HiddenBy.EXCLUDED * item.exclude
@@ -52,6 +54,8 @@ def layer_state(scene: Scene, layer: ViewLayer, objects: Iterable[Object]) -> La
         stage[obj] = HiddenBy(
             HiddenBy.TOP * (obj in loose) | HiddenBy.EYE * obj.hide_get(view_layer=layer)
         )
+    for obj in rigid.left_out(scene, objects):
+        stage[obj] |= HiddenBy.WORLD
     return stage
 
 
@@ -76,7 +80,7 @@ def layer_state_around(prefab: Prefab, parts: Sequence[Object]) -> LayerState:
 
 def as_opened(parts: Sequence[Object], stage: LayerState) -> list[HiddenBy]:
     found = _routes(_tops(stage), parts, stage, relative=False)
-    return [found.get(part, UNSEEN) for part in parts]
+    return [found.get(part, UNSEEN) | stage.get(part, NONE) & HiddenBy.WORLD for part in parts]
 
 
 def within(prefab: Prefab, parts: Sequence[Object], stage: LayerState) -> list[HiddenBy]:
@@ -89,7 +93,8 @@ def within(prefab: Prefab, parts: Sequence[Object], stage: LayerState) -> list[H
             found, otherwise = _routes(parentless(bpy.data.collections), parts, {}), NONE
     marks = [found.get(part, otherwise) for part in parts]
     common = reduce(and_, marks)
-    return [mark & ~common for mark in marks]
+    pairs = zip(parts, marks, strict=True)
+    return [mark & ~common | stage.get(part, NONE) & HiddenBy.WORLD for part, mark in pairs]
 
 
 def parentless(collections: Iterable[Collection]) -> list[Collection]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from bpy.types import Action, Collection, Object
+from bpy.types import Collection, Object
 
 from ..blender import datablocks, hierarchy, visibility
 from ..blender.hierarchy import Prefab
@@ -96,8 +96,16 @@ def plan_with_clocks(pool: PoolState) -> RestorePlan:
     plan, record = plan_of(pool), pool.record
     if record.own_clock or plan.restarts:
         return plan
-    flags = {"own_clock": True, "root_empty": bool(record.root_empty), "upright": plan.upright}
-    return RestorePlan(plan.snapshot, plan.prefab, pool.settings, sizing=plan.sizing, **flags)
+    return RestorePlan(
+        plan.snapshot,
+        plan.prefab,
+        pool.settings,
+        own_clock=True,
+        root_empty=bool(record.root_empty),
+        sizing=plan.sizing,
+        upright=plan.upright,
+        file_actions=plan.file_actions,
+    )
 
 
 def plan_to_measure(pool: PoolState, *, still: bool) -> RestorePlan:
@@ -108,7 +116,7 @@ def plan_to_measure(pool: PoolState, *, still: bool) -> RestorePlan:
     trial = RestorePlan(
         shot, plan.prefab, settings, own_clock=False, root_empty=True, upright=plan.upright
     )
-    trial.revision = plan.revision
+    trial.revision, trial.file_actions = plan.revision, plan.file_actions
     return trial
 
 
@@ -138,8 +146,8 @@ def forget_bakes(pool: PoolState) -> None:
 
 
 def clip_names(pool: PoolState, plan: RestorePlan) -> list[str]:
-    loaded = FileRecord(pool.record.file).blocks if pool.record.file else []
-    return names_of(plan, [block for block in loaded if isinstance(block, Action)])
+    """Return the names of a pool's clips, also by a plan that was made without its file."""
+    return names_of(plan, pool_files.actions_for(pool.record.file).own)
 
 
 def start_afresh(pool: PoolState) -> None:
@@ -172,6 +180,7 @@ def _build(pool: PoolState) -> RestorePlan:
         root_empty=bool(record.root_empty),
         sizing=sizing,
         upright=record.is_upright,
+        file_actions=pool_files.actions_for(record.file),
     )
     members = [*plan.objects, *(source.block for source in plan.data if not source.owner)]
     inner = sum(1 for source in plan.data if source.owner)

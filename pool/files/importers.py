@@ -1,22 +1,21 @@
 """Reading a model file with Blender's importers, apart from the user's scenes."""
 
 import os
-import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import bpy
-from bpy.types import Object, Scene, SpaceView3D, Window
+from bpy.types import Action, Object, Scene, SpaceView3D, Window
 
 from ..blender import context, datablocks, visibility
 from ..blender.hierarchy import Prefab
 from ..blender.visibility import LayerState
 from ..errors import PoolError
-from . import retiming
+from . import animations, retiming
 
 _USD = (".usd", ".usda", ".usdc", ".usdz")
 _IMPORTERS = {
@@ -43,6 +42,8 @@ class Opened:
     """Frames a second, if its animation counts frames of its own."""
     origin: int = 1
     """The frame at which its time begins."""
+    actions: dict[Action, str] = field(default_factory=dict)
+    """The names that they have in a .blend."""
 
 
 def unreadable(path: Path, error: object) -> PoolError:
@@ -61,26 +62,39 @@ def append(
         with libraries.load(str(path), link=link, relative=relative) as (source, target):
             names, scene_names = [*source.objects, *source.collections], list(source.scenes)
             target.objects, target.collections = list(source.objects), list(source.collections)
-            target.scenes = list(source.scenes)
+            action_names = list(source.actions)
+            target.scenes, target.actions = list(source.scenes), list(source.actions)
     except (OSError, RuntimeError) as error:
         raise unreadable(path, error) from error
     scenes = {n: scene for n, scene in zip(scene_names, target.scenes, strict=True) if scene}
-    first = [name for name in _current_scenes(path) if name in scenes] if len(scenes) > 1 else []
-    order = [*first, *sorted(scenes)]
-    opened = _observe(scenes[order[0]]) if scenes else Opened([], {}, None)
+    current = _current_scene(path) if len(scenes) > 1 else ""
+    opened = (
+        _observe(scenes.get(current) or scenes[min(scenes)]) if scenes else Opened([], {}, None)
+    )
+    opened.actions = {a: name for a, name in zip(target.actions, action_names, strict=True) if a}
     loose = {obj for scene in scenes.values() for obj in scene.collection.objects}
     # Linking gives the scenes that the user had linked already, and those stay.
     bpy.data.batch_remove([scene for scene in scenes.values() if scene.session_uid > began])
+    # They brought their tools and their compositor along.
+    tools = (*bpy.data.brushes, *bpy.data.palettes)
+    trees = [tree for tree in bpy.data.node_groups if tree.type == "COMPOSITING"]
+    datablocks.delete(block for block in (*tools, *trees) if block.session_uid > began)
     pairs = zip([*target.objects, *target.collections], names, strict=True)
     return opened, {item: name for item, name in pairs if item is not None}, loose
 
 
-def _current_scenes(path: Path) -> list[str]:
-    """Only the file's header tells which scene was open, and Blender has a module that reads it."""
+def _current_scene(path: Path) -> str:
+    """Return the name of the scene that was open, which only the file's first block tells.
+
+    Blender has a module that reads it, but that of 4.5 cannot parse the files of Blender 5.
+    """
     for name in ("blend_render_info", "_blend_render_info"):
-        with suppress(ImportError, OSError, ValueError, struct.error):
-            return [scene for *_frames, scene in import_module(name).read_blend_rend_chunk(path)]
-    return []
+        with suppress(ImportError), import_module(name).RawBlendFileReader(path) as file:
+            head: bytes = file.read(512)
+            # It follows two frames, and headers that depend on the format and the pointer size.
+            start = {b"-": 44, b"_": 40}.get(head[7:8], 57)
+            return head[start:].partition(b"\0")[0].decode(errors="replace")
+    return ""
 
 
 def _observe(scene: Scene) -> Opened:
@@ -93,9 +107,20 @@ def _observe(scene: Scene) -> Opened:
     return Opened(objects, stage, retiming.rate_of(scene), scene.frame_start)
 
 
+def _importer_of(path: Path) -> str:
+    """Return the operator that the Import menu has for a file."""
+    suffix = path.suffix.lower()
+    if suffix == ".fbx" and bpy.app.version >= (4, 5):
+        # The menu of 4.5 has both, and calls the one that also reads text experimental.
+        with path.open("rb") as file:
+            if bpy.app.version >= (5, 0) or file.read(7) != b"Kaydara":
+                return "wm.fbx_import"
+    return _IMPORTERS[suffix]
+
+
 def run_importer(path: Path) -> Opened:
     suffix = path.suffix.lower()
-    module, name = _IMPORTERS[suffix].split(".")
+    module, name = _importer_of(path).split(".")
     importer = getattr(getattr(bpy.ops, module), name)
     began, home = datablocks.clock(), context.scene()
     # Importers ask for a window, and with `blender -c` the context has none.
@@ -106,6 +131,7 @@ def run_importer(path: Path) -> Opened:
         context.inside(home),
         context.scratch_scene() as scene,
         _shown(scene, window),
+        animations.at_rest(),
     ):
         try:
             result = importer(filepath=str(path))
@@ -124,6 +150,8 @@ def run_importer(path: Path) -> Opened:
     if (shapes := bpy.data.collections.get("glTF_not_exported")) and shapes.session_uid < began:
         for obj in [obj for obj in shapes.objects if obj.session_uid > began]:
             shapes.objects.unlink(obj)
+    if suffix == ".fbx":
+        animations.stash_takes(path, began)
     if suffix in _USD:
         is_animated = any(b.session_uid > began for b in (*bpy.data.actions, *bpy.data.cache_files))
         opened.rate, opened.origin = retiming.usd_rate(path) if is_animated else None, 0

@@ -13,7 +13,7 @@ from ..blender.datablocks import PART_KEY, PRIVATE, SUFFIX
 from ..blender.hierarchy import Prefab, ancestry
 from ..blender.visibility import NONE, UNSEEN, HiddenBy, LayerState
 from ..errors import PoolError
-from ..prefab import owned_data, prototypes, snapshot
+from ..prefab import owned_data, prototypes, snapshot, warm
 from ..storage import index
 from ..storage.file_record import FileRecord
 from . import importers, retiming
@@ -35,13 +35,19 @@ def is_record_of(record: FileRecord, source: FilePath, *, link: bool) -> bool:
     if record.link != link:
         return False
     path = resolve(source)
-    # The relative path still holds after the project has moved.
-    known = [Path(record.path), *([resolve(record.relative)] if record.relative else [])]
+    known = list(map(resolve, record.places))
+    if _is_relative(source) and len(known) > 1 and not os.path.exists(path):
+        # After Save As, a script goes on giving the path that it began with.
+        return path.name == known[0].name
     names = {path.name, os.path.basename(os.path.realpath(path))}
     return any(
         other.name in names and _real(other) in (_real(path), os.path.realpath(path))
         for other in known
     )
+
+
+def _is_relative(source: FilePath) -> bool:
+    return os.fsdecode(source).startswith("//")
 
 
 def _real(path: Path) -> str:
@@ -65,7 +71,7 @@ def load(source: FilePath, *, link: bool) -> FileRecord:
     path = resolve(source)
     if known := find(source, link=link):
         return known
-    relative = os.fsdecode(source) if os.fsdecode(source).startswith("//") else None
+    relative = os.fsdecode(source) if _is_relative(source) and bpy.data.filepath else None
     *earlier, last = _places_to_read(path, link=link)
     for place in earlier:
         with suppress(PoolError):
@@ -88,29 +94,29 @@ def _load(path: Path, place: Path, relative: str | None, *, link: bool) -> FileR
     rate, unit = retiming.rate_of(context.scene()), context.scene().unit_settings.scale_length
     record = FileRecord.create(path.name, path=str(path), link=link, rate=rate, unit=unit)
     # Data-blocks are numbered in the order of their making, so this one marks what is new.
-    text, is_portable = record.text, bool(relative and bpy.data.filepath)
+    text = record.text
     try:
         if place.suffix.lower() == ".blend":
-            opened, names, stage = _append(place, link=link, relative=is_portable)
+            opened, names, stage = _append(place, link=link, relative=bool(relative))
         else:
             opened, names, stage = _import(place, text)
         if not any(isinstance(item, Object) for item in names):
             raise PoolError('"{}" holds no objects. Give a file with a model in it.', path)
-        loaded = _newer_than(text)
+        loaded = datablocks.made_since(text.session_uid)
         if opened.rate:
             retiming.stretch(loaded, rate / opened.rate, opened.origin)
     except BaseException:
-        datablocks.delete([text, *_newer_than(text)])
+        datablocks.delete([text, *datablocks.made_since(text.session_uid)])
         raise
     for item in loaded:
         if item.library is None:
             _neutralise(item)
-            if is_portable:
+            if relative:
                 _make_relative(item)
     if relative:
-        record.relative = relative
+        record.follow(relative)
     record.blocks = [item for item in loaded if item.id_type != "KEY"]
-    record.names, record.stage = names, stage
+    record.names, record.stage, record.actions = names, stage, opened.actions
     return record
 
 
@@ -131,6 +137,9 @@ def _neutralise(item: ID) -> None:
     if isinstance(item, Text):
         # It would run when the user's own file is next opened.
         item.use_module = False
+    if isinstance(item, Object):
+        # It may have been an instance of a warm pool in that file.
+        warm.remove(item)
 
 
 def _check_file(path: Path, *, link: bool) -> None:
@@ -152,15 +161,13 @@ def _check_file(path: Path, *, link: bool) -> None:
         raise PoolError('"{}" is the open file. Give the object or collection itself.', path)
 
 
-def _newer_than(marker: ID) -> list[ID]:
-    return [item for item in datablocks.everything() if item.session_uid > marker.session_uid]
-
-
 def _append(
     path: Path, *, link: bool, relative: bool
 ) -> tuple[Opened, dict[Prefab, str], LayerState]:
     opened, names, loose = importers.append(path, link=link, relative=relative)
-    names = {item: name for item, name in names.items() if not _is_pooled(item)}
+    # The file's own pools keep idle instances and the models of crowds outside its scenes.
+    shown = set(opened.objects)
+    names = {item: name for item, name in names.items() if item in shown or not _is_pooled(item)}
     stage = _as_opened(opened, names)
     placed = loose.union(*(item.objects for item in names if not isinstance(item, Object)))
     # Only being in a collection tells a part from a deleted one that offline data points at.
@@ -183,8 +190,7 @@ def _is_pooled(item: ID) -> bool:
 def _import(path: Path, marker: ID) -> tuple[Opened, dict[Prefab, str], LayerState]:
     taken = {item.name for item in (*bpy.data.objects, *bpy.data.collections)}
     opened = importers.run_importer(path)
-    names = _imported_names(_newer_than(marker), taken)
-    names = {item: name for item, name in names.items() if not _is_pooled(item)}
+    names = _imported_names(datablocks.made_since(marker.session_uid), taken)
     return opened, names, _as_opened(opened, names)
 
 
@@ -209,7 +215,8 @@ def pick(record: FileRecord, name: str | None) -> Prefab:
         found = sorted((i for i in names if names[i] == name), key=lambda i: isinstance(i, Object))
         if not found:
             message = '"{}" has no object or collection "{}". Use one of: {}.'
-            raise PoolError(message, record.path, name, ", ".join(sorted(set(names.values()))))
+            known = {names[item] for item in names if not _is_pooled(item)}
+            raise PoolError(message, record.path, name, ", ".join(sorted(known)))
         return found[0]
     objects, stage = [item for item in names if isinstance(item, Object)], record.stage
     # An earlier release stored no stage.
@@ -250,7 +257,7 @@ def _as_opened(opened: Opened, named: Iterable[Prefab]) -> LayerState:
         shown, marks = objects, dict.fromkeys([*tops, *set(objects) - held], HiddenBy.TOP)
     if instanced := {obj for collection in drawn for obj in collection.all_objects}:
         pairs = zip(shown, visibility.as_opened(shown, marks), strict=True)
-        shown = [obj for obj, mark in pairs if mark != UNSEEN or obj not in instanced] or shown
+        shown = [obj for obj, mark in pairs if UNSEEN not in mark or obj not in instanced] or shown
     for obj in _with_needed(shown, set(objects) - set(shown)):
         marks[obj] = marks.get(obj, NONE) | HiddenBy.SPAWNED
     return {item: mark for item, mark in marks.items() if mark}

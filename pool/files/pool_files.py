@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import bpy
-from bpy.types import Object
+from bpy.types import Action, Object, Text
 
 from ..blender import checksums, context, datablocks
 from ..blender.hierarchy import Prefab
 from ..errors import PoolError
+from ..prefab.restore_plan import NO_FILE, FileActions
 from ..storage.entries import IDLE, PoolState
 from ..storage.file_record import FileRecord
 from . import loading, names
@@ -23,7 +24,7 @@ def load(path: loading.FilePath, name: str | None, *, link: bool) -> tuple[FileR
     try:
         prefab = loading.pick(file, name)
         if file.text.session_uid > before:
-            file.checksum = checksums.of(file.blocks)
+            file.checksum = _checksum(file)
     except BaseException:
         loading.release(file.text)
         raise
@@ -31,9 +32,8 @@ def load(path: loading.FilePath, name: str | None, *, link: bool) -> tuple[FileR
 
 
 def path_on_disk(file: FileRecord) -> str | None:
-    # The relative path still holds after the project has moved.
-    paths = filter(None, (file.relative, file.path))
-    return next((path for path in paths if os.path.isfile(loading.resolve(path))), None)
+    """Return the path at which the file is now, if any."""
+    return next((path for path in file.places if os.path.isfile(loading.resolve(path))), None)
 
 
 def is_gone(pool: PoolState) -> bool:
@@ -91,7 +91,23 @@ def missing_file(pool: PoolState) -> PoolError:
 
 
 def is_as_loaded(file: FileRecord) -> bool:
-    return file.checksum == checksums.of(file.blocks)
+    """Say whether the file's data is certain not to have been edited."""
+    return all(map(checksums.can_follow, file.blocks)) and file.checksum == _checksum(file)
+
+
+def _checksum(file: FileRecord) -> int:
+    return checksums.of(file.blocks, loading.resolve(path_on_disk(file) or file.path).parent)
+
+
+def actions_for(text: Text | None) -> FileActions:
+    """Return what a prefab of that file, or of none, knows of the actions that were loaded."""
+    if text is None:
+        return NO_FILE
+
+    def foreign() -> set[Action]:
+        return {action for file in FileRecord.all() if file.text != text for action in file.actions}
+
+    return FileActions(FileRecord(text).actions, foreign)
 
 
 def unload(file: FileRecord, pools: list[PoolState], heir: FileRecord | None) -> None:
@@ -108,4 +124,4 @@ def unload(file: FileRecord, pools: list[PoolState], heir: FileRecord | None) ->
         was_as_loaded = is_as_loaded(heir)
         heir.blocks = [*heir.blocks, *shared]
         if was_as_loaded:
-            heir.checksum = checksums.of(heir.blocks)
+            heir.checksum = _checksum(heir)

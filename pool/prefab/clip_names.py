@@ -1,15 +1,16 @@
 """Which clips a prefab has, and the actions that each name stands for."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 import bpy
 from bpy.types import ID, Action
 
-from ..blender import compat
+from ..blender import compat, datablocks
 from ..blender.datablocks import SUFFIX
 from ..errors import PoolError
+from . import rna
 from .aspects import ANIMATION
 from .aspects.animation import TRACK_NAME, Animated
 from .restore_plan import RestorePlan
@@ -17,7 +18,13 @@ from .restore_plan import RestorePlan
 # For each member that a clip moves, the action and its slot.
 Actions = dict[int, tuple[Action, int]]
 
-_UNNAMED_TRACK = re.compile(rf"NlaTrack|\[Action Stash\]|{TRACK_NAME}")
+# What Blender calls a new track and a stash, in each of its languages.
+UNNAMED_TRACK = re.compile(
+    rf"{TRACK_NAME}|\[.*\]|.*(NLA|Nla|nlatrack|ANL|\u041d\u041b\u0410)"
+    "|Trilha de animação não linear|Armazenamento para as ações"
+)
+# What other programs call the only layer of an FBX take.
+_LAYER = re.compile(r"Base ?Layer|Layer ?\d+")
 
 
 def animated_blocks(plan: RestorePlan) -> Iterator[tuple[int, ID, Animated | None]]:
@@ -29,29 +36,53 @@ def animated_blocks(plan: RestorePlan) -> Iterator[tuple[int, ID, Animated | Non
                 yield position, block, value
 
 
-def _aliases(action: Action, owner: ID) -> list[str]:
-    """An action's name without what importers add to it, the plainest first."""
-    name = SUFFIX.sub("", action.name)
+def _aliases(full: str, owner: ID) -> list[str]:
+    """Return an action's name without what importers add to it, the plainest first."""
+    name = SUFFIX.sub("", full)
     stem = SUFFIX.sub("", name.removesuffix(f"_{SUFFIX.sub('', owner.name)}"))
-    pieces = [p for p in stem.split("|")[1:] if p not in (owner.name, "Base Layer", "BaseLayer")]
-    return [*reversed(pieces), stem, name, action.name]
+    pieces = [p for p in stem.split("|")[1:] if p != owner.name and not _LAYER.fullmatch(p)]
+    return [*reversed(pieces), stem, name, full]
 
 
-def _catalogue(plan: RestorePlan) -> tuple[dict[str, Actions], dict[str | Action, str]]:
-    """The clips on the members' NLA tracks by name, and the name that each alias stands for."""
-    clips: dict[str, Actions] = {}
-    aliases: dict[str | Action, str] = {}
+def _strips(plan: RestorePlan) -> Iterator[tuple[int, ID, rna.Tree, rna.Tree]]:
+    """Yield each strip that has an action, after its owner's position, its owner and its track."""
     for position, block, value in animated_blocks(plan):
         for track in value["tracks"] if value else ():
-            is_named = len(track["strips"]) == 1 and not _UNNAMED_TRACK.match(track["name"])
-            for strip in track["strips"]:
-                if action := strip["action"]:
-                    known = [track["name"]] * is_named + _aliases(action, block)
-                    name = str(known[0] if is_named else aliases.get(action, known[0]))
-                    used = action, strip.get("action_slot_handle", 0)
-                    clips.setdefault(name, {}).setdefault(position, used)
-                    aliases = dict.fromkeys([*known, action], name) | aliases
-    return clips, aliases | {name: name for name in clips}
+            yield from ((position, block, track, s) for s in track["strips"] if s["action"])
+
+
+class _Catalog:
+    """The clips on a prefab's NLA tracks, and those of its file's actions that fit it."""
+
+    def __init__(self, plan: RestorePlan, loose: Mapping[Action, str]) -> None:
+        self.clips: dict[str, Actions] = {}
+        self.aliases: dict[str | Action, str] = {}
+
+        def name_of(action: Action) -> str:
+            return loose.get(action, action.name)
+
+        # In the order of their names, so that "Jump" is not taken by "Jump.001".
+        strips = sorted(_strips(plan), key=lambda found: name_of(found[3]["action"]))
+        for position, block, track, strip in strips:
+            action, title = strip["action"], track["name"]
+            is_named = len(track["strips"]) == 1 and not UNNAMED_TRACK.match(title)
+            used = {position: (action, strip.get("action_slot_handle", 0))}
+            self._add(action, used, _aliases(name_of(action), block), title * is_named)
+            self.aliases.setdefault(title, self.aliases[action])
+        owner = next(filter(None, plan.objects))
+        for action in sorted(datablocks.existing(loose), key=name_of):
+            if action not in self.aliases and (used := _fit(plan, action)):
+                self._add(action, used, _aliases(name_of(action), owner))
+        self.aliases.update((name, name) for name in self.clips)
+
+    def _add(self, action: Action, used: Actions, names: list[str], title: str = "") -> None:
+        # "Jump.001" is the clip "Jump", unless its owner has one of that name.
+        free = (name for name in names if used.keys().isdisjoint(self.clips.get(name, ())))
+        name = title or self.aliases.get(action) or next(free, names[-1])
+        self.clips[name] = used | self.clips.get(name, {})
+        self.aliases.setdefault(action, name)
+        for alias in names:
+            self.aliases.setdefault(alias, name)
 
 
 def _fit(plan: RestorePlan, action: Action) -> Actions:
@@ -78,32 +109,34 @@ def _resolved(block: ID, paths: Iterable[str]) -> int:
     return count
 
 
-def names_of(plan: RestorePlan, loose: Iterable[Action] = ()) -> list[str]:
-    """The prefab's clips, with those of `loose` that fit it, as an FBX file leaves them."""
-    clips, aliases = _catalogue(plan)
-    owner = next(filter(None, plan.objects))
-    others = [_aliases(a, owner)[0] for a in loose if a not in aliases and _fit(plan, a)]
-    return sorted({*clips, *others})
+def names_of(plan: RestorePlan, loose: Mapping[Action, str]) -> list[str]:
+    """Return the prefab's clips, with those of its file's actions, `loose`, that fit it."""
+    return sorted(_Catalog(plan, loose).clips)
 
 
 def actions_of(plan: RestorePlan, key: str | Action) -> tuple[Actions, set[Action]]:
-    """What plays the clip, and the actions of the prefab that it takes the place of."""
-    clips, aliases = _catalogue(plan)
+    """Return what plays the clip, and the actions of the prefab that it takes the place of."""
+    catalog = _Catalog(plan, plan.file_actions.own)
     # Of several clips on stashed tracks, only one plays. A light that has no other goes on.
-    stashed = {
-        strip["action"]
-        for _position, _block, value in animated_blocks(plan)
-        for track in (value["tracks"] if value else ())
-        for strip in track["strips"]
-        if track["mute"]
-    }
-    if key in aliases:
-        return clips[aliases[key]], stashed
-    owner = next(filter(None, plan.objects))
-    named = (a for a in bpy.data.actions if key in _aliases(a, owner))
-    for action in [key] if isinstance(key, Action) else sorted(named, key=lambda a: a.name != key):
+    stashed = {strip["action"] for *_, track, strip in _strips(plan) if track["mute"]}
+    if key in catalog.aliases:
+        return catalog.clips[catalog.aliases[key]], stashed
+    for action in [key] if isinstance(key, Action) else _users_actions(plan, key):
         if found := _fit(plan, action):
             return found, stashed
-    known = ", ".join(f'"{name}"' for name in sorted(clips)) or "none"
+    known = ", ".join(f'"{name}"' for name in sorted(catalog.clips)) or "none"
     message = 'The prefab cannot play "{}" (its clips: {}). Give one, or an action that fits it.'
     raise PoolError(message, getattr(key, "name", key), known)
+
+
+def _users_actions(plan: RestorePlan, name: str) -> list[Action]:
+    """Return the actions that go by a name, first those that an importer made for this prefab."""
+    owner, foreign = next(filter(None, plan.objects)), plan.file_actions.foreign()
+    parts = {obj.name for obj in plan.objects if obj}
+
+    def rank(action: Action) -> tuple[bool, bool]:
+        owners = [action.name.partition("|")[0], *(slot for *_, slot in compat.slots(action))]
+        return parts.isdisjoint(owners), action.name != name
+
+    named = (a for a in bpy.data.actions if name in _aliases(a.name, owner) and a not in foreign)
+    return sorted(named, key=rank)

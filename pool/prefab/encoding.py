@@ -59,6 +59,7 @@ def encode(snapshot: Snapshot, prefab: ID | None = None) -> dict[str, object]:
             "name": part.name,
             "hidden": part.hidden,
             "disabled": part.disabled,
+            **({"left_out": True} if part.is_left_out else {}),
             "basis": part.basis,
             "outer": part.parent_matrix,
             "state": {
@@ -106,6 +107,7 @@ def decode(group: object, what: str, fix: str, prefab: ID | None = None) -> Snap
             state={key: _decode(value, blocks) for key, value in part["state"].items()},
             hidden=part["hidden"],
             disabled=_decode(part.get("disabled"), blocks),
+            is_left_out=part.get("left_out", False),
             basis=_decode(part["basis"], blocks),
             parent_matrix=_decode(part["outer"], blocks),
         )

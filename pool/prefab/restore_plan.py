@@ -1,9 +1,10 @@
 """What every instance of a pool must be, worked out once from its snapshot."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bpy.types import ID, Collection, Object
+from bpy.types import ID, Action, Collection, Object
 
 from ..blender import datablocks, transform
 from ..blender.hierarchy import Prefab
@@ -51,6 +52,18 @@ class Observation(NamedTuple):
     checks: list[tuple[Object, Check]]
 
 
+class FileActions(NamedTuple):
+    """What a prefab from a file knows of the actions that were loaded."""
+
+    own: dict[Action, str]
+    """Those of its file, with the names that they have there."""
+    foreign: Callable[[], set[Action]]
+    """Returns those of other files."""
+
+
+NO_FILE = FileActions({}, set)
+
+
 @dataclass(slots=True)
 class Binding:
     """A plan's steps, with their references pointing at the members of one instance."""
@@ -73,9 +86,10 @@ class RestorePlan:
         root_empty: bool,
         sizing: Sizing | None = None,
         upright: bool = False,
+        file_actions: FileActions = NO_FILE,
     ) -> None:
         """With `upright`, the rotation and the scale of the prefab's root belong to the model."""
-        self.upright = upright
+        self.upright, self.file_actions = upright, file_actions
         self.snapshot = snapshot
         self.aspects = KINDS[snapshot.kind]
         self.restarts = snapshot.kind == "EFFECT"
@@ -113,6 +127,8 @@ class RestorePlan:
         shift = int(self.has_root_empty)
         self.names = [part.name for part in parts]
         self.hidden = [index + shift for index, part in enumerate(parts) if part.hidden]
+        self.left_out = {index + shift for index, part in enumerate(parts) if part.is_left_out}
+        """The parts that join no rigid-body world."""
         self.objects: list[Any] = [None] * shift + snapshot.objects
         self.data = self.find_data()
 
@@ -154,6 +170,12 @@ class RestorePlan:
             *([(a, _instanced(a, linked(v))) for a, v in s] for s in self.data_states),
         ]
         self._prepare()
+
+    def simulated(self, objects: Sequence[ID | None]) -> list[Object]:
+        """Return those of an instance's objects that belong in a rigid-body world."""
+        kept = (obj for index, obj in enumerate(objects) if index not in self.left_out)
+        parts = (obj for obj in kept if isinstance(obj, Object))
+        return [obj for obj in parts if obj.rigid_body or obj.rigid_body_constraint]
 
     def find_data(self) -> list[owned_data.DataCopy]:
         parts = [obj for obj in self.snapshot.objects if obj]

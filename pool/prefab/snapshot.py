@@ -27,6 +27,8 @@ class Part:
     """The space of its parent, if that is outside the prefab."""
     disabled: tuple[bool, ...] | None
     """Whether its collections kept it out of viewports, and of renders. None in older data."""
+    is_left_out: bool = False
+    """Whether it is a rigid body or a joint that its scene's world leaves out."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ def capture(
             state=values.substitute(state, lambda block: members.get(block, block)),
             hidden=HiddenBy.EYE in mark and HiddenBy.VIEWPORT not in mark,
             disabled=(HiddenBy.VIEWPORT in mark, HiddenBy.RENDER in mark),
+            is_left_out=HiddenBy.WORLD in mark,
             basis=rna.rows(obj.matrix_basis),
             parent_matrix=rna.rows(hierarchy.parent_space(obj))
             if obj.parent and obj.parent not in members
