@@ -10,12 +10,17 @@ from mathutils import Vector
 Triple = tuple[float, float, float]
 
 
+def inputs_of(owner: Any, node_type: str) -> Any:
+    """Find a node by its type, as its name is in the user's language."""
+    return next(node.inputs for node in owner.node_tree.nodes if node.type == node_type)
+
+
 def paint(name: str, color: Triple, glow: float = 0.0) -> Material:
     material = bpy.data.materials.new(name)
     if material.node_tree is None:
         material.use_nodes = True
     material.diffuse_color = (*color, 1)
-    inputs = material.node_tree.nodes["Principled BSDF"].inputs
+    inputs = inputs_of(material, "BSDF_PRINCIPLED")
     inputs["Base Color"].default_value = inputs["Emission Color"].default_value = (*color, 1)
     inputs["Emission Strength"].default_value = glow
     return material
@@ -68,7 +73,7 @@ def new_scene(eye: Triple, target: Triple, resolution: tuple[int, int], samples:
     scene.world = bpy.data.worlds.new("Sky")
     if scene.world.node_tree is None:
         scene.world.use_nodes = True
-    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.3, 0.36, 0.45, 1)
+    inputs_of(scene.world, "BACKGROUND")["Color"].default_value = (0.3, 0.36, 0.45, 1)
     scene.render.engine = "CYCLES"
     scene.render.resolution_x, scene.render.resolution_y = resolution
     scene.render.use_persistent_data = True

@@ -55,7 +55,8 @@ def _tint(material: Material) -> None:
     if was_plain := bpy.app.version < (5, 0) and not material.use_nodes:
         material.use_nodes = True
     tree: Any = material.node_tree
-    if was_plain and (shader := tree.nodes.get("Principled BSDF")):
+    # By its type, as its name is in the user's language.
+    for shader in (node for node in tree.nodes if was_plain and node.type == "BSDF_PRINCIPLED"):
         shader.inputs["Base Color"].default_value = material.diffuse_color
     for row, socket in enumerate(list(_colors(tree))):
         node = tree.nodes.new("ShaderNodeGroup")
