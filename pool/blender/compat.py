@@ -91,6 +91,22 @@ def node_inputs(modifier: Any) -> dict[str, bpy_struct] | None:
     }
 
 
+def node_input(modifier: Any, identifier: str) -> object:
+    """Return the value of an input of a Geometry Nodes modifier, or None if it has no such."""
+    if _INPUTS_ARE_RNA:
+        return getattr(getattr(modifier.properties.inputs, identifier, None), "value", None)
+    return modifier.get(identifier)
+
+
+def set_node_input(modifier: Any, identifier: str, value: object) -> None:
+    if not _INPUTS_ARE_RNA:
+        modifier[identifier] = value
+        # Only this has Blender follow a new pointer.
+        modifier.node_group = modifier.node_group
+    elif socket := getattr(modifier.properties.inputs, identifier, None):
+        socket.value = value
+
+
 def addon_properties(owner: Any) -> Any:
     """The values of `bpy.props`, which stopped being custom properties in 5.0."""
     return owner.bl_system_properties_get() if SEPARATE_ADDON_PROPERTIES else None

@@ -1,82 +1,166 @@
-"""Building a node group that a person can read."""
+"""Building node groups that a person can read, from expressions on sockets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partialmethod
 from typing import Any
 
 import bpy
 from bpy.types import Node, NodeSocket, NodeTree
 
-# A socket to link from, or a value to set.
-Input = object
+from . import datablocks
+
+# On a shared group: its name as of when it was made, which says all that is in it.
+SHARED_KEY = f"{datablocks.PREFIX}_stage"
+
+# The kind of each socket by its name, as in {"Points": "Geometry"}.
+Interface = Mapping[str, str]
 
 _COLUMN, _ROW = 220, 190
 
 
-class Builder:
-    """Makes labelled nodes, each in the column to the right of those that it reads."""
+@dataclass(frozen=True, eq=False)
+class Socket:
+    """An output of a node. An operator adds the node that works it out, and returns its output."""
 
-    def __init__(self, tree: NodeTree, input_label: str = "Points") -> None:
+    group: "Builder"
+    output: Any
+
+    def __getitem__(self, name: str) -> "Socket":
+        """Return another output of the same node."""
+        return Socket(self.group, _enabled(self.output.node.outputs, name))
+
+    def named(self, label: str) -> "Socket":
+        self.output.node.label = label
+        return self
+
+    def math(self, operation: str, *others: object) -> "Socket":
+        is_vector = self.output.type in ("VECTOR", "RGBA")
+        kind = "ShaderNodeVectorMath" if is_vector else "ShaderNodeMath"
+        return self.group.node(kind, self, *others, operation=operation)
+
+    def _compare(self, operation: str, other: object) -> "Socket":
+        kind = "INT" if self.output.type == "INT" else "FLOAT"
+        inputs = {"A": self, "B": other}
+        return self.group.node("FunctionNodeCompare", inputs, data_type=kind, operation=operation)
+
+    def __and__(self, other: "Socket") -> "Socket":
+        return self.group.node("FunctionNodeBooleanMath", self, other, operation="AND")
+
+    __add__ = partialmethod(math, "ADD")
+    __sub__ = partialmethod(math, "SUBTRACT")
+    __mul__ = partialmethod(math, "MULTIPLY")
+    __truediv__ = partialmethod(math, "DIVIDE")
+    __lt__ = partialmethod(_compare, "LESS_THAN")
+    __gt__ = partialmethod(_compare, "GREATER_THAN")
+    __ge__ = partialmethod(_compare, "GREATER_EQUAL")
+
+
+def _enabled(sockets: Any, key: int | str) -> NodeSocket:
+    # Before 5.0, many nodes have a socket of each name for each type, and enable one.
+    found: list[NodeSocket] = [socket for socket in sockets if socket.enabled]
+    return found[key] if isinstance(key, int) else next(s for s in found if s.name == key)
+
+
+class Builder:
+    """Adds nodes to a group, each in the column to the right of those that it reads."""
+
+    def __init__(self, tree: NodeTree) -> None:
         self._tree: Any = tree
         self._columns: dict[Node, int] = {}
-        self._tree.nodes.clear()
-        self.input = self.node("NodeGroupInput", input_label)
+        self.input = self.node("NodeGroupInput")
 
-    def node(
-        self,
-        kind: str,
-        label: str,
-        inputs: Mapping[Any, Input] | None = None,
-        **settings: object,
-    ) -> NodeSocket:
-        """Add a node, and return its first output."""
+    def node(self, kind: str, *inputs: object, **settings: object) -> Socket:
+        """Add a node, and return its first output.
+
+        An input is a `Socket` or a value, for the next socket. A dict gives them by name.
+        """
         node = self._tree.nodes.new(kind)
-        node.label, node.select = label, False
+        node.select = False
         for name, setting in settings.items():
             setattr(node, name, setting)
-        # Before 5.0, many nodes have a socket of each name for each type, and enable one.
-        sockets = [socket for socket in node.inputs if socket.enabled]
-        column = 0
-        for key, value in (inputs or {}).items():
-            socket = (
-                sockets[key] if isinstance(key, int) else next(s for s in sockets if s.name == key)
-            )
-            if isinstance(value, NodeSocket):
-                self._tree.links.new(value, socket)
-                column = max(column, self._columns[value.node] + 1)  # type: ignore[index]
-            else:
-                socket.default_value = value
-        self._columns[node] = column
-        return next((socket for socket in node.outputs if socket.enabled), None)  # type: ignore[return-value]
+        self._columns[node] = 0
+        for position, given in enumerate(inputs):
+            for key, value in given.items() if isinstance(given, dict) else [(position, given)]:
+                self._connect(value, _enabled(node.inputs, key))
+        return Socket(self, _enabled(node.outputs, 0) if node.outputs else None)
 
-    def math(self, label: str, operation: str, *operands: Input) -> NodeSocket:
-        return self.node("ShaderNodeMath", label, dict(enumerate(operands)), operation=operation)
+    def _connect(self, value: object, socket: Any) -> None:
+        if isinstance(value, Socket):
+            self._tree.links.new(value.output, socket)
+            column = self._columns[value.output.node] + 1
+            self._columns[socket.node] = max(self._columns[socket.node], column)
+        else:
+            socket.default_value = value
 
-    def vector(self, label: str, operation: str, *operands: Input) -> NodeSocket:
-        return self.node(
-            "ShaderNodeVectorMath", label, dict(enumerate(operands)), operation=operation
-        )
+    def subgroup(self, tree: NodeTree, inputs: Mapping[str, Socket]) -> Socket:
+        return self.node("GeometryNodeGroup", dict(inputs), node_tree=tree, width=_COLUMN - 40)
 
-    def attribute(self, name: str, data_type: str) -> NodeSocket:
-        return self.node("GeometryNodeInputNamedAttribute", name, {0: name}, data_type=data_type)
+    def attribute(self, name: str, data_type: str) -> Socket:
+        return self.node("GeometryNodeInputNamedAttribute", name, data_type=data_type).named(name)
 
-    def finish(self, result: NodeSocket) -> None:
-        """Add the output, and move each node as far right as its readers allow."""
-        self.node("NodeGroupOutput", "", {0: result})
+    def finish(self, outputs: Mapping[str, object]) -> None:
+        """Add the output node, and lay the nodes out."""
+        self.node("NodeGroupOutput", dict(outputs))
+        self.arrange()
+
+    def arrange(self) -> None:
+        """Move each node as far right as its readers allow."""
+        readers: dict[Node, list[Node]] = {}
+        for link in self._tree.links:
+            if link.to_node in self._columns:
+                readers.setdefault(link.from_node, []).append(link.to_node)
         heights: dict[int, int] = {}
         for node in reversed(self._columns):
-            readers = [link.to_node for link in self._tree.links if link.from_node == node]
-            column = min(
-                (self._columns[reader] - 1 for reader in readers), default=self._columns[node]
-            )
-            self._columns[node] = column
+            columns = [self._columns[reader] - 1 for reader in readers.get(node, ())]
+            column = self._columns[node] = min(columns, default=self._columns[node])
             node.location = column * _COLUMN, -heights.get(column, 0) * _ROW
             heights[column] = heights.get(column, 0) + 1
 
 
-def new_group(name: str) -> NodeTree:
+def new_group(name: str, inputs: Interface, outputs: Interface) -> NodeTree:
     groups: Any = bpy.data.node_groups
-    tree = groups.new(name, "GeometryNodeTree")
-    tree.is_modifier = True
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    return tree  # type: ignore[no-any-return]
+    tree: NodeTree = groups.new(name, "GeometryNodeTree")
+    add_sockets(tree, "OUTPUT", outputs)
+    add_sockets(tree, "INPUT", inputs)
+    return tree
+
+
+def add_sockets(tree: Any, side: str, sockets: Interface) -> dict[str, str]:
+    """Add to a group's interface, and return the identifier of each socket by its name."""
+    new = tree.interface.new_socket
+    return {
+        name: new(name, in_out=side, socket_type=f"NodeSocket{kind}").identifier
+        for name, kind in sockets.items()
+    }
+
+
+def shared_name(tree: NodeTree | None) -> str:
+    """Return the name that `shared_group` made a group under, or "" for any other."""
+    return str(datablocks.get(tree, SHARED_KEY, "")) if tree else ""
+
+
+def shared_group(
+    name: str,
+    inputs: Interface,
+    outputs: Interface,
+    build: Callable[[Builder], Mapping[str, object]],
+) -> NodeTree:
+    """Return the file's group that was made under `name`. Only a missing one is built."""
+    groups: Any = bpy.data.node_groups
+    for candidates in ([groups.get(name)], groups):
+        for tree in candidates:
+            if shared_name(tree) == name and datablocks.is_local(tree):
+                return tree  # type: ignore[no-any-return]
+    tree = new_group(name, inputs, outputs)
+    group = Builder(tree)
+    group.finish(build(group))
+    # Last, so that a group that Ctrl+C left half built is never used.
+    tree[SHARED_KEY] = name
+    return tree
+
+
+def subgroups(tree: Any) -> set[NodeTree]:
+    """Return the shared groups that a group uses, directly or not."""
+    used: list[Any] = [getattr(node, "node_tree", None) for node in tree.nodes] if tree else []
+    return {found for inner in filter(shared_name, used) for found in (inner, *subgroups(inner))}

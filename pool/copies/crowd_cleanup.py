@@ -1,8 +1,8 @@
-"""Giving the models of crowds back to their pools."""
+"""Giving the models of crowds back to their pools, or to the user's duplicates that draw them."""
 
-from bpy.types import ID
+from bpy.types import ID, NodeTree
 
-from ..blender import datablocks, scene_scan
+from ..blender import datablocks, nodes, scene_scan
 from ..storage.crowd_record import CrowdRecord, ModelRecord
 from ..storage.entries import PoolState, Status
 from . import cache
@@ -16,43 +16,73 @@ def release_spare(pool: PoolState, trash: Trash) -> None:
         if crowd.object is None:
             remove_crowd(pool, crowd, trash)
             continue
-        models = crowd.models()
-        used = crowd.points().models_in_use(len(models))
-        spare = [
-            model
-            for number, model in enumerate(models)
-            if number not in used and model.entry is not None
-        ]
-        for model in spare if spare and not _is_shared(crowd) else ():
-            release(pool, model)
+        used = crowd.points().models_in_use(crowd.model_count)
+        models = crowd.models() if len(used) < crowd.model_count else []
+        spare = [m for number, m in enumerate(models) if number not in used and m.entry is not None]
+        for model in spare if spare and not shares_models(crowd) else ():
+            _release(pool, model)
 
 
-def release(pool: PoolState, model: ModelRecord) -> None:
+def _release(pool: PoolState, model: ModelRecord) -> None:
     entry = pool.entries[Status.MODEL].get(model.entry)  # type: ignore[arg-type]
     model.entry = model.playback = None
     if entry:
         cache.move_to_cache(entry, [list(filter(None, [model.collection]))] * len(entry.objects))
 
 
-def _is_shared(crowd: CrowdRecord) -> bool:
-    """Whether a duplicate of the user's draws the same models."""
-    obj = crowd.stored_object
-    is_users = obj is not None and crowd.object is None and scene_scan.is_placed(obj)
-    ours: list[ID] = datablocks.existing([crowd.nodes, crowd.collection])
-    found = datablocks.users(ours, datablocks.TYPES - {"TEXT"}) if ours else {}
-    return bool(set().union(*found.values()) - {crowd.nodes, None if is_users else obj})
+def _users(block: ID | None) -> set[ID]:
+    return datablocks.users([block], datablocks.TYPES - {"TEXT"})[block] if block else set()
+
+
+def has_other_users(crowd: CrowdRecord, block: ID | None) -> bool:
+    """Say whether more uses a crowd's group or models than its object and its linked duplicates."""
+    # The record and the modifier count one each, and finding more takes a pass over the file.
+    if block is None or (block.users <= 2 and block in (crowd.nodes, crowd.collection)):
+        return False
+    return bool(_users(block) - {crowd.tree, *(m.id_data for m in crowd.modifiers())})
+
+
+def shares_models(crowd: CrowdRecord) -> bool:
+    """Say whether a duplicate with members of its own draws the same models."""
+    return has_other_users(crowd, crowd.collection) or (
+        not crowd.is_staged and has_other_users(crowd, crowd.tree)
+    )
+
+
+def hand_over(pool: PoolState, crowd: CrowdRecord) -> None:
+    """Make the models of a crowd the user's, as they are."""
+    for model in crowd.models():
+        if entry := pool.entries[Status.MODEL].get(model.entry):  # type: ignore[arg-type]
+            pool.erase(entry)
+        model.collection = None
 
 
 def remove_crowd(pool: PoolState, crowd: CrowdRecord, trash: Trash) -> None:
-    """Delete a crowd. Models that a duplicate of it draws become the user's."""
-    is_shared, obj = _is_shared(crowd), crowd.stored_object
+    """Delete a crowd. Models that a duplicate of it draws become the user's, as do added nodes."""
+    obj, tree = crowd.stored_object, crowd.tree or crowd.nodes
+    going = obj if obj and (crowd.object or not scene_scan.is_placed(obj)) else None
+    readers = _users(crowd.collection)
+    if tree in readers:
+        readers = readers - {tree} | _users(tree)
+    if readers - {going}:
+        hand_over(pool, crowd)
     for model in crowd.models():
-        if not is_shared:
-            release(pool, model)
-        elif entry := pool.entries[Status.MODEL].get(model.entry):  # type: ignore[arg-type]
-            pool.erase(entry)
+        _release(pool, model)
         trash.if_unused.append(model.collection)
-    if obj and (crowd.object or not scene_scan.is_placed(obj)):
-        trash.blocks.append(obj)
-    trash.if_unused += [crowd.mesh, crowd.nodes, crowd.collection, *crowd.extras]
+    if tree and _has_added_nodes(tree):
+        tree.use_fake_user = True
+    trash.blocks.append(going)
+    trash.if_unused += [crowd.mesh, crowd.nodes, tree, *nodes.subgroups(tree)]
+    trash.if_unused += [crowd.collection, crowd.anchor, *crowd.extras]
     pool.record.remove_crowd(crowd)
+
+
+def _has_added_nodes(tree: NodeTree) -> bool:
+    # The nodes of a group without stages have labels.
+    is_flat = not nodes.subgroups(tree)
+    return not all(
+        node.type in ("GROUP_INPUT", "GROUP_OUTPUT")
+        or nodes.shared_name(getattr(node, "node_tree", None))
+        or (is_flat and node.label)
+        for node in tree.nodes
+    )

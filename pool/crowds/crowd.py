@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import validate
 from ..blender import context, datablocks, hierarchy, transform
-from ..copies import crowd_cleanup as model_copies
-from ..copies import plans
+from ..copies import crowd_cleanup, plans
 from ..errors import PoolError
 from ..geometry.rotations import matrices
 from ..geometry.rows import Floats, Ints
@@ -25,7 +24,7 @@ from ..storage import index, points
 from ..storage.crowd_record import CrowdRecord, ModelVariant
 from ..storage.entries import PoolState, Status, cleared
 from ..storage.points import Column, Points
-from . import coloring, drawing, members, models, placing
+from . import casting, coloring, drawing, members, model_parts, models, placing
 from .members import Ids
 
 observers: list[Callable[["Crowd", Ids, int | None], None]] = []
@@ -114,12 +113,12 @@ class Crowd:
             frames=frames,
         )
         now, plain = context.scene().frame_current, np.zeros(table.count, np.intp)
-        casting = models.ModelRequest(
+        request = casting.ModelRequest(
             *table.clips(), now - table.phases(), table.modes(), [], plain
         )
         # Like an instance, a member always sees the frame of its spawn.
         ends = None if table.frames is None else now + np.maximum(table.frames, 1)
-        return self._spawn(placing.given(table), casting, table.color, ends)
+        return self._spawn(placing.given(table), request, table.color, ends)
 
     def move(
         self,
@@ -155,7 +154,7 @@ class Crowd:
             if (record := self._record()) and record.mesh:
                 record.mesh.clear_geometry()
                 record.next_end = None
-                drawing.build(record)
+                drawing.update(record)
                 pool.note_spare_models()
 
     def promote(self, id: int) -> Instance:
@@ -214,13 +213,13 @@ class Crowd:
             is_colored = len(set(own)) == 1 and own[0] != coloring.part_colors(plan)[0]
             key, start, mode = playback or (None, 0, ON_THE_TIMELINE)
             zero = np.zeros(1, np.intp)
-            casting = models.ModelRequest([key], zero, zero + start, zero + int(mode), [], zero)
+            request = casting.ModelRequest([key], zero, zero + start, zero + int(mode), [], zero)
             deadline = delays.frame_deadlines.get((pool.uid, entry.life))
             colors, ends = (
                 np.array(own[:1]) if is_colored else None,
                 deadline and zero + deadline[0],
             )
-            ids = self._spawn(columns, casting, colors, ends, has_deltas=True, continues=entry.life)
+            ids = self._spawn(columns, request, colors, ends, has_deltas=True, continues=entry.life)
             endings.end_lives([entry])
         return int(ids[0])
 
@@ -256,7 +255,7 @@ class Crowd:
             return record
         with self._editing() as pool:
             plan = plans.plan_of(pool)
-            models.require_shareable(pool, plan)
+            model_parts.require_shareable(pool, plan)
             batch.moves += 1
             pool.note_spare_models()
             drawing.create(pool, self.name, context.scene().collection)
@@ -265,33 +264,33 @@ class Crowd:
     def _remove(self) -> None:
         with self._editing() as pool:
             if record := self._record():
-                model_copies.remove_crowd(pool, record, batch.pending.trash)
+                crowd_cleanup.remove_crowd(pool, record, batch.pending.trash)
 
     def _spawn(
         self,
         columns: dict[Column, Floats],
-        casting: models.ModelRequest,
+        request: casting.ModelRequest,
         colors: Floats | None,
         ends: Ints | None,
         *,
         has_deltas: bool = False,
         continues: int | None = None,
     ) -> Ids:
-        count, scene = len(casting.starts), context.scene()
+        count, scene = len(request.starts), context.scene()
         with self._editing() as pool:
-            starts_clips = bool((casting.modes != ON_THE_TIMELINE).any())
+            starts_clips = bool((request.modes != ON_THE_TIMELINE).any())
             plan = plans.plan_with_clocks(pool) if starts_clips else plans.plan_of(pool)
-            models.require_shareable(pool, plan)
+            model_parts.require_shareable(pool, plan)
             if not count:
                 return np.zeros(0, np.int64)
             record = self._record()
             if (len(record.points()) if record else 0) + count > members.MAX_MEMBERS:
                 members.require_room(len(self) + count)
-            casting.looks = [ModelVariant(coloring.needed(plan, is_given=colors is not None))]
-            cast = models.cast(plan, casting)
+            request.variants = [ModelVariant(coloring.needed(plan, is_given=colors is not None))]
+            cast = casting.assign(plan, request)
             models.missing(record, cast)
             if starts_clips:
-                plan = plans.plan_for_clips(pool, casting.clips)
+                plan = plans.plan_for_clips(pool, request.clips)
             record = record or self._prepare()
             is_current = pool.modelled is plan and models.are_in_step(plan, record)
             if not is_current or not models.are_whole(pool, record):
@@ -300,8 +299,8 @@ class Crowd:
                 columns = placing.completed(columns, plan.default_transform)
                 columns = placing.with_deltas(columns, plan.default_transform)
             filled: dict[Column, ArrayLike] = {**columns, **models.provide(pool, record, cast)}
-            if any(playback for playback, _look in cast.keys):
-                filled[points.CLIP_START] = casting.starts
+            if any(playback for playback, _variant in cast.keys):
+                filled[points.CLIP_START] = request.starts
             filled |= drawing.colored(record, coloring.part_colors(plan)[0], colors)
             if ends is not None:
                 filled[points.END] = ends

@@ -1,55 +1,123 @@
-"""The object of a crowd, and the node group that draws a model on each of its points."""
+"""The object of a crowd, and its own node group, which only connects the stages.
+
+That group is wired once. Later changes give its nodes other variants of their stages, so whatever
+the user has added to it stays.
+"""
+
+from typing import Any
 
 import bpy
-from bpy.types import Collection, NodesModifier, NodeSocket
+from bpy.types import Collection, NodeTree
 from numpy.typing import ArrayLike
 
 from ..blender import datablocks, nodes
-from ..blender.nodes import Builder
-from ..storage import points
+from ..blender.nodes import Builder, Socket
+from ..copies import crowd_cleanup
+from ..lifecycle import batch
+from ..storage import crowd_record, points
 from ..storage.crowd_record import CrowdRecord
 from ..storage.entries import PoolState
-from ..storage.points import Column
+from ..storage.points import Column, Points
+from . import stages, upgrade
+from .stages import Stage
 
 
-def create(pool: PoolState, name: str, collection: Collection) -> CrowdRecord:
+def create(
+    pool: PoolState, name: str, collection: Collection, take: str | None = None
+) -> CrowdRecord:
+    """Make a crowd without members in `collection`."""
     crowd = pool.record.add_crowd(name)
+    crowd.take = take
     crowd.mesh = mesh = bpy.data.meshes.new(name)
-    crowd.nodes = tree = nodes.new_group(name)
-    crowd.collection = datablocks.private_collection(f"{name} Models")
+    geometry = {"Geometry": "Geometry"}
+    tree: Any = nodes.new_group(name, geometry, geometry)
+    crowd.nodes, tree.is_modifier = tree, True
+    group = Builder(tree)
+    group.finish({"Geometry": _connect_stages(crowd, tree, group)})
     crowd.stored_object = obj = bpy.data.objects.new(name, mesh)
-    modifier = obj.modifiers.new("Crowd", "NODES")
-    assert isinstance(modifier, NodesModifier)
+    modifier: Any = obj.modifiers.new("Crowd", "NODES")
     modifier.node_group = tree
-    build(crowd)
+    crowd.new_collection()
     collection.objects.link(obj)
     return crowd
 
 
-def build(crowd: CrowdRecord) -> None:
-    """Make the nodes for the columns that the crowd has.
+def _connect_stages(crowd: CrowdRecord, tree: NodeTree, group: Builder) -> Socket:
+    own = {"Paths": "Object"} if crowd.take else {"Time Stretch": "Float"}
+    tree[crowd_record.INPUTS] = nodes.add_sockets(tree, "INPUT", {"Models": "Collection"} | own)
+    sockets = {name: group.input[name] for name in ("Models", *own)} | {"Points": group.input}
+    # Each stage reads the latest sockets that have the names of its inputs.
+    for stage, variant in _variants(crowd).items():
+        added = group.subgroup(variant, {n: sockets[n] for n in stage.inputs if n in sockets})
+        sockets |= {name: added.named(stage.name)[name] for name in stage.outputs}
+    return sockets["Members"]
+
+
+def _variants(crowd: CrowdRecord) -> dict[Stage, NodeTree]:
+    """Return the variant of each stage that the crowd's columns need.
 
     They read the time only if they must, because that has them evaluated on every frame.
     """
-    assert crowd.nodes is not None
-    group, rows = Builder(crowd.nodes), crowd.points()
-    model = read(group, points.MODEL)
-    shown = group.math("Is in use", "GREATER_THAN", model, points.FREE)
-    if rows.has(points.END) or rows.has(points.AFTER):
-        frame = whole_frame(group)[1]
-        if rows.has(points.END):
-            lasts = group.math("Has not ended", "LESS_THAN", frame, read(group, points.END))
-            shown = group.math("Is shown", "MULTIPLY", shown, lasts)
-        if rows.has(points.AFTER):
-            model = holding(group, model, frame)
-    turn, scale = read(group, points.ROTATION), read(group, points.SCALE)
-    group.finish(instances(group, crowd, group.input, shown, model, turn, scale))
+    rows, paths, baked = crowd.points(), crowd.paths, bool(crowd.take)
+    samples = Points(paths.data) if paths else rows  # type: ignore[arg-type]
+    return {
+        stages.VISIBLE: stages.VISIBLE.tree(baked=baked, ends=not baked and rows.has(points.END)),
+        stages.PLACE: stages.PLACE.tree(
+            baked=baked,
+            paths=paths is not None,
+            quaternions=samples.has(points.TURN_W),
+            velocity=rows.has(points.VELOCITY),
+            gravity=rows.has(points.GRAVITY),
+        ),
+        stages.PICK_MODEL: stages.PICK_MODEL.tree(
+            several=crowd.model_count > 1, holds=rows.has(points.AFTER)
+        ),
+        stages.INSTANCE: stages.INSTANCE.tree(),
+    }
+
+
+def update(crowd: CrowdRecord) -> None:
+    """Give a crowd the stages and the inputs that its columns and models need."""
+    variants = _variants(crowd)
+    if not crowd.is_staged:
+        tree = _own_group(crowd)
+        group = Builder(tree)
+        upgrade.replace_flat_nodes(tree, group, _connect_stages(crowd, tree, group))
+        crowd.number_models()
+    elif _outdated(crowd.tree, variants):
+        former = nodes.subgroups(tree := _own_group(crowd))
+        for node, variant in _outdated(tree, variants):
+            node.node_tree = variant
+        batch.pending.trash.if_unused += former
+    crowd.set_inputs()
+
+
+def _outdated(tree: Any, variants: dict[Stage, NodeTree]) -> list[tuple[Any, NodeTree]]:
+    return [
+        (node, variant)
+        for node in tree.nodes
+        for stage, variant in variants.items()
+        if node.type == "GROUP" and stage.has_variant(node.node_tree) and node.node_tree != variant
+    ]
+
+
+def _own_group(crowd: CrowdRecord) -> NodeTree:
+    """Return the crowd's group for a change, as a copy if a duplicate of the user's has it too."""
+    batch.moves += 1
+    tree = crowd.tree
+    assert tree is not None
+    if crowd_cleanup.has_other_users(crowd, tree):
+        tree = datablocks.plain_copy(tree)
+        for modifier in crowd.modifiers():
+            modifier.node_group = tree
+    crowd.nodes = tree
+    return tree
 
 
 def colored(
     crowd: CrowdRecord, default: tuple[float, ...], colors: ArrayLike | None
 ) -> dict[Column, ArrayLike]:
-    """The colour column for new members, if the crowd needs one."""
+    """Return the colour column for new members, if the crowd needs one."""
     obj, rows = crowd.stored_object, crowd.points()
     # A material that reads the instancer's colour falls back on that of the crowd's object.
     if obj and obj.color[:] != default:
@@ -57,44 +125,3 @@ def colored(
     if colors is None and not rows.has(points.COLOR):
         return {}
     return {points.COLOR._replace(default=default): default if colors is None else colors}
-
-
-def read(group: Builder, column: Column) -> NodeSocket:
-    return group.attribute(column.name, column.type)
-
-
-def whole_frame(group: Builder) -> tuple[NodeSocket, NodeSocket]:
-    """The frame, and the nearest whole one. All steps of motion blur must show the same members."""
-    clock = group.node("GeometryNodeInputSceneTime", "Time").node
-    assert clock is not None
-    return clock.outputs["Frame"], group.math("Nearest frame", "ROUND", clock.outputs["Frame"])
-
-
-def holding(group: Builder, model: NodeSocket, frame: NodeSocket) -> NodeSocket:
-    """The model to show, where clips hold their first and last frames."""
-    for label, test, limit, offset in (
-        ("Before its clip", "LESS_THAN", points.CLIP_START, points.BEFORE),
-        ("After its clip", "GREATER_THAN", points.CLIP_END, points.AFTER),
-    ):
-        holds = group.math(label, test, frame, read(group, limit))
-        model = group.math("Model that holds", "MULTIPLY_ADD", holds, read(group, offset), model)
-    return model
-
-
-def instances(
-    group: Builder,
-    crowd: CrowdRecord,
-    geometry: NodeSocket,
-    shown: nodes.Input,
-    model: NodeSocket,
-    rotation: NodeSocket,
-    scale: NodeSocket,
-) -> NodeSocket:
-    source = {"Collection": crowd.collection, "Separate Children": True}
-    models = group.node("GeometryNodeCollectionInfo", "Models", source)
-    picking: dict[str, nodes.Input] = {"Instance": models}
-    # Picking takes longer than all the rest.
-    if len(crowd.models()) > 1:
-        picking |= {"Pick Instance": True, "Instance Index": model}
-    placing = {"Points": geometry, "Selection": shown, "Rotation": rotation, "Scale": scale}
-    return group.node("GeometryNodeInstanceOnPoints", "A model on each member", placing | picking)

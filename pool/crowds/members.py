@@ -96,7 +96,7 @@ def add(crowd: CrowdRecord, count: int, columns: Mapping[Column, ArrayLike]) -> 
     for column, values in filled.items():
         rows.put(column, span, values)
     if had != list(map(rows.has, _OPTIONAL)):
-        drawing.build(crowd)
+        drawing.update(crowd)
     return np.int64(life) << _ROW_BITS | free
 
 

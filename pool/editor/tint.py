@@ -101,14 +101,12 @@ def _group() -> NodeTree:
     tree["prefab_pool_color"] = True
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Color", in_out=side, socket_type="NodeSocketColor")
-    group = Builder(tree, "The material's own color")
+    group = Builder(tree)
     # Unlike Object Info, this reaches the members of a crowd too.
     settings = {"attribute_type": "INSTANCER", "attribute_name": points.COLOR.name}
-    color = group.node("ShaderNodeAttribute", "Object color", {}, **settings)
-    red, green, blue = group.node("ShaderNodeSeparateColor", "Channels", {0: color}).node.outputs  # type: ignore[union-attr]
-    white = group.math(
-        "White in it", "MINIMUM", red, group.math("Green or blue", "MINIMUM", green, blue)
-    )
-    own = group.vector("Own color less white", "SUBTRACT", group.input, (1, 1, 1))
-    group.finish(group.vector("Own color for the white", "MULTIPLY_ADD", own, white, color))
+    color = group.node("ShaderNodeAttribute", **settings).named("Object color")
+    red = group.node("ShaderNodeSeparateColor", color)
+    white = red.math("MINIMUM", red["Green"].math("MINIMUM", red["Blue"])).named("White in it")
+    own = (group.input.named("The material's own color") - (1, 1, 1)).named("Own color less white")
+    group.finish({"Color": own.math("MULTIPLY_ADD", white, color).named("Own color for the white")})
     return tree  # type: ignore[no-any-return]

@@ -9,8 +9,8 @@ from bpy.types import Collection, Object, Scene
 from ..blender import datablocks
 from ..blender.datablocks import PART_KEY
 from ..errors import Message
+from ..storage import points
 from ..storage.take_record import EMITTER_KEY, TakeRecord
-from ..timeline import crowd_bake
 
 
 def of(obj: Object, scene: Scene) -> list[Collection]:
@@ -59,4 +59,4 @@ def _move_others(collection: Collection, parent: Collection) -> None:
 
 def _is_shot(obj: Object) -> bool:
     attributes = getattr(obj.data, "attributes", ())
-    return datablocks.has(obj, PART_KEY) or crowd_bake.FIRST.name in attributes
+    return datablocks.has(obj, PART_KEY) or points.FIRST.name in attributes

@@ -1,16 +1,25 @@
 """What a pool's record says about a crowd. The members themselves are the points of its mesh."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, cast
 
-from bpy.types import ID, Action, Collection, Mesh, NodeTree, Object, Scene
+import bpy
+import numpy as np
+from bpy.types import ID, Action, Collection, Mesh, NodesModifier, NodeTree, Object, Scene
 
 from .. import validate
-from ..blender import scene_scan
+from ..blender import compat, context, datablocks, scene_scan
 from ..prefab.clips import Mode, Playback
 from . import points, records
 from .points import Points
 from .records import Field, Fields, Nested
+
+# On a crowd's own node group: the identifier of each of its inputs, by their original names.
+INPUTS = f"{datablocks.PREFIX}_inputs"
+# The nodes order the models by the instance offset of their collections, which is this times the
+# model's number. It is too small to move them.
+_OFFSET = 2.0**-32
 
 
 def playback_field() -> Field[Playback | None]:
@@ -55,12 +64,12 @@ class ModelRecord(Nested):
     _text = records.optional(str, key="text")
 
     @property
-    def look(self) -> ModelVariant:
+    def variant(self) -> ModelVariant:
         return ModelVariant(self._coloring, self._pass_index, self._text)
 
-    @look.setter
-    def look(self, look: ModelVariant) -> None:
-        self._coloring, self._pass_index, self._text = look
+    @variant.setter
+    def variant(self, variant: ModelVariant) -> None:
+        self._coloring, self._pass_index, self._text = variant
 
 
 class CrowdRecord(Nested):
@@ -71,7 +80,9 @@ class CrowdRecord(Nested):
     mesh = records.optional(Mesh)
     nodes = records.optional(NodeTree)
     collection = records.optional(Collection)
-    """Has a child collection for each model. Geometry Nodes numbers those by their names."""
+    """Has a child collection for each model."""
+    anchor = records.optional(Object)
+    """An empty in `collection`. See `number_models`."""
     extras = records.blocks(ID, {})
     """Other data-blocks that were made for it."""
     last_life = records.integer(0)
@@ -87,17 +98,106 @@ class CrowdRecord(Nested):
 
     @property
     def object(self) -> Object | None:
-        """None once the user has deleted it, or given it another mesh."""
+        """None once the user has deleted it, given it another mesh, or taken its modifier off."""
         obj = self.stored_object
-        is_whole = obj and self.mesh and self.nodes and self.collection and obj.data == self.mesh
+        is_whole = obj and obj.data == self.mesh and self._modifier_of(obj)
         return obj if obj and is_whole and scene_scan.is_placed(obj) else None
 
+    def _modifier_of(self, obj: Object) -> NodesModifier | None:
+        """Return the modifier that has the crowd's group, or a copy that the user made of it."""
+        for modifier in obj.modifiers:
+            tree = getattr(modifier, "node_group", None)
+            if tree and (datablocks.has(tree, INPUTS) or tree == self.nodes):
+                return cast(NodesModifier, modifier)
+        return None
+
+    def modifiers(self) -> list[NodesModifier]:
+        """Return its object's modifier, and those of the linked duplicates, which follow it."""
+        mesh, objects = self.mesh, [self.stored_object]
+        # The record and the object count one each.
+        if mesh and mesh.users > 2:
+            objects = [obj for obj in datablocks.listed(bpy.data.objects) if obj.data == mesh]
+        return list(filter(None, map(self._modifier_of, filter(None, objects))))
+
+    @property
+    def tree(self) -> NodeTree | None:
+        """The group that draws it now."""
+        modifier = self._modifier_of(obj) if (obj := self.stored_object) else None
+        return modifier.node_group if modifier else None
+
+    @property
+    def is_staged(self) -> bool:
+        """False for the group of an earlier release, which has flat nodes and no inputs."""
+        return (tree := self.tree) is not None and datablocks.has(tree, INPUTS)
+
+    @property
+    def paths(self) -> Object | None:
+        """The object whose points are the samples of a bake's lives."""
+        return next((block for block in self.extras if isinstance(block, Object)), None)
+
+    def _wrong_inputs(self) -> list[tuple[NodesModifier, str, ID | float | None]]:
+        render = (self.scene or context.scene()).render
+        stretch = float(np.float32(render.frame_map_old / render.frame_map_new))
+        values = {"Models": self.collection, "Paths": self.paths, "Time Stretch": stretch}
+        return [
+            (modifier, identifier, values[name])
+            for modifier in self.modifiers()
+            for name, identifier in datablocks.get(modifier.node_group, INPUTS, {}).items()
+            if name in values and compat.node_input(modifier, identifier) != values[name]
+        ]
+
+    def set_inputs(self) -> None:
+        for modifier, identifier, value in self._wrong_inputs():
+            compat.set_node_input(modifier, identifier, value)
+
+    def new_collection(self) -> None:
+        """Give it an empty collection for models."""
+        self.collection, self.anchor = datablocks.private_collection(f"{self.name} Models"), None
+        self.number_models()
+        self.set_inputs()
+
+    def number_models(self) -> None:
+        """Put the collection of each model into the crowd's, and mark it with its number."""
+        home = self.collection
+        assert home is not None
+        children = set(home.children)
+        for number, model in enumerate(self.models()):
+            name = f"{number:04} {self.name}"
+            own = model.collection = model.collection or datablocks.private_collection(name)
+            if own not in children:
+                home.children.link(own)
+            if not self.is_staged:
+                own.name = own.name if own.name.startswith(name[:5]) else name
+            elif own.instance_offset[0] != number * _OFFSET:
+                own.instance_offset = number * _OFFSET, 0, 0
+        if self.is_staged and not self.anchor:
+            # Append links each collection into the scene that has an object outside it, unless it
+            # links the parent. So the parent gets an object too, and is hidden.
+            home.hide_viewport = home.hide_render = True
+            self.anchor = anchor = bpy.data.objects.new(home.name, None)
+            anchor.location.x = -1
+            home.objects.link(anchor)
+
+    def has_models_in_order(self) -> bool:
+        home, collections = self.collection, [model.collection for model in self.models()]
+        if home is None or any(not isinstance(v, float) for _m, _i, v in self._wrong_inputs()):
+            return False
+        order = (lambda c: c.instance_offset[0]) if self.is_staged else attrgetter("name")
+        return sorted(home.children, key=order) == collections
+
     def points(self) -> Points:
-        assert self.mesh is not None
-        return Points(self.mesh)
+        """Return its rows. In Edit Mode they are a copy, which lasts until the next call."""
+        mesh, obj = self.mesh, self.stored_object
+        assert mesh is not None
+        # There the attributes of the mesh itself are empty.
+        return Points(obj.to_mesh() if mesh.is_editmode and obj else mesh)
 
     def count(self) -> int:
         return int((self.points().read(points.MODEL) >= 0).sum()) if self.object else 0
+
+    @property
+    def model_count(self) -> int:
+        return len(self._models)
 
     def models(self) -> list[ModelRecord]:
         return [ModelRecord(self, group) for group in self._models.values()]
@@ -110,9 +210,11 @@ class CrowdRecord(Nested):
     def end_due(self, scene: Scene) -> bool:
         """Free the rows of the members whose frames are over, and say whether there were any."""
         now, due = scene.frame_current, self.next_end
-        if due is None or now < due or self.scene not in (None, scene):
+        if due is None or self.scene not in (None, scene):
             return False
-        if not self.object or self.object.mode != "OBJECT":
+        # No handler hears of a change of Time Stretching.
+        self.set_inputs()
+        if now < due or not self.object or (self.mesh and self.mesh.is_editmode):
             return False
         rows = self.points()
         models, ends = rows.read(points.MODEL), rows.read(points.END)

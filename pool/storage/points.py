@@ -46,6 +46,29 @@ CLIP_END = Column("pool_clip_end", "INT")
 BEFORE = Column("pool_model_before", "INT")
 AFTER = Column("pool_model_after", "INT")
 
+# The rest are for the lives of a take.
+# The first frame on which it is seen.
+FIRST = Column("pool_first", "INT")
+# In units a frame, and a frame squared.
+VELOCITY = Column("pool_velocity", "FLOAT_VECTOR")
+GRAVITY = Column("pool_gravity", "FLOAT_VECTOR")
+# Three angles, or the vector of a quaternion whose first number is in TURN_W. Keys interpolate
+# these number by number, and so must the nodes.
+TURN = Column("pool_turn", "FLOAT_VECTOR")
+TURN_W = Column("pool_turn_w", "FLOAT")
+# The row of the mesh of paths in which its samples begin, and 1 if it has one for each frame.
+SAMPLE = Column("pool_sample", "INT")
+STRIDE = Column("pool_stride", "INT")
+
+
+def odd(column: Column) -> Column:
+    """Return the column for the second sample in each row of a mesh of paths.
+
+    Nodes add in floats, which count exactly to 16.7 million. With two samples in a row, the largest
+    take has fewer rows than that.
+    """
+    return column._replace(name=f"{column.name}_odd")
+
 
 class Points:
     """Whole columns are read and written at once, which costs little more than copying them."""

@@ -18,7 +18,7 @@ from helpers import (
 from mathutils import Euler, Matrix
 
 import prefab_pool as pp
-from prefab_pool.pool.crowds import models
+from prefab_pool.pool.crowds import casting
 
 ROW = [(3 * x, 7, 0) for x in range(4)]
 
@@ -241,7 +241,7 @@ def test_members_follow_a_clip_that_gets_longer(pool, loop, how, tmp_path):
 def test_clip_that_outgrows_the_models_ends_no_member(pool, monkeypatch):
     herd = pool.crowd()
     herd.spawn(np.zeros((20, 3)), phase=np.arange(20), loop=True)
-    monkeypatch.setattr(models, "MAX_MODELS", 10)
+    monkeypatch.setattr(casting, "MAX_MODELS", 10)
     linear(bpy.data.objects["Fin"], "location", (22, (5, 5, 5)))
     pp.generate_offline_data(pool.prefab)
     assert (len(drawn(herd)), pool.stats.models, pp.audit()) == (20 * 24, 8, [])
@@ -281,7 +281,7 @@ def test_duplicate_of_the_object_is_the_users(pool):
     assert_same(cloud([twin]), before)
 
 
-@pytest.mark.parametrize("edit", ["part", "collection", "name"])
+@pytest.mark.parametrize("edit", ["part", "collection", "all collections"])
 def test_repair_mends_the_models(pool, edit):
     herd = pool.crowd()
     herd.spawn(ROW, phase=[0, 1, 2, 3], loop=True)
@@ -291,7 +291,7 @@ def test_repair_mends_the_models(pool, edit):
     elif edit == "collection":
         bpy.data.collections.remove(collection)
     else:
-        collection.name = "Renamed"
+        bpy.data.collections.remove(bpy.data.collections["Crowd Models"])
     assert [finding.repaired for finding in pp.audit(repair=True)] == [True]
     assert_same(drawn(herd), before)
     assert pp.audit() == []
