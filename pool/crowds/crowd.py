@@ -23,9 +23,9 @@ from ..prefab.clips import Mode, Playback
 from ..storage import index, points
 from ..storage.crowd_record import CrowdRecord, ModelVariant
 from ..storage.entries import PoolState, Status, cleared
-from ..storage.points import Column, Points
+from ..storage.points import Column
 from . import casting, coloring, drawing, members, model_parts, models, placing
-from .members import Ids
+from .members import Ids, Members
 
 observers: list[Callable[["Crowd", Ids, int | None], None]] = []
 """Called for each spawn of members, with the life that it continues if it is a demotion."""
@@ -50,8 +50,7 @@ class Crowd:
     @property
     def ids(self) -> Ids:
         """The ids of its members, the oldest first."""
-        table = self._rows()
-        return members.ids_of(table) if table else np.zeros(0, np.int64)
+        return Members(self._record()).ids()
 
     def __len__(self) -> int:
         record = self._record()
@@ -62,16 +61,16 @@ class Crowd:
 
     def alive(self, ids: ArrayLike) -> NDArray[np.bool_]:
         """For each of `ids`, whether that member's life goes on."""
-        return members.are_alive(self._rows(), members.parse_ids(ids))
+        return Members(self._record()).are_alive(ids)
 
     def matrices(self, ids: ArrayLike | None = None) -> Floats:
         """The 4 by 4 matrix in the world of each of `ids`, by default of all members."""
-        table, obj = self._rows(), self.object
-        numbers = members.find(table, self.ids if ids is None else ids, once_each=False)
-        if not table or not obj:
+        obj, found = self.object, Members(self._record())
+        numbers = found.find(found.ids() if ids is None else ids, once_each=False)
+        if not obj:
             return np.zeros((0, 4, 4))
         columns = (points.LOCATION, points.ROTATION, points.SCALE)
-        local = matrices(*(table.read(column)[numbers] for column in columns))
+        local = matrices(*(found.rows.read(column)[numbers] for column in columns))
         space = hierarchy.world_matrix(obj)
         return local if space == Matrix() else np.array(space) @ local
 
@@ -129,23 +128,22 @@ class Crowd:
     ) -> None:
         """Place members anew, with arguments as for `spawn`. What is left out stays."""
         with self._editing() as pool:
-            table = self._rows()
-            numbers = members.find(table, ids)
+            found = Members(self._record())
+            numbers = found.find(ids)
             columns = placing.given(
                 Spawns.parse(len(numbers), locations=locations, rotations=rotations, scales=scales)
             )
             default = (pool.plan or plans.plan_of(pool)).default_transform
-            if table:
-                for column, values in placing.with_deltas(columns, default).items():
-                    table.put(column, numbers, values)
+            if len(numbers):
+                found.put(numbers, placing.with_deltas(columns, default))
 
     def recycle(self, ids: ArrayLike) -> None:
         """End the lives of members. If one of `ids` is stale or repeated, none ends."""
         with self._editing() as pool:
-            table = self._rows()
-            numbers = members.find(table, ids)
-            if table and len(numbers):
-                table.put(points.MODEL, numbers, points.FREE)
+            found = Members(record := self._record())
+            numbers = found.find(ids)
+            if record and len(numbers):
+                found.put(numbers, {points.MODEL: points.FREE})
                 pool.note_spare_models()
 
     def clear(self) -> None:
@@ -159,11 +157,11 @@ class Crowd:
 
     def promote(self, id: int) -> Instance:
         """Turn a member into an instance with the same place, pose, colour and last frame."""
-        pool, table, record = self._pool(), self._rows(), self._record()
-        numbers = members.find(table, validate.integer(id, "id", high=2**63 - 1))
-        obj = self.object
-        assert table and record and obj
-        row, now = int(numbers[0]), context.scene().frame_current
+        batch.require_object_mode("change a crowd")
+        pool, record, obj = self._pool(), self._record(), self.object
+        (row,) = Members(record).find(validate.integer(id, "id", high=2**63 - 1))
+        assert record and obj
+        table, now = record.points(), context.scene().frame_current
 
         def value(column: Column) -> NDArray[np.generic]:
             return np.asarray(table.read(column)[row])
@@ -187,8 +185,8 @@ class Crowd:
             clip,
         )
         matrix = Matrix(self.matrices([id])[0].tolist())
-        with batch.opened():
-            place = transform.without_deltas(matrix, plans.plan_of(pool).default_transform)
+        with batch.editing(pool, "spawn") as plan:
+            place = transform.without_deltas(matrix, plan.default_transform)
             (life,) = spawning.start_lives(pool, [(place, options)], members.life_of(id))
             self.recycle([id] if self.alive(id) else [])
         return Instance(pool.key, pool.uid, life, index.loads)
@@ -203,8 +201,7 @@ class Crowd:
             message = 'Only a live instance of "{}" can join this crowd. Give one of those.'
             raise PoolError(message, self.key)
         root, playback = entry.objects[0], entry.row.playback
-        with batch.opened():
-            plan = plans.plan_of(pool)
+        with batch.editing(pool, "change a crowd") as plan:
             context.evaluate([context.scene()] if hierarchy.needs_evaluation(root) else [])
             space = hierarchy.world_matrix(self.object) if self.object else Matrix()
             parts = (space.inverted_safe() @ hierarchy.world_matrix(root)).decompose()
@@ -230,21 +227,20 @@ class Crowd:
         return pool
 
     def _record(self) -> CrowdRecord | None:
-        crowds = self._pool().record.crowds()
-        return next((c for c in crowds if c.name == self.name and not c.take and c.object), None)
-
-    def _rows(self) -> Points | None:
-        record = self._record()
-        return record.points() if record else None
+        for crowd in self._pool().record.crowds():
+            if crowd.name == self.name and not crowd.take and (obj := crowd.object):
+                if obj.mode == "EDIT":
+                    obj.update_from_editmode()
+                return crowd
+        return None
 
     @contextmanager
     def _editing(self) -> Iterator[PoolState]:
-        """A change of the rows, which a script's timer or frame handler may make."""
+        """Open a change of the rows, which a script's timer or frame handler may make."""
         pool = self._pool()
         moves = batch.moves
         try:
-            with batch.opened():
-                batch.require_object_mode("change a crowd")
+            with batch.opened("change a crowd"):
                 yield pool
         finally:
             if batch.moves != moves and not batch.in_operator:
@@ -253,8 +249,7 @@ class Crowd:
     def _prepare(self) -> CrowdRecord:
         if record := self._record():
             return record
-        with self._editing() as pool:
-            plan = plans.plan_of(pool)
+        with self._editing() as pool, batch.editing(pool, "change a crowd") as plan:
             model_parts.require_shareable(pool, plan)
             batch.moves += 1
             pool.note_spare_models()
@@ -277,9 +272,9 @@ class Crowd:
         continues: int | None = None,
     ) -> Ids:
         count, scene = len(request.starts), context.scene()
-        with self._editing() as pool:
+        with self._editing() as pool, batch.editing(pool, "change a crowd") as plan:
             starts_clips = bool((request.modes != ON_THE_TIMELINE).any())
-            plan = plans.plan_with_clocks(pool) if starts_clips else plans.plan_of(pool)
+            plan = plans.plan_with_clocks(pool) if starts_clips else plan
             model_parts.require_shareable(pool, plan)
             if not count:
                 return np.zeros(0, np.int64)
@@ -308,7 +303,7 @@ class Crowd:
                 record.next_end = min(int(ends.min()), earlier)
                 record.scene = scene
                 delays.timed_crowds.add(pool.uid)
-            ids = members.add(record, count, filled)
+            ids = Members(record).add(count, filled)
             if record.end_due(scene):
                 pool.note_spare_models()
         for observer in observers:

@@ -12,12 +12,24 @@ from ..errors import PoolError
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 
+# No call takes more rows.
+MAX_ENTRIES = 20_000_000
+
+
+def as_array(value: object, name: str, most: int = MAX_ENTRIES) -> NDArray[Any]:
+    """Return an array, of objects if `value` makes none. Too long a one is refused unread."""
+    first = value[0] if isinstance(value, (list, tuple)) and value else None
+    if (length := max(validate.length(value) or 0, validate.length(first) or 0)) > most:
+        message = "{} has {} entries, above the limit of {}. Give fewer."
+        raise PoolError(message, name, f"{length:,}", f"{most:,}")
+    try:
+        return np.asarray(value)
+    except (TypeError, ValueError):
+        return np.asarray(None)
+
 
 def _numbers(value: object, name: str, kinds: str) -> NDArray[Any]:
-    try:
-        array = np.asarray(value)
-    except (TypeError, ValueError):
-        array = np.asarray(None)
+    array = as_array(value, name)
     if array.size and array.dtype.kind not in kinds:
         if kinds == "iuf":
             raise PoolError(

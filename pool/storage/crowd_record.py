@@ -86,6 +86,8 @@ class CrowdRecord(Nested):
     extras = records.blocks(ID, {})
     """Other data-blocks that were made for it."""
     last_life = records.integer(0)
+    places = records.optional(int)
+    """A checksum of where the add-on last left the points."""
     next_end = records.optional(int)
     """No member's frames are over before this one."""
     scene = records.optional(Scene)

@@ -31,7 +31,7 @@ LOCATION = Column("position", "FLOAT_VECTOR")
 ROTATION = Column("rotation", "QUATERNION", (1, 0, 0, 0))
 SCALE = Column("scale", "FLOAT_VECTOR", 1)
 COLOR = Column("color", "FLOAT_COLOR", 1)
-# The number of the row, by which motion blur tells members apart.
+# Unique among the points. Motion blur tells members apart by it.
 ID = Column("id", "INT")
 # Which model it shows, or FREE.
 MODEL = Column("pool_model", "INT", FREE)
@@ -45,6 +45,7 @@ CLIP_START = Column("pool_clip_start", "INT")
 CLIP_END = Column("pool_clip_end", "INT")
 BEFORE = Column("pool_model_before", "INT")
 AFTER = Column("pool_model_after", "INT")
+OF_EVERY_MEMBER = ROTATION, SCALE, ID, MODEL, LIFE
 
 # The rest are for the lives of a take.
 # The first frame on which it is seen.
@@ -68,6 +69,17 @@ def odd(column: Column) -> Column:
     take has fewer rows than that.
     """
     return column._replace(name=f"{column.name}_odd")
+
+
+def are_row_numbers(ids: Ints) -> bool:
+    return bool((ids == np.arange(len(ids), dtype=ids.dtype)).all())
+
+
+def unused_ids(ids: Ints, count: int) -> Ints:
+    """Return the `count` lowest numbers that are not among `ids`."""
+    is_unused = np.ones(len(ids) + count, bool)
+    is_unused[ids[ids < len(is_unused)]] = False
+    return np.flatnonzero(is_unused)[:count]
 
 
 class Points:
@@ -115,13 +127,13 @@ class Points:
 
     def grow(self, count: int) -> None:
         """Add free rows."""
-        models = self.read(MODEL)
+        models, ids = self.read(MODEL), self.read(ID)
         self.mesh.vertices.add(count)
         self.write(MODEL, np.concatenate([models, np.full(count, FREE)]))
-        self.write(ID, np.arange(len(self)))
+        self.write(ID, np.concatenate([ids, unused_ids(ids, count)]))
 
     def models_in_use(self, count: int) -> set[int]:
-        """Which of that many models some member shows, at any time."""
+        """Return which of that many models some member shows, at any time."""
         models = self.read(MODEL)
         shown = [
             models,
