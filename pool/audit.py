@@ -9,12 +9,12 @@ from bpy.types import Collection, Object
 
 from .blender import context, datablocks, scene_scan
 from .copies import cache, plans, shared_materials
-from .crowds import models
+from .crowds import drawing, models
 from .errors import DamagedError, Message, PoolError
 from .files import loading, pool_files
 from .lifecycle import batch, destroying, handlers, registry
 from .prefab import encoding
-from .storage import index
+from .storage import index, points
 from .storage.entries import IDLE, Entry, PoolState, Status
 from .storage.file_record import FileRecord
 from .storage.take_record import TakeRecord
@@ -128,10 +128,26 @@ def _crowd_problems(pool: PoolState) -> Iterator[_Problem]:
         if crowd.object is None:
             message = 'The crowd "{}" was deleted. Repair gives its models back to the pool.'
             yield Finding(pool.key, Message(message, crowd.name)), partial(batch.commit, [pool])
-        elif not models.are_whole(pool, crowd):
+            continue
+        if drawing.lacks_stages(crowd):
+            message = 'Nodes of the crowd "{}" were deleted. Repair gives it a new node group.'
+            yield Finding(pool.key, Message(message, crowd.name)), partial(drawing.rewire, crowd)
+        if not models.are_whole(pool, crowd):
             message = 'Models of the crowd "{}" were deleted or renamed. Repair replaces them.'
             fix = partial(models.refresh_models, pool) if _can_copy(pool) else None
             yield Finding(pool.key, Message(message, crowd.name)), fix
+        rows = crowd.points()
+        lacks_paths = rows.has(points.SAMPLE) and not crowd.paths
+        if crowd.take and (lacks_paths or not rows.has(points.FIRST)):
+            message = 'The crowd "{}" has lost the motion of its lives. Bake its take again.'
+            yield Finding(pool.key, Message(message, crowd.name)), None
+        for column in points.OF_EVERY_MEMBER if len(rows) and not crowd.take else ():
+            if not rows.has(column):
+                message = (
+                    'The crowd "{}" has lost the attribute "{}". Undo that, or Repair resets it.'
+                )
+                fix = partial(rows.write, column, rows.read(column))
+                yield Finding(pool.key, Message(message, crowd.name, column.name)), fix
 
 
 def _material_problems(pool: PoolState) -> Iterator[_Problem]:

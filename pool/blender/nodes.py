@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partialmethod
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -12,6 +13,7 @@ from . import datablocks
 
 # On a shared group: its name as of when it was made, which says all that is in it.
 SHARED_KEY = f"{datablocks.PREFIX}_stage"
+_SIZE = f"{SHARED_KEY}_size"
 
 # The kind of each socket by its name, as in {"Points": "Geometry"}.
 Interface = Mapping[str, str]
@@ -136,8 +138,25 @@ def add_sockets(tree: Any, side: str, sockets: Interface) -> dict[str, str]:
 
 
 def shared_name(tree: NodeTree | None) -> str:
-    """Return the name that `shared_group` made a group under, or "" for any other."""
+    """Return the name that `shared_group` made a group or its original under, or ""."""
     return str(datablocks.get(tree, SHARED_KEY, "")) if tree else ""
+
+
+def _find_shared(name: str) -> NodeTree | None:
+    groups: Any = bpy.data.node_groups
+    # The user may have renamed it, or added nodes to it, which makes it theirs.
+    found = (t for t in chain([groups.get(name)], groups) if shared_name(t) == name)
+    return next(filter(_is_as_built, found), None)
+
+
+def _is_as_built(tree: Any) -> bool:
+    inner = (node.node_tree for node in tree.nodes if node.type == "GROUP")
+    return datablocks.is_local(tree) and tree.get(_SIZE) == len(tree.nodes) and all(inner)
+
+
+def is_shared(tree: NodeTree | None) -> bool:
+    """Say whether a group is one of `shared_group`, and no copy or edit of the user's."""
+    return bool(name := shared_name(tree)) and tree == _find_shared(name)
 
 
 def shared_group(
@@ -147,20 +166,17 @@ def shared_group(
     build: Callable[[Builder], Mapping[str, object]],
 ) -> NodeTree:
     """Return the file's group that was made under `name`. Only a missing one is built."""
-    groups: Any = bpy.data.node_groups
-    for candidates in ([groups.get(name)], groups):
-        for tree in candidates:
-            if shared_name(tree) == name and datablocks.is_local(tree):
-                return tree  # type: ignore[no-any-return]
+    if found := _find_shared(name):
+        return found
     tree = new_group(name, inputs, outputs)
     group = Builder(tree)
     group.finish(build(group))
     # Last, so that a group that Ctrl+C left half built is never used.
-    tree[SHARED_KEY] = name
+    tree[_SIZE], tree[SHARED_KEY] = len(tree.nodes), name
     return tree
 
 
 def subgroups(tree: Any) -> set[NodeTree]:
-    """Return the shared groups that a group uses, directly or not."""
+    """Return the shared groups that a group uses, directly or not, and the user's copies."""
     used: list[Any] = [getattr(node, "node_tree", None) for node in tree.nodes] if tree else []
     return {found for inner in filter(shared_name, used) for found in (inner, *subgroups(inner))}

@@ -1,5 +1,7 @@
 """Giving the models of crowds back to their pools, or to the user's duplicates that draw them."""
 
+from typing import Any
+
 from bpy.types import ID, NodeTree
 
 from ..blender import datablocks, nodes, scene_scan
@@ -69,20 +71,35 @@ def remove_crowd(pool: PoolState, crowd: CrowdRecord, trash: Trash) -> None:
     for model in crowd.models():
         _release(pool, model)
         trash.if_unused.append(model.collection)
-    if tree and _has_added_nodes(tree):
-        tree.use_fake_user = True
+    discard_group(tree, trash)
     trash.blocks.append(going)
-    trash.if_unused += [crowd.mesh, crowd.nodes, tree, *nodes.subgroups(tree)]
-    trash.if_unused += [crowd.collection, crowd.anchor, *crowd.extras]
+    trash.if_unused += [crowd.mesh, crowd.nodes, crowd.collection, crowd.anchor, *crowd.extras]
     pool.record.remove_crowd(crowd)
 
 
-def _has_added_nodes(tree: NodeTree) -> bool:
+def discard_group(tree: NodeTree | None, trash: Trash) -> None:
+    """Throw away a crowd's own group with its stages, unless the user has added nodes."""
+    if tree and _has_added_nodes(tree):
+        tree.use_fake_user = True
+    trash.if_unused.append(tree)
+    discard_stages(nodes.subgroups(tree), trash)
+
+
+def discard_stages(stages: set[NodeTree], trash: Trash) -> None:
+    """Throw away those that nothing else uses, but for what the user has copied or added to."""
+    for stage in stages:
+        if nodes.is_shared(stage):
+            trash.if_unused.append(stage)
+        elif datablocks.is_local(stage):
+            stage.use_fake_user = True
+
+
+def _has_added_nodes(tree: Any) -> bool:
     # The nodes of a group without stages have labels.
     is_flat = not nodes.subgroups(tree)
     return not all(
         node.type in ("GROUP_INPUT", "GROUP_OUTPUT")
-        or nodes.shared_name(getattr(node, "node_tree", None))
+        or (node.type == "GROUP" and (not node.node_tree or nodes.shared_name(node.node_tree)))
         or (is_flat and node.label)
         for node in tree.nodes
     )

@@ -14,6 +14,7 @@ from ..blender import datablocks, nodes
 from ..blender.nodes import Builder, Socket
 from ..copies import crowd_cleanup
 from ..lifecycle import batch
+from ..prefab import prototypes
 from ..storage import crowd_record, points
 from ..storage.crowd_record import CrowdRecord
 from ..storage.entries import PoolState
@@ -29,17 +30,39 @@ def create(
     crowd = pool.record.add_crowd(name)
     crowd.take = take
     crowd.mesh = mesh = bpy.data.meshes.new(name)
-    geometry = {"Geometry": "Geometry"}
-    tree: Any = nodes.new_group(name, geometry, geometry)
-    crowd.nodes, tree.is_modifier = tree, True
-    group = Builder(tree)
-    group.finish({"Geometry": _connect_stages(crowd, tree, group)})
+    crowd.nodes = tree = _new_group(crowd)
     crowd.stored_object = obj = bpy.data.objects.new(name, mesh)
     modifier: Any = obj.modifiers.new("Crowd", "NODES")
     modifier.node_group = tree
     crowd.new_collection()
     collection.objects.link(obj)
     return crowd
+
+
+def _new_group(crowd: CrowdRecord) -> NodeTree:
+    geometry = {"Geometry": "Geometry"}
+    tree: Any = nodes.new_group(crowd.name, geometry, geometry)
+    tree.is_modifier, group = True, Builder(tree)
+    group.finish({"Geometry": _connect_stages(crowd, tree, group)})
+    return tree  # type: ignore[no-any-return]
+
+
+def lacks_stages(crowd: CrowdRecord) -> bool:
+    """Say whether the user has deleted a stage of the crowd, or a group inside one."""
+    groups = [node for node in prototypes.nodes_within(crowd.tree) if node.type == "GROUP"]
+    return crowd.is_staged and not (
+        all(node.node_tree or not nodes.shared_name(node.id_data) for node in groups)
+        and all(any(s.has_variant(node.node_tree) for node in groups) for s in stages.ALL)
+    )
+
+
+def rewire(crowd: CrowdRecord) -> None:
+    """Give a crowd a new group. The old one stays in the file if the user has added to it."""
+    crowd_cleanup.discard_group(crowd.tree, batch.pending.trash)
+    crowd.nodes = tree = _new_group(crowd)
+    for modifier in crowd.modifiers():
+        modifier.node_group = tree
+    crowd.set_inputs()
 
 
 def _connect_stages(crowd: CrowdRecord, tree: NodeTree, group: Builder) -> Socket:
@@ -88,7 +111,7 @@ def update(crowd: CrowdRecord) -> None:
         former = nodes.subgroups(tree := _own_group(crowd))
         for node, variant in _outdated(tree, variants):
             node.node_tree = variant
-        batch.pending.trash.if_unused += former
+        crowd_cleanup.discard_stages(former - nodes.subgroups(tree), batch.pending.trash)
     crowd.set_inputs()
 
 
@@ -97,7 +120,8 @@ def _outdated(tree: Any, variants: dict[Stage, NodeTree]) -> list[tuple[Any, Nod
         (node, variant)
         for node in tree.nodes
         for stage, variant in variants.items()
-        if node.type == "GROUP" and stage.has_variant(node.node_tree) and node.node_tree != variant
+        if stage.has_variant(inner := getattr(node, "node_tree", None))
+        and nodes.shared_name(inner) != nodes.shared_name(variant)
     ]
 
 

@@ -1,19 +1,22 @@
 """The objects of a model: which prefabs can be one, and how it differs from an instance."""
 
-from bpy.types import Object, TextCurve
+from bpy.types import Collection, Object, TextCurve
 from mathutils import Euler
 
-from ..blender import datablocks
+from ..blender import datablocks, hierarchy
 from ..blender.transform import Placement
 from ..copies import prototype_copies
 from ..errors import PoolError
-from ..prefab import warm
+from ..prefab import prototypes, warm
 from ..prefab.aspects.modifiers import simulates
 from ..prefab.restore_plan import RestorePlan
 from ..storage.crowd_record import Coloring, ModelVariant
 from ..storage.entries import Entry, PoolState
 from . import coloring
 
+# Blender draws seven levels of instances, of which a crowd takes three.
+MAX_NESTING = 4
+_INSTANCING_NODES = {"COLLECTION_INFO", "INSTANCE_ON_POINTS", "GEOMETRY_TO_INSTANCE"}
 # The viewport would draw these for every member, and no render shows them.
 _GUIDES = ("ARMATURE", "EMPTY", "LATTICE", "CAMERA", "SPEAKER")
 
@@ -29,6 +32,34 @@ def require_shareable(pool: PoolState, plan: RestorePlan) -> None:
                 obj.name,
                 pool.key,
             )
+    if plan.prototypes and _nesting(datablocks.existing(plan.snapshot.objects)) > MAX_NESTING:
+        raise PoolError(
+            'The instances in "{}" are nested more than {} levels deep, which Blender cannot draw '
+            "in a crowd. Make some of them real, or spawn instances.",
+            pool.key,
+            MAX_NESTING,
+        )
+
+
+def _nesting(objects: list[Object]) -> int:
+    """Count the levels of instances that some objects draw, up to one more than the limit."""
+    depths = {obj: _levels_of(obj) for obj in objects}
+    queue = list(depths)
+    for obj in queue:
+        for item in prototypes.of([obj]) if depths[obj] <= MAX_NESTING else ():
+            for inner in item.all_objects if isinstance(item, Collection) else [item]:
+                if (depth := depths[obj] + _levels_of(inner)) > depths.get(inner, -1):
+                    depths[inner] = depth
+                    queue.append(inner)
+    return max(depths.values(), default=0)
+
+
+def _levels_of(obj: Object) -> int:
+    """Count the levels that an object adds, by itself and through the parents that repeat it."""
+    levels = sum(o.instance_type in ("VERTS", "FACES") for o in hierarchy.ancestry(obj.parent))
+    trees = (getattr(modifier, "node_group", None) for modifier in obj.modifiers)
+    kinds = {node.type for tree in trees for node in prototypes.nodes_within(tree)}
+    return levels + (obj.instance_type == "COLLECTION") + len(kinds & _INSTANCING_NODES)
 
 
 def prepare(entry: Entry, variant: ModelVariant) -> None:

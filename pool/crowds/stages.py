@@ -172,6 +172,7 @@ VISIBLE = Stage("Visible", {"Time Stretch": "Float"}, _SHOWN, _visible)
 PLACE = Stage("Place", {"Points": "Geometry", **_SHOWN, "Paths": "Object"}, _PLACED, _place)
 PICK_MODEL = Stage("Pick Model", {"Models": "Collection"}, _PICKED, _pick_model)
 INSTANCE = Stage("Instance", _PLACED | _SHOWN | _PICKED, {"Members": "Geometry"}, _instance)
+ALL = VISIBLE, PLACE, PICK_MODEL, INSTANCE
 
 _CURSOR = Stage(
     "Path Cursor", {"Age": "Float"}, {"Even": "Int", "Odd": "Int", "Share": "Float"}, _cursor
