@@ -12,7 +12,7 @@ from . import datablocks
 from .datablocks import listed
 
 # A scene uses each of its objects, which says nothing, and a record lists all that a pool made.
-_USER_TYPES = datablocks.TYPES - {"SCENE", "TEXT"}
+USER_TYPES = datablocks.TYPES - {"SCENE", "TEXT"}
 
 
 class SceneScan:
@@ -32,20 +32,23 @@ class SceneScan:
     def users(self, obj: ID) -> set[ID]:
         if obj not in self._users:
             wanted, self._wanted = [obj, *self._wanted], []
-            self._users |= datablocks.users(wanted, _USER_TYPES)
+            self._note(datablocks.users(datablocks.existing(wanted), USER_TYPES))
         return self._users[obj]
+
+    def _note(self, found: dict[ID, set[ID]]) -> None:
+        self._users |= found
 
     def children(self, parent: Object) -> list[Object]:
         found = [u for u in self.users(parent) if isinstance(u, Object) and u.parent == parent]
         return sorted(found, key=attrgetter("name")) if len(found) > 1 else found
 
     @cached_property
-    def _tops(self) -> list[tuple[Collection, set[Object]]]:
-        return [(s.collection, set(listed(s.collection.objects))) for s in bpy.data.scenes]
+    def _tops(self) -> list[tuple[Scene, set[Object]]]:
+        return [(s, set(listed(s.collection.objects))) for s in bpy.data.scenes]
 
     def collections(self, obj: Object) -> list[Collection]:
         """The user's collections that hold `obj`."""
-        found = [top for top, members in self._tops if obj in members]
+        found = [s.collection for s, held in self._tops if obj in held and datablocks.exists(s)]
         return found + [u for u in self.users(obj) if isinstance(u, Collection) and _holds(u, obj)]
 
     @cached_property
@@ -56,7 +59,8 @@ class SceneScan:
         return self.scenes_with(set(self.collections(obj)))
 
     def scenes_with(self, collections: set[Collection]) -> set[Scene]:
-        return {scene for scene, tree in self._trees.items() if not tree.isdisjoint(collections)}
+        trees = self._trees.items()
+        return {s for s, tree in trees if not tree.isdisjoint(collections) and datablocks.exists(s)}
 
     def is_read(self, collection: Collection) -> bool:
         """Whether anything uses the collection but for showing it, as a Boolean modifier does."""
@@ -64,15 +68,17 @@ class SceneScan:
 
     @cached_property
     def _read(self) -> set[Collection]:
-        users = datablocks.users(bpy.data.collections, _USER_TYPES - {"COLLECTION"})
+        users = datablocks.users(bpy.data.collections, USER_TYPES - {"COLLECTION"})
         read = [collection for collection in bpy.data.collections if users[collection]]
         return {inner for outer in read for inner in (outer, *outer.children_recursive)}
 
 
 def _holds(collection: Any, obj: Object) -> bool:
     # A custom property makes a collection a user too. Only then is its list worth walking.
-    return datablocks.is_public(collection) and (
-        not collection.keys() or obj in listed(collection.objects)
+    return (
+        datablocks.exists(collection)
+        and datablocks.is_public(collection)
+        and (not collection.keys() or obj in listed(collection.objects))
     )
 
 
