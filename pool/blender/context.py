@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
-from bpy.types import Area, Collection, Scene, ViewLayer
+from bpy.types import Area, Collection, Scene, ViewLayer, Window
 
 is_unobserved = False
 """True while the add-on's own code evaluates the scene, which its handlers then ignore."""
@@ -39,8 +39,12 @@ def inside(other: Scene) -> Iterator[None]:
 
 
 def on_main_thread() -> bool:
-    """In the interface, a render calls handlers on a thread of its own."""
-    return threading.current_thread() is threading.main_thread()
+    return not is_job_thread()
+
+
+def is_job_thread() -> bool:
+    """Return whether a render or an export calls, from its own thread beside the interface."""
+    return not bpy.app.background and threading.current_thread() is not threading.main_thread()
 
 
 def is_rendering() -> bool:
@@ -101,9 +105,17 @@ def evaluate(scenes: Iterable[Scene]) -> None:
             view_layer_of(each).update()
 
 
+def windows() -> list[Window]:
+    return [window for manager in bpy.data.window_managers for window in manager.windows]
+
+
+def is_dragging() -> bool:
+    """Return whether a modal operator with undo, such as Move, is in the middle of its work."""
+    return any("UNDO" in op.bl_options for window in windows() for op in window.modal_operators)
+
+
 def views() -> list[Area]:
-    windows = [window for manager in bpy.data.window_managers for window in manager.windows]
-    return [area for window in windows for area in window.screen.areas if area.type == "VIEW_3D"]
+    return [area for window in windows() for area in window.screen.areas if area.type == "VIEW_3D"]
 
 
 def redraw() -> None:
