@@ -41,7 +41,7 @@ class PoolOperator(Operator):
     def execute(self, context: Context) -> Result:
         deleted: list[str] = []
         try:
-            with actions.undoable(self.bl_label, deleted):
+            with actions.undoable(deleted):
                 message = self.run(context)
         except PoolError as error:
             self.tell("ERROR", error.message)

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar, Unpack
 
-import bpy
 from bpy.types import Action, Collection, Material, Object
 from mathutils import Vector
 
@@ -28,7 +27,7 @@ from .lifecycle import (
     spawning,
     timers,
 )
-from .lifecycle.batch import commit, destroy, editing, in_object_mode, opened, require_object_mode
+from .lifecycle.batch import commit, destroy, editing, opened, require_object_mode
 from .lifecycle.instance import Instance, handle
 from .lifecycle.options import (
     PLACEMENT,
@@ -407,11 +406,6 @@ def tick(seconds: float | None = None, *, budget: float = queue.BUDGET) -> None:
         seconds = validate.amount(seconds, "seconds")
     budget = validate.amount(budget, "budget")
     handlers.open_file()
-    due = delays.advance(seconds) + delays.due_by_frame(context.scene())
-    # In the interface the caller is a timer or a handler, which must not move objects.
-    if bpy.app.background and in_object_mode():
-        endings.recycle(due)
-    else:
-        timers.end_in_place(due)
+    timers.end(delays.advance(seconds) + delays.due_by_frame(context.scene()))
     delays.end_members(context.scene())
     queue.work(budget)

@@ -31,13 +31,6 @@ class PREFAB_POOL_PT_pools(SidebarPanel):
             self._draw_buttons(layout, state)
             for warning in status.render_warnings():
                 paragraph(layout.box(), context, warning, "ERROR")
-        if any(pool.hidden for pool in pools.values()):
-            box = layout.box()
-            text = (
-                "Instances that a delay has hidden still export and collide until they are parked."
-            )
-            paragraph(box, context, text, "INFO")
-            box.operator("prefab_pool.park", text="Park")
         if findings := overview.findings():
             box = layout.box()
             for finding in findings[:5]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import cast
 
-from bpy.types import BuildModifier, Collection, Object, Scene
+from bpy.types import Collection, Object, Scene
 
 from ..blender import datablocks, rigid, selection
 from ..blender.scene_scan import SceneScan
@@ -12,7 +11,6 @@ from ..prefab import warm
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..storage import index
 from ..storage.entries import Entry, PoolState, Status
-from ..validate import MAX_FRAME
 
 CACHE_NAME = "Prefab Pool Cache"
 
@@ -102,20 +100,15 @@ def move_to_cache(entry: Entry, places: Places) -> None:
     entry.move(Status.CACHED)
 
 
-def silence(objects: Iterable[Object], scan: SceneScan) -> None:
-    """Stop an instance's hidden parts from colliding and cutting, until the next restore."""
-    for obj in objects:
-        if obj.type == "MESH" and any(map(scan.is_read, scan.collections(obj))):
-            # Before its first frame, a Build modifier leaves no geometry.
-            cast(BuildModifier, obj.modifiers.new("Idle", "BUILD")).frame_start = MAX_FRAME
-        if obj.rigid_body:
-            obj.rigid_body.collision_collections = [False] * 20
-        if obj.rigid_body_constraint:
-            obj.rigid_body_constraint.enabled = False
+def can_hide(obj: Object, scan: SceneScan) -> bool:
+    """Return whether `hide_in_place` leaves no trace of `obj` in the scene."""
+    # Hiding an object in Edit or Pose Mode strands it there.
+    is_needed = obj.mode != "OBJECT" or any(map(scan.is_read, scan.collections(obj)))
+    return not (is_needed or _acts_while_hidden(obj))
 
 
 def hide_in_place(objects: Iterable[Object]) -> None:
-    """Hide objects with writes that are safe in a timer: none links, creates or removes one."""
+    """Hide objects with writes that are safe in any mode: none links, creates or removes one."""
     for obj in objects:
         if warm.has_drivers(obj) and not _acts_while_hidden(obj):
             warm.switch(obj, warm.HIDDEN)

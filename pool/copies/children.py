@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 
 import bpy
 from bpy.types import Collection, Object
@@ -11,13 +12,12 @@ from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.datablocks import PART_KEY, has
 from ..blender.hierarchy import ancestry
 from ..blender.scene_scan import SceneScan
-from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.encoding import OFFLINE
 from ..storage import index
-from ..storage.entries import Entry, Status
+from ..storage.entries import Entry
 from . import cache
 
-# On an extra child that was hidden in place: the settings that it had.
+# On an extra child that a timer of release 1.0 hid: the settings that it had.
 _HIDDEN = f"{datablocks.PREFIX}_concealed"
 
 
@@ -93,7 +93,7 @@ def _sort_out(
         for child, parent, entry in extras:
             # What came after the life had ended is no extra child.
             if (
-                not (entry.status is Status.HELD or has(child, _HIDDEN))
+                not (entry.is_just_recycled or has(child, _HIDDEN))
                 or protection.covers(child, entry)
                 or _serves_elsewhere(child, entry, parent, scan)
             ):
@@ -123,24 +123,8 @@ def resolve(entries: list[Entry], scan: SceneScan) -> None:
         for obj in extras:
             left = [item for item in scan.collections(obj) if item not in rigid.collections()]
             cache.relink(obj, left, cache.cache_of(entry.pool))
-    if any(entry.status is Status.HIDDEN for entry in entries):
-        for obj in bpy.data.objects:
-            _unhide(obj)
-
-
-def hide(entries: list[Entry], scan: SceneScan) -> None:
-    """Detach what hangs on held instances, or hide it in place until `resolve` can move it."""
-    to_delete, to_detach = _sort_out(entries, scan)
-    detach(to_detach)
-    # Hiding an object in Edit or Pose Mode strands it there.
-    for obj in [obj for extras in to_delete.values() for obj in extras if obj.mode == "OBJECT"]:
-        was: dict[str, object] = {flag: getattr(obj, flag) for flag in HIDE_FLAGS}
-        if data := obj.animation_data:
-            was |= {"use_nla": data.use_nla, "action_influence": data.action_influence}
-            was["muted"] = {c.data_path: c.mute for c in data.drivers if c.data_path in HIDE_FLAGS}
-        if not has(obj, _HIDDEN):
-            obj[_HIDDEN] = was
-        cache.hide_in_place([obj])
+    for obj in chain(to_detach, *to_delete.values()):
+        _unhide(obj)
 
 
 def _unhide(obj: Object) -> None:

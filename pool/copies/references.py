@@ -41,10 +41,14 @@ def own_data(entry: Entry) -> list[ID]:
 
 
 def _clear(users: Iterable[ID], targets: set[ID]) -> None:
-    # A scan leaves scenes out, as each uses all its objects.
-    for user in [*users, *bpy.data.scenes] if targets else ():
+    for user in users if targets else ():
         if user.library is None:
             references.clear(user, targets)
+
+
+def clear_in_scenes(targets: Iterable[ID]) -> None:
+    """Clear what scenes point at. A scan leaves them out, as each uses all its objects."""
+    _clear(bpy.data.scenes, set(targets))
 
 
 def let_go(deleted: list[Object]) -> None:
@@ -53,6 +57,7 @@ def let_go(deleted: list[Object]) -> None:
     hanging = [child for obj in deleted for child in scan.children(obj) if child not in deleted]
     children.detach(hanging)
     _clear({user for obj in deleted for user in scan.users(obj)}, {*deleted})
+    clear_in_scenes(deleted)
 
 
 def clear_references(entries: list[Entry], scan: SceneScan) -> list[Entry]:

@@ -155,7 +155,7 @@ class Episode:
                     repeatability.name_plainly(obj, key)
             if self._frame is not None and datablocks.exists(scene) and scene.rigidbody_world:
                 # Children are detached where they settled. The instances stay held, for the next.
-                batch.resolve([])
+                batch.pending.resolve([])
                 scene.rigidbody_world.point_cache.frame_end = self._cache_end
                 with context.unobserved():
                     scene.frame_set(self._frame)

@@ -18,7 +18,7 @@ from ..crowds.crowd import Crowd
 from ..errors import PoolError
 from ..geometry import scatter
 from ..geometry.scatter import Places
-from ..lifecycle import batch, delays, endings, handlers, hidden_prefabs, instance, registry
+from ..lifecycle import batch, delays, endings, handlers, hidden_prefabs, instance, registry, undo
 from ..lifecycle.instance import Instance
 from ..lifecycle.registry import PrefabSource as PrefabSource
 from ..prefab import clips
@@ -28,27 +28,20 @@ from ..storage.entries import Status
 from ..storage.origins import Given
 from ..updates.run import Outcome
 
-# What an artist parents to an instance is their work.
-_FOR_ARTISTS = Settings(extra_children="DETACH")
-
 
 @contextmanager
-def undoable(label: str, deleted_children: list[str]) -> Iterator[None]:
-    """An operator's work. Its end moves the instances that timers have hidden to the cache."""
+def undoable(deleted_children: list[str]) -> Iterator[None]:
+    """Run an operator's work, and list the extra children that it deletes."""
     handlers.open_file()
-    ended = batch.ended
     try:
-        trash.deleted_children, batch.in_operator = deleted_children, True
+        trash.deleted_children = deleted_children
         yield
+        # A delay may have hidden instances in another mode.
         with batch.opened():
             pass
-    except PoolError:
-        if batch.ended != ended and not bpy.app.background:
-            # Objects may have moved, and undoing past that without a step would crash.
-            bpy.ops.ed.undo_push(message=label)
-        raise
     finally:
-        trash.deleted_children, batch.in_operator = None, False
+        trash.deleted_children = None
+    undo.note_operator_finished()
 
 
 def make_pools(sources: Iterable[tuple[str, PrefabSource]], key: str = "") -> tuple[str, int]:
@@ -57,7 +50,9 @@ def make_pools(sources: Iterable[tuple[str, PrefabSource]], key: str = "") -> tu
     with ExitStack() as stack:
         for name, source in sources:
             chosen = key or _key_for(name, source)
-            pool = stack.enter_context(registry.get_or_create(chosen, source, _FOR_ARTISTS))
+            pool = stack.enter_context(
+                registry.get_or_create(chosen, source, Settings(extra_children="DETACH"))
+            )
     return pool.key, len(handlers.open_file().pools()) - before
 
 

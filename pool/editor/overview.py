@@ -15,7 +15,6 @@ from ..prefab.encoding import OFFLINE
 from ..prefab.restore_plan import RestorePlan
 from ..settings import Settings, Stats
 from ..storage import index
-from ..storage.entries import Status
 
 KINDS = list(aspects.KINDS)
 EXTENSIONS = importers.EXTENSIONS
@@ -30,15 +29,13 @@ class PoolSummary:
     settings: Settings
     stats: Stats
     in_use: int
-    hidden: int
-    """How many idle instances are only hidden."""
 
 
 def pools() -> dict[str, PoolSummary]:
     """Unlike `Pool.stats`, this looks at no object."""
     found = {}
     for key, p in sorted(index.current().pools().items()):
-        figures = p.stats(), p.in_use, len(p.entries[Status.HIDDEN])
+        figures = p.stats(), p.in_use
         has_prefab = bool(p.record.prefab or p.record.file)
         found[key] = PoolSummary(key, p.record.text, has_prefab, p.settings, *figures)
     return found

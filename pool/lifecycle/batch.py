@@ -1,25 +1,24 @@
 """The work that calls leave for the end of their batch. A plain call is a batch of one."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import bpy
-from bpy.types import ID, Scene
+from bpy.types import ID
 
 from ..blender import context, datablocks, rigid
+from ..blender.scan_watch import WatchedScan
 from ..blender.scene_scan import SceneScan
-from ..copies import cache, children, crowd_cleanup, measuring, plans, references
+from ..copies import cache, crowd_cleanup, measuring, plans, ties
 from ..copies.trash import Trash
 from ..errors import Message, PoolError
 from ..files import loading
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, origins
 from ..storage.entries import IDLE, Entry, PoolState, Status
-from . import budget, destroying
-
-FREE_SCANS = 8
+from . import budget, destroying, undo
 
 _log = logging.getLogger(__name__)
 
@@ -31,14 +30,12 @@ class Batch:
     trash: Trash = field(default_factory=Trash)
     places: dict[Entry, cache.Places] = field(default_factory=dict)
     """The idle instances whose children are resolved, with where a scan found their parts."""
-    scene: Scene | None = None
-    """The scene that the batch last worked in."""
     swept: set[PoolState] = field(default_factory=set)
     """The full pools in which deleted instances were looked for."""
-    reused: int = 0
+    scan: WatchedScan | None = None
+    """The last scan. It outlasts the batch, for as long as Blender's signals say that it holds."""
     scans: int = 0
-    file_size: int = 0
-    """How many objects the file had at the last scan that was not free."""
+    """How many scans were made since the last commit."""
     in_object_mode: bool = False
     is_open: bool = False
     index_is_stale: bool = False
@@ -46,17 +43,55 @@ class Batch:
 
     def forget(self) -> None:
         """Drop the pending work, whose objects an undo or a load is about to free."""
-        self.trash, self.places, self.swept, self.scene = Trash(), {}, set(), None
-        self.reused = self.scans = self.file_size = 0
-        self.in_object_mode = False
+        self.trash, self.places, self.swept = Trash(), {}, set()
+        self.scan, self.scans, self.in_object_mode = None, 0, False
+
+    def current_scan(self, pool: PoolState, blocks: Sequence[ID]) -> WatchedScan:
+        """Return a scan that is right about `blocks` at this moment."""
+        scan = self.scan
+        holds = scan is not None and scan.is_current(blocks)
+        if scan and holds and scan.knows(blocks):
+            return scan
+        scan = self.scan = WatchedScan(pool.record.text)
+        # One question is often all that a step has, but a second is seldom the last.
+        if holds:
+            scan.look_at_all()
+        scan.add(blocks)
+        self.scans += 1
+        return scan
+
+    def resolve(self, idle: list[Entry]) -> None:
+        """Cut `idle` and all that was recycled loose from the scene, and note where they are."""
+        entries = [e for e in dict.fromkeys([*_recycled(), *idle]) if e not in self.places]
+        if not entries:
+            return
+        scan, blocks = self.scan, ties.blocks_of(entries)
+        # Nobody holds an instance that was idle before this batch's scan, so that stays good.
+        if not (scan and self.scans) or any(entry.status is Status.HELD for entry in entries):
+            scan = self.current_scan(entries[0].pool, blocks)
+        elif not scan.knows(blocks):
+            scan = self.scan = WatchedScan(entries[0].pool.record.text)
+            scan.look_at_all()
+        self.places |= ties.cut_loose(entries, scan)
+
+    def next_to_reuse(self, pool: PoolState) -> Entry | None:
+        """Return the cheapest idle instance, or None to make one.
+
+        Where a batch keeps linking or tying, each reuse of a recycled instance needs a scan. After
+        each hundred scans twice as many wait for the next, so that a long batch is not quadratic.
+        """
+        held = pool.entries[Status.HELD]
+        if self.scans < 100 or not held:
+            return pool.next_idle()
+        oldest = next(iter(held.values()))
+        if oldest in self.places or len(held) >= 2 ** (self.scans // 100):
+            return oldest
+        return pool.next_idle(IDLE[1:])
 
 
 pending = Batch()
 moves = 0
-"""Grows whenever objects are linked, unlinked, made or deleted."""
-in_operator = False
-ended = 0
-"""How many batches have ended, by which an operator or timer sees that it needs an undo step."""
+in_operator = True
 
 
 @contextmanager
@@ -68,6 +103,11 @@ def editing(pool: PoolState, action: str) -> Iterator[RestorePlan]:
     with opened(action):
         if pool.plan is None:
             origins.adopt(pool)
+        elif not pool.is_compared:
+            # One scan serves to compare the prefab, and to resolve the next instance to reuse.
+            blocks = ties.blocks_of(filter(None, [pool.next_idle()]))
+            blocks += datablocks.existing(pool.plan.snapshot.objects)
+            plans.plan_of(pool, pending.current_scan(pool, blocks))
         measuring.remeasure(pool)
         yield plans.plan_of(pool)
 
@@ -78,10 +118,9 @@ def opened(action: str | None = None) -> Iterator[None]:
     is_outermost = not pending.is_open
     try:
         pending.is_open = True
-        if is_outermost:
-            pending.scene = context.scene()
         if action:
             require_object_mode(action)
+            undo.note_edit()
         yield
         if is_outermost:
             _end()
@@ -93,7 +132,6 @@ def opened(action: str | None = None) -> Iterator[None]:
 
 
 def _end() -> None:
-    global ended
     try:
         if pending.index_is_stale:
             _store_counters()
@@ -102,18 +140,19 @@ def _end() -> None:
             pending.index_is_stale = False
         try:
             for pool in index.current().changed_pools():
-                if size := pool.settings.max_size:
+                if (size := pool.settings.max_size) and in_object_mode():
                     destroy(destroying.surplus(pool, size - pool.in_use))
         finally:
             commit()
         if index.current().changed:
             keep_budget()
         changed = index.current().changed
-        for pool in [pool for pool in changed if not pool.has_spare_models]:
+        for pool in [
+            pool for pool in changed if not (pool.has_spare_models or pool.entries[Status.HELD])
+        ]:
             del changed[pool]
     finally:
         pending.is_open = pending.in_object_mode = False
-        ended += 1
 
 
 def keep_budget() -> None:
@@ -154,7 +193,8 @@ def require_object_mode(action: str) -> None:
 def hold(entry: Entry) -> None:
     """Make an instance idle, and leave it where it is for now."""
     entry.move(Status.HELD)
-    pending.scene = context.scene()
+    entry.is_just_recycled = True
+    undo.note_change()
     # So that whatever reads the scene next evaluates it, which calls the handler.
     if obj := next(filter(datablocks.exists, entry.objects), None):
         obj.update_tag(refresh={"OBJECT"})
@@ -162,77 +202,48 @@ def hold(entry: Entry) -> None:
 
 def _recycled() -> list[Entry]:
     pools = index.current().changed_pools()
-    return [entry for pool in pools for entry in pool.having(Status.HELD, Status.HIDDEN)]
-
-
-def resolve(idle: list[Entry], scan: SceneScan | None = None) -> None:
-    """Look once at the scene for `idle` and all that was recycled, and cut them loose from it."""
-    entries = [e for e in dict.fromkeys([*_recycled(), *idle]) if e not in pending.places]
-    if not entries:
-        return
-    pending.scans += 1
-    if pending.scans >= FREE_SCANS:
-        pending.file_size = len(bpy.data.objects)
-    scan = scan or SceneScan()
-    scan.add(member for entry in entries for member in _members(entry))
-    places = {entry: _places(entry, scan) for entry in entries}
-    for entry in entries:
-        if places[entry][0] is None and entry.status is not Status.CACHED:
-            entry.lose()
-    entries = [entry for entry in entries if entry.status is not Status.LOST]
-    children.resolve(entries, scan)
-    for entry in references.clear_references(entries, scan):
-        entry.lose(keep_parts=False)
-    entries = [entry for entry in entries if entry.status is not Status.LOST]
-    shown = [entry for entry in entries if entry.status is not Status.CACHED]
-    scenes = scan.scenes_with({c for e in shown for found in places[e] for c in found or ()})
-    cache.withdraw([obj for entry in shown for obj in entry.present()], scenes)
-    worlds = rigid.collections()
-    for entry in entries:
-        pending.places[entry] = [
-            found and [item for item in found if item not in worlds] if worlds else found
-            for found in places[entry]
-        ]
-
-
-def _members(entry: Entry) -> list[ID]:
-    return [*entry.objects, *references.own_data(entry), *entry.leftovers()]
-
-
-def _places(entry: Entry, scan: SceneScan) -> cache.Places:
-    return [(scan.collections(o) or None) if datablocks.exists(o) else None for o in entry.objects]
+    return [entry for pool in pools for entry in pool.having(Status.HELD)]
 
 
 def destroy(entries: list[Entry]) -> None:
     unseen = [e for e in entries if e.status in IDLE and e not in pending.places]
-    if any(e.status in (Status.HELD, Status.HIDDEN) or e.has_leftovers for e in unseen):
-        resolve([entry for entry in unseen if entry.has_leftovers])
+    if any(e.status is Status.HELD or e.has_leftovers for e in unseen):
+        pending.resolve([entry for entry in unseen if entry.has_leftovers])
     destroying.destroy(entries, pending.trash)
 
 
 def commit(park: Collection[PoolState] = ()) -> None:
     """Do all that is pending. The pools in `park` keep no instance warm."""
-    global moves
     if in_object_mode():
-        pending.places = {}
+        pending.places, pending.scans = {}, 0
         reloaded = [pool for pool in index.current().changed_pools() if pool.former_files]
         if reloaded:
             destroying.sweep(*reloaded)
-        resolve([entry for pool in park for entry in pool.having(Status.WARM)])
+        pending.resolve([entry for pool in park for entry in pool.having(Status.WARM)])
         while _clear_away_lost():
-            resolve([])
+            pending.resolve([])
         _move_idle_out(park)
-        # In the interface a timer may be the caller, and moving models would cost an undo step.
         for pool in {*park, *index.current().changed_pools()}:
-            if pool in park or (pool.has_spare_models and (bpy.app.background or in_operator)):
+            if pool in park or pool.has_spare_models:
                 crowd_cleanup.release_spare(pool, pending.trash)
-        moves += bool(pending.places or pending.trash.blocks)
+        if pending.places or pending.trash.blocks:
+            undo.note_change()
         pending.trash.empty()
         rigid.release()
         _free_former_files(reloaded)
+    else:
+        _hide_recycled()
     pending.places, pending.swept = {}, set()
-    pending.reused = pending.scans = pending.file_size = 0
+    pending.scans = 0
     _store_counters()
+
+
+def _hide_recycled() -> None:
+    """Hide what cannot be moved or deleted before the first commit in Object Mode."""
+    unseen = [entry for entry in _recycled() if entry.is_just_recycled]
+    cache.hide_in_place([*pending.trash.objects(), *(o for e in unseen for o in e.present())])
+    for entry in unseen:
+        entry.is_just_recycled = False
 
 
 def _free_former_files(pools: list[PoolState]) -> None:
@@ -255,7 +266,7 @@ def _clear_away_lost() -> bool:
 
 
 def _move_idle_out(park: Collection[PoolState]) -> None:
-    scan = SceneScan()
+    scan = pending.scan or SceneScan()
     for entry, places in pending.places.items():
         if entry.dropped or entry.status not in IDLE:
             continue
@@ -273,35 +284,11 @@ def _store_counters() -> None:
         pool.is_compared = False
 
 
-def hide(entries: list[Entry]) -> None:
-    """Hide held instances in place. It is safe anywhere: nothing is linked, made or deleted."""
-    held = [entry for entry in entries if entry.status is Status.HELD and not entry.dropped]
-    destroying.notice_deleted(held)
-    held = [entry for entry in held if entry.status is Status.HELD]
-    scan = SceneScan(member for entry in held for member in _members(entry))
-    children.hide(held, scan)
-    references.clear_references(held, scan)
-    for entry in held:
-        cache.hide_in_place(entry.present())
-        cache.silence(entry.present(), scan)
-        pending.places.pop(entry, None)
-        entry.move(Status.HIDDEN)
-
-
-def before_evaluation(scene: Scene, *_args: object) -> None:
-    """Something is about to look at `scene` inside a batch, so held instances must not show.
-
-    This is the only place where a handler moves or deletes objects. It does so only inside the
-    user's own call, on its thread and in its scene. Anywhere else, as in a
-    switch of scene, it hides them.
-    """
-    pending.in_object_mode = False
-    if not pending.is_open or context.is_unobserved:
+def before_evaluation(*_args: object) -> None:
+    """Commit before something looks at a scene, so that it does not see what was recycled."""
+    pending.in_object_mode, pending.scan = False, None
+    if context.is_unobserved or context.is_job_thread() or not (pending.is_open or _recycled()):
         return
-    with context.unobserved():
-        if context.on_main_thread() and pending.scene is scene and in_object_mode():
-            commit()
-        else:
-            cache.hide_in_place(pending.trash.objects())
-            hide(_recycled())
-    pending.in_object_mode, pending.scene = False, scene
+    with context.unobserved(), opened():
+        commit()
+    pending.in_object_mode, pending.scan = False, None

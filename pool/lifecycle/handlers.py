@@ -12,7 +12,7 @@ from ..blender import context, rigid, scene_scan
 from ..copies import children
 from ..storage import index
 from ..storage.entries import Status
-from . import batch, delays, destroying, hooks, queue, timers
+from . import batch, delays, destroying, hooks, queue, timers, undo
 
 _resumed: index.Index | None = None
 _last_scene = 0
@@ -48,6 +48,7 @@ def shut_down() -> None:
     if _before_reading in bpy.app.handlers.load_pre:
         delays.store_remaining()
     timers.stop()
+    undo.stop()
     queue.cancel_all()
     hooks.remove_all()
     _before_reading()
@@ -65,8 +66,19 @@ def _after_reading(*_args: object) -> None:
     open_file()
 
 
+def _before_undo(*_args: object) -> None:
+    _before_reading()
+    undo.before_undo()
+
+
+def _after_undo(*_args: object) -> None:
+    undo.after_undo()
+    _after_reading()
+
+
 def _after_loading(*_args: object) -> None:
     index.loads += 1
+    undo.forget()
     queue.cancel_all()
     delays.countdowns.clear()
     _after_reading()
@@ -83,11 +95,11 @@ def _before_frame(scene: Scene, *_args: object) -> None:
     if (
         _is_new(scene)
         and (batch.pending.is_open or delays.frame_deadlines)
-        and context.on_main_thread()
+        and not context.is_job_thread()
     ):
         # In a switch of scene, Blender 4.2 crashes if its graph is built twice without this.
         context.evaluate([scene])
-    batch.before_evaluation(scene)
+    batch.before_evaluation()
     timers.end_frame_delays(scene)
     rigid.has_played |= scene.rigidbody_world is not None
 
@@ -101,7 +113,7 @@ def _after_evaluation(_scene: Scene, graph: Depsgraph) -> None:
 
 
 def _before_saving(*_args: object) -> None:
-    batch.before_evaluation(context.scene())
+    batch.before_evaluation()
     delays.store_remaining()
     _release_deleted_parts()
 
@@ -133,8 +145,10 @@ def _table(**functions: Callable[..., None]) -> Handlers:
 
 
 _ALWAYS = _table(
-    **dict.fromkeys(("load_pre", "undo_pre", "redo_pre"), _before_reading),
-    **dict.fromkeys(("undo_post", "redo_post", "load_post_fail"), _after_reading),
+    **dict.fromkeys(("undo_pre", "redo_pre"), _before_undo),
+    **dict.fromkeys(("undo_post", "redo_post"), _after_undo),
+    load_pre=_before_reading,
+    load_post_fail=_after_reading,
     load_post=_after_loading,
 )
 # Installed only while the file has pools.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from .. import validate
 from ..errors import PoolError
-from . import queue
+from . import queue, timers
 from .instance import Instance
 
 _log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ class Request:
         self._steps = steps
         self._callback = callback
         queue.jobs.append(self)
+        timers.start()
         for function in queue.on_submit:
             function()
 

@@ -2,31 +2,24 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain, islice, repeat
+from itertools import repeat
 
 from bpy.types import ID, Collection, Object
 
 from ..blender import context, datablocks, hierarchy, rigid
-from ..blender.scene_scan import SceneScan
 from ..blender.transform import Placement
 from ..copies import cache, copying, plans, shared_materials
 from ..errors import CannotRestoreError, PoolError
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, origins
-from ..storage.entries import IDLE, Entry, PoolState, Status
+from ..storage.entries import Entry, PoolState, Status
 from ..storage.origins import Given
 from . import batch, destroying, endings, hooks, timers
 from .options import Options
 
 observers: list[Callable[[Entry, Collection, int | None, str | None], None]] = []
 """Called before the hooks of a new life, with its collection, the life it continues and data."""
-
-
-def spawn(
-    pool: PoolState, placements: list[Placement], options: Options, continues: int | None = None
-) -> list[int]:
-    return start_lives(pool, [(placement, options) for placement in placements], continues)
 
 
 def start_lives(
@@ -146,31 +139,6 @@ def _given(placement: Placement, options: Options) -> int:
     )
 
 
-def _next_to_reuse(pool: PoolState) -> Entry | None:
-    """The cheapest idle instance, or None to make one.
-
-    One that was just recycled needs a scan of the file first. Where recycles and spawns take
-    turns, they wait until they are a fiftieth of the file, so that the scans stay linear.
-    """
-    entry, pending = pool.next_idle(), batch.pending
-    if entry is None or entry.status is not Status.HELD or not pending.file_size:
-        return entry
-    for waiting, held in enumerate(reversed(pool.entries[Status.HELD].values()), start=1):
-        if held in pending.places or 50 * waiting * len(held.objects) >= pending.file_size:
-            return held
-    others = (pool.entries[status] for status in IDLE[1:])
-    return next((next(reversed(found.values())) for found in others if found), None)
-
-
-def _resolve(entry: Entry, scan: SceneScan | None = None) -> None:
-    places = batch.pending.places
-    if entry not in places:
-        # Each scan of a batch takes in more, so that few are needed however many it spawns.
-        more = 0 if entry.status is Status.HELD else 1 + 8 * batch.pending.reused
-        idle = chain.from_iterable(reversed(entry.pool.entries[s].values()) for s in IDLE[1:])
-        batch.resolve(list(islice(idle, more)), scan)
-
-
 def take_out(
     pool: PoolState,
     parent: Object | None = None,
@@ -179,13 +147,12 @@ def take_out(
 ) -> tuple[Entry, bool]:
     """A restored instance in the scene, and whether it is a reused one. It is left busy."""
     target = collection or context.scene().collection
-    batch.moves += 1
-    while entry := _next_to_reuse(pool):
+    while entry := batch.pending.next_to_reuse(pool):
         plan = plans.plan_of(pool)
-        _resolve(entry)
+        if entry not in batch.pending.places:
+            batch.pending.resolve([entry])
         if entry.status is Status.LOST:
             continue
-        batch.pending.reused += 1
         try:
             batch.pending.trash.add_leftovers(entry)
             _link_to_scene(entry, plan, parent, target, playback)
@@ -242,8 +209,8 @@ def _link_to_scene(
             raise CannotRestoreError("a part was deleted")
         if collections != [target]:
             cache.relink(obj, collections or (), target)
-    if plan.physical:
-        rigid.join(objects, scene, target)
+    if plan.physical and (bodies := plan.simulated(objects)):
+        rigid.join(bodies, scene, target)
     for position in plan.hidden if datablocks.is_public(target) else ():
         if objects[position].visible_get():
             objects[position].hide_set(True)

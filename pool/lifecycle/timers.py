@@ -1,8 +1,4 @@
-"""Ending lives when their delays run out, from a timer or a frame handler.
-
-A timer or handler that links, unlinks, creates or removes an object makes the next undo crash
-Blender. These only hide in place, and the next call moves the instance.
-"""
+"""Ending lives when their delays run out, and working off the queue, as time passes."""
 
 import logging
 from collections.abc import Iterator
@@ -12,9 +8,11 @@ import bpy
 from bpy.types import Scene
 
 from ..blender import context
+from ..blender.scene_scan import SceneScan
+from ..copies import cache, ties
 from ..errors import PoolError
-from ..storage.entries import Entry
-from . import batch, delays, destroying, endings, hooks
+from ..storage.entries import Entry, Status
+from . import batch, delays, destroying, endings, hooks, queue
 
 _POLL_SECONDS = 0.05
 
@@ -42,58 +40,74 @@ def schedule(entry: Entry, delay: delays.Delay) -> None:
 
 
 def start() -> None:
-    if delays.countdowns and not bpy.app.background and not bpy.app.timers.is_registered(_on_timer):
-        bpy.app.timers.register(_on_timer, first_interval=_POLL_SECONDS)
+    """Run the timer of the interface, if there is work for it."""
+    has_work = delays.countdowns or queue.jobs
+    if has_work and not bpy.app.background and not bpy.app.timers.is_registered(_on_timer):
+        bpy.app.timers.register(_on_timer, first_interval=queue.BUDGET)
+
+
+def push_undo_soon() -> None:
+    pass
 
 
 def stop() -> None:
-    for timer in (_on_timer, _push_undo):
-        if bpy.app.timers.is_registered(timer):
-            bpy.app.timers.unregister(timer)
+    if bpy.app.timers.is_registered(_on_timer):
+        bpy.app.timers.unregister(_on_timer)
 
 
 def _on_timer() -> float | None:
     if not context.is_rendering():
-        end_in_place(delays.advance())
-    return _POLL_SECONDS if delays.countdowns else None
+        with _logged():
+            end(delays.advance())
+        if queue.jobs:
+            queue.work()
+            context.redraw()
+    return queue.BUDGET if queue.jobs else _POLL_SECONDS if delays.countdowns else None
 
 
 def end_frame_delays(scene: Scene) -> None:
-    if not (_paused or context.is_unobserved or context.is_rendering()):
-        delays.end_members(scene)
-        if due := delays.due_by_frame(scene):
-            end_in_place(due)
+    if _paused or context.is_unobserved or context.is_rendering() or context.is_job_thread():
+        return
+    delays.end_members(scene)
+    if due := delays.due_by_frame(scene):
+        with _logged(), batch.opened():
+            try:
+                end(due)
+            finally:
+                # Blender is about to evaluate the frame, which the commit must not do first.
+                batch.before_evaluation()
 
 
-def _must_wait(entry: Entry) -> bool:
-    # Hiding an object in Edit or Pose Mode strands it there, and a hook may want to spawn.
-    return any(obj.mode != "OBJECT" for obj in entry.present()) or (
-        bpy.context.mode != "OBJECT" and hooks.any_for(entry.pool, "on_recycle")
-    )
-
-
-def end_in_place(due: list[Entry]) -> None:
-    destroying.notice_deleted(due)
-    entries, ended = [entry for entry in due if not _must_wait(entry)], batch.ended
+@contextmanager
+def _logged() -> Iterator[None]:
     try:
-        endings.end_lives(entries)
+        yield
     except PoolError:
         # There is no caller to tell, and an exception would stop the timer.
         _log.exception("A hook failed when a delay ended")
-    finally:
-        with context.unobserved():
-            batch.hide(entries)
-    if entries and not bpy.app.background:
-        if batch.ended != ended:
-            push_undo_soon()
+
+
+def end(due: list[Entry]) -> None:
+    """Recycle the instances whose delays have run out, but for those that must wait."""
+    destroying.notice_deleted(due)
+    if entries := _free_to_end([entry for entry in due if entry.status is Status.LIVE]):
+        with batch.opened():
+            endings.end_lives(entries)
         context.redraw()
 
 
-def push_undo_soon() -> None:
-    """Objects were moved outside an operator, which is safe only with an undo step of its own."""
-    if not bpy.app.background and not bpy.app.timers.is_registered(_push_undo):
-        bpy.app.timers.register(_push_undo)
-
-
-def _push_undo() -> None:
-    bpy.ops.ed.undo_push(message="Prefab Pool")
+def _free_to_end(due: list[Entry]) -> list[Entry]:
+    if due and context.is_dragging():
+        due = [entry for entry in due if not any(obj.select_get() for obj in entry.present())]
+    if not due or batch.in_object_mode():
+        return due
+    # In other modes objects can only be hidden, which must then be as good as a recycle.
+    scan = SceneScan(ties.blocks_of(due))
+    return [
+        entry
+        for entry in due
+        # A hook may want to spawn.
+        if not hooks.any_for(entry.pool, "on_recycle")
+        and ties.is_loose(entry, scan)
+        and all(cache.can_hide(obj, scan) for obj in entry.present())
+    ]

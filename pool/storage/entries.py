@@ -28,9 +28,7 @@ class Status(IntEnum):
     WARM = 2
     """Idle, in the scene, hidden by its drivers."""
     HELD = 3
-    """Idle, and untouched until the batch ends or something looks at the scene."""
-    HIDDEN = 4
-    """Idle, hidden in place where moving it was unsafe, until a call can move it."""
+    """Idle, and in its place until the next commit in Object Mode."""
     BUSY = 5
     """Between two others, as while hooks run."""
     BAKED = 6
@@ -41,16 +39,17 @@ class Status(IntEnum):
 
 
 # In the order of what reuse costs.
-IDLE = (Status.HELD, Status.WARM, Status.HIDDEN, Status.CACHED)
+IDLE = (Status.HELD, Status.WARM, Status.CACHED)
+# What release 1.0 stored for an instance that a timer had hidden.
+_HIDDEN = 4
 
 # Besides these, any status can become BUSY.
 _TRANSITIONS = {
-    Status.BUSY: set(Status) - {Status.HIDDEN, Status.LOST},
+    Status.BUSY: set(Status) - {Status.LOST},
     Status.MODEL: {Status.CACHED},
     Status.LIVE: {Status.HELD},
     Status.BAKED: {Status.HELD},
-    Status.HELD: {Status.HIDDEN, Status.WARM, Status.CACHED},
-    Status.HIDDEN: {Status.WARM, Status.CACHED},
+    Status.HELD: {Status.WARM, Status.CACHED},
     Status.WARM: {Status.CACHED},
     Status.CACHED: set(),
 }
@@ -78,6 +77,8 @@ class Entry:
     given: int = 0
     let_go: tuple[Object, ...] = ()
     """The deleted parts that nothing points at any more."""
+    is_just_recycled: bool = False
+    """Whether what hangs on it came during its life, and so counts as extra children."""
     to_destroy: bool = False
     is_released: bool = False
     """Whether the parts that are still in a scene stay there, as the user's, when it goes."""
@@ -148,7 +149,8 @@ class Entry:
 
     def lose(self, *, keep_parts: bool = True) -> None:
         """Leave it to the next commit to destroy. This writes nothing to the file."""
-        self.is_released = keep_parts and self.status in (Status.LIVE, Status.BAKED, Status.HELD)
+        was_seen = self.status in (Status.LIVE, Status.BAKED) or self.is_just_recycled
+        self.is_released = keep_parts and was_seen
         self.pool.delayed.discard(self.life)
         self.pool.unlist(self)
         self.status = Status.LOST
@@ -160,7 +162,7 @@ class Entry:
         if not (status is Status.BUSY and self.status in (Status.HELD, Status.BUSY)):
             self.row.status = [int(status), life]
         self.pool.unlist(self)
-        self.status, self.life = status, life
+        self.status, self.life, self.is_just_recycled = status, life, False
         self.pool.enlist(self)
 
 
@@ -192,6 +194,8 @@ class PoolState:
         """The plan that the models of its crowds were last restored to."""
         self.has_spare_models = False
         """Whether the next commit should look for models that no member needs."""
+        self.spare_in: set[str] = set()
+        """The keys of the crowds in which to look."""
         for crowd in record.crowds():
             crowd.check_fields()
             list(map(Fields.check_fields, crowd.models()))
@@ -208,15 +212,13 @@ class PoolState:
         stored, objects, users = row.status, row.objects, row.users
         if (
             len(stored) != 2
-            or stored[0] not in _TRANSITIONS
+            or stored[0] not in (*_TRANSITIONS, _HIDDEN)
             or (stored[0] == Status.LIVE and stored[1] < 1)
             or not 0 < len(objects) == len(users) - len(row.data)
         ):
             raise row.damaged(Message('"{}" is missing or wrong', number))
-        status = Status(stored[0])
-        if status in (Status.HELD, Status.BUSY):
-            # An undo step, an autosave or Ctrl+C caught it in the middle of a call.
-            status = Status.HIDDEN
+        # A busy one was caught in the middle of a call by an undo step, an autosave or Ctrl+C.
+        status = Status.HELD if stored[0] in (Status.BUSY, _HIDDEN) else Status(stored[0])
         life = stored[1] if status is Status.LIVE else 0
         if life and (delay := row.delay) and (delay.seconds, delay.frame, delay.scene):
             self.delayed.add(life)
@@ -249,7 +251,8 @@ class PoolState:
     def having(self, *statuses: Status) -> list[Entry]:
         return [entry for status in statuses for entry in self.entries[status].values()]
 
-    def note_spare_models(self) -> None:
+    def note_spare_models(self, *keys: str) -> None:
+        self.spare_in.update(keys or (crowd.key for crowd in self.record.crowds()))
         self.has_spare_models, self.changed[self] = True, None
 
     def sort_idle(self) -> None:
@@ -258,9 +261,9 @@ class PoolState:
             for number in sorted(entries, reverse=True):
                 entries.move_to_end(number)
 
-    def next_idle(self) -> Entry | None:
+    def next_idle(self, statuses: Sequence[Status] = IDLE) -> Entry | None:
         """The idle instance that is cheapest to reuse."""
-        for status in IDLE:
+        for status in statuses:
             if entries := self.entries[status]:
                 return next(reversed(entries.values()))
         return None

@@ -44,7 +44,6 @@ def update(pool: PoolState) -> Outcome:
             return Outcome(0, [])
         bases = {key: origins.read(pool, key) for key in {entry.origin for entry in behind}}
         rigid.note_changed(obj for entry in behind for obj in entry.present())
-        batch.moves += 1
         work = _Update(pool, plan)
         fresh_copies = list(copying.create(pool, plan, len(behind)))
         pool.counters["created"] -= len(fresh_copies)
@@ -135,7 +134,8 @@ class _Update:
         for obj in added:
             for collection in () if obj in hidden else homes:
                 collection.objects.link(obj)
-        if bodies := [obj for obj in added if obj.rigid_body or obj.rigid_body_constraint]:
+        parts = [changes.blocks[key] for key in self._new.object_keys]
+        if bodies := [obj for obj in self._plan.simulated(parts) if obj in added]:
             rigid.join(bodies, scene, homes[0])
         for position, key in enumerate(self._new.object_keys):
             is_hidden, part = position in self._new.hidden, changes.blocks[key]

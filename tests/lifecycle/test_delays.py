@@ -50,9 +50,9 @@ def test_earlier_delay_wins(ship, delays):
     assert not shot.alive
 
 
-def test_frame_delay_hides_in_place_until_parked(ship, route):
+def test_frame_delay_recycles_as_a_call_does(ship, route):
     key(bpy.data.objects["Fin"], "hide_viewport", (1, False))
-    pool = route.pool(ship)
+    pool = route.pool(ship, extra_children="DELETE")
     shot = pool.spawn(frames=3)
     form, objects = shape(shot), [*shot.objects, add("Sticker", parent=shot.root)]
     bpy.context.scene.frame_set(3)
@@ -60,15 +60,15 @@ def test_frame_delay_hides_in_place_until_parked(ship, route):
     bpy.context.scene.frame_set(4)
     assert counts(pool) == (0, 1)
     assert visible().isdisjoint(objects)
-    assert set(objects) <= set(bpy.context.scene.objects)
+    assert route.warm or set(objects).isdisjoint(bpy.context.scene.objects)
     pp.park()
     assert set(objects).isdisjoint(bpy.context.scene.objects)
     assert_same(shape(pool.spawn()), form)
     assert pool.stats.created == 1
 
 
-def test_instance_hidden_in_place_is_reused(ship, route):
-    pool = route.pool(ship)
+def test_instance_that_a_frame_ended_is_reused(ship, route):
+    pool = route.pool(ship, extra_children="DELETE")
     shot = pool.spawn(frames=1)
     objects = shot.objects
     add("Sticker", parent=shot.root)

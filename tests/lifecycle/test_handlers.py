@@ -20,8 +20,7 @@ def test_frame_change_commits_the_batch_and_ends_delays_before_the_users_handler
         other.recycle()
         bpy.context.scene.frame_set(3)
         bpy.app.handlers.frame_change_pre.remove(users_handler)
-    # The recycled one has left the scene, and the delayed one is only hidden.
-    assert seen == [((0, 2), 6, False)]
+    assert seen == [((0, 2), 3, False)]
 
 
 def test_saving_commits_the_batch_stores_delays_and_drops_deleted_parts(ship, tmp_path):
@@ -70,14 +69,14 @@ def test_undo_that_no_handler_saw_is_noticed():
     """)
 
 
-def test_switch_of_scene_inside_a_batch_only_hides(ship):
+def test_switch_of_scene_inside_a_batch_commits_it(ship):
     pool, home = pp.get_pool("ship", ship), bpy.context.scene
     shot = pool.spawn()
     root = shot.root
     with pp.batch():
         shot.recycle()
         bpy.context.window.scene = bpy.data.scenes.new("Other")
-        assert (root.name in home.objects, root.hide_render) == (True, True)
+        assert root.name not in home.objects
     assert len(home.objects) == 3
 
 

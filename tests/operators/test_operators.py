@@ -198,7 +198,7 @@ def test_every_operator_and_property_has_a_tooltip(addon):
         )
         if is_operator:
             assert described.description
-            assert "UNDO" in cls.bl_options
+            assert "UNDO" in cls.bl_options or "INTERNAL" in cls.bl_options
         for prop in described.properties:
             if prop.is_runtime:
                 assert prop.description, prop

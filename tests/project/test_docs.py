@@ -90,7 +90,7 @@ def test_reference_names_all_that_is_public(addon):
     members = [name for cls in (pp.Pool, pp.Instance, pp.Crowd, pp.Take) for name in vars(cls)]
     arguments = [name for f in (pp.Pool.spawn, pp.Take.spawn, pp.get_pool) for name in names_of(f)]
     public = {name for name in (*pp.__all__, *members, *arguments, *dir(addon)) if name[0] != "_"}
-    assert public - set(re.findall(r"\w+", PAGES["api.md"][1])) == {"self", "work_queue"}
+    assert public - set(re.findall(r"\w+", PAGES["api.md"][1])) == {"self", "show_queue"}
 
 
 def names_of(function):
