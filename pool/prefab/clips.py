@@ -6,12 +6,14 @@ A clip plays through NLA strips, so it costs no keys and leaves the shared actio
 import math
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from bpy.types import ID, Action
 
+from .. import validate
 from ..errors import PoolError
+from ..geometry.rows import Floats, Ints
 from . import rna
 from .aspects import animation
 from .aspects.animation import Animated
@@ -21,9 +23,11 @@ from .restore_plan import RestorePlan
 
 # The name of a clip, an action, or None for what the prefab plays.
 ClipKey = str | Action | None
-FAR = 400_000
+Age = TypeVar("Age", float, Floats)
+
+FAR = validate.MAX_FRAME + 1
 """A frame that no shot reaches."""
-# Loops start here and not earlier, because a strip counts its time from its start in 32 bits.
+# Loops start no earlier than they must, because a strip counts its time from its start in 32 bits.
 _LOOP_START = -1000
 
 
@@ -49,6 +53,8 @@ class Playback(NamedTuple):
 class Clip:
     values: dict[int, tuple[Animated, float]]
     """For each animated member: what it plays, and the frame at which that begins."""
+    lead: float
+    """The part of a frame before its first key, which a loop leaves out."""
     duration: float
     is_endless: bool
     """Whether it goes on past its keys, as cycles and noise do."""
@@ -59,7 +65,16 @@ class Clip:
     @property
     def length(self) -> int:
         """The frames of one turn of a loop."""
-        return max(round(self.duration), 1)
+        return max(round(self.duration - self.lead), 1)
+
+    @property
+    def pace(self) -> float:
+        """How fast a loop plays, so that a turn from key to key takes whole frames."""
+        return (self.duration - self.lead) / self.length or 1.0
+
+    def time(self, age: Age, mode: Mode) -> Age:
+        """Return how far the clip has played at that age. For a loop, give an age in one turn."""
+        return age * self.pace + self.lead if mode is Mode.LOOP else age
 
     @property
     def last(self) -> int:
@@ -69,6 +84,11 @@ class Clip:
     def period(self, mode: Mode) -> int:
         return self.length if mode is Mode.LOOP else self.last + 2
 
+    def early_start(self, starts: Ints, mode: Mode) -> Ints:
+        """Return, for loops that start on those frames, few starts that play the same."""
+        period = self.period(mode)
+        return starts % period - (starts < _LOOP_START) * (2 * FAR // period * period)
+
     def played(self, position: int, start: int, mode: Mode) -> Animated:
         value, first = self.values[position]
         ages, frames = (0, self.last), (start, start + self.last)
@@ -77,12 +97,17 @@ class Clip:
             turns = max(math.ceil((start - _LOOP_START) / period), 0)
             # Blender repeats a strip's action up to the strip's end, whatever its Repeat says.
             ages, frames = (-pad, period - pad), (start - pad - turns * period, FAR + period)
-        times = [first + age for age in ages]
+        times = [first + self.time(float(age), mode) for age in ages]
 
         def cut(strip: rna.Tree) -> rna.Tree:
             numbers = np.array([*(action_frame(strip, t) for t in times), *frames], np.float32)
             names = "action_frame_start", "action_frame_end", "frame_start_raw", "frame_end_raw"
-            return strip | dict(zip(names, numbers.tolist(), strict=True))
+            fields = dict(zip(names, numbers.tolist(), strict=True))
+            if mode is Mode.LOOP and self.pace != 1:
+                # Rounded down, so that the first frame of a turn is never the end of the last.
+                scale = np.float32(self.length / float(numbers[1] - numbers[0]))
+                fields["scale"] = float(np.nextafter(scale, np.float32(0)))
+            return strip | fields
 
         playing = animation.playing(value)
         tracks = [
@@ -122,6 +147,7 @@ def _build(plan: RestorePlan, key: ClipKey) -> Clip:
     first = min((math.floor(a.curve_frame_range[0]) for a, _ in chosen.values()), default=0)
     values: dict[int, tuple[Animated, float]] = {}
     durations: dict[int, float] = {}
+    leads: dict[int, float] = {}
     complex_nla, is_endless = None, False
     for position, block, value in animated_blocks(plan):
         actions = {s["action"] for track in animation.playing(value) for s in track["strips"]}
@@ -138,13 +164,17 @@ def _build(plan: RestorePlan, key: ClipKey) -> Clip:
             complex_nla = block
             continue
         for (strip,) in (track["strips"] for track in animation.playing(value)):
-            keys = strip["action"].curve_frame_range[1] - action_frame(strip, begin)
-            durations[position] = max(keys * strip["scale"], durations.get(position, 0))
-            is_endless |= strip["frame_end_raw"] > FAR
-    duration = max((d for p, d in durations.items() if p in chosen or not chosen), default=0)
+            zero = action_frame(strip, begin)
+            lead, end = ((key - zero) * strip["scale"] for key in strip["action"].curve_frame_range)
+            leads[position] = min(lead, leads.get(position, lead))
+            durations[position] = max(end, durations.get(position, 0))
+            is_endless |= strip["frame_end_raw"] >= validate.MAX_FRAME
+    timed = [position for position in durations if position in chosen or not chosen]
+    lead = min((leads[position] for position in timed), default=0)
+    duration = max((durations[position] for position in timed), default=0)
     root = animation.curves(values[0][0]) if 0 in values else ()
     moves_root = not {curve.data_path for curve in root}.isdisjoint(TRANSFORM_FIELDS.split())
-    return Clip(values, duration, is_endless, complex_nla, moves_root)
+    return Clip(values, lead if 0 < lead < 1 else 0, duration, is_endless, complex_nla, moves_root)
 
 
 def require_plain(clip: Clip) -> None:

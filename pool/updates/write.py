@@ -8,14 +8,14 @@ from bpy.types import ID, Object
 
 from ..blender import compat
 from ..errors import CannotRestoreError
-from ..prefab.aspects.base import Builtin
+from ..prefab.aspects.base import Builtin, Timed
 from ..prefab.rna import Tree
 
 Wanted = list[tuple[Builtin, Any]]
 
 
 def write(member: Any, wanted: Wanted, template: ID) -> bool:
-    """Write what can be written, and say whether that was all. `donor` has the missing items."""
+    """Write what can be written, and say whether that was all. `template` has the missing items."""
     for aspect, value in wanted:
         # Twice, because one setting can reset or limit another.
         for _attempt in range(2):
@@ -25,17 +25,21 @@ def write(member: Any, wanted: Wanted, template: ID) -> bool:
                 if value is not None and aspect.name in _FITTERS:
                     _FITTERS[aspect.name](member, value, template)
                 aspect.restore(member, value)
+    for aspect, value in wanted:
+        # The prefab's values were written over those that are animated.
+        if isinstance(aspect, Timed) and value:
+            aspect.restart(member, value)
     return all(aspect.matches(member, value) for aspect, value in wanted)
 
 
-def _clear_and_list_missing(items: Any, trees: list[Tree], donors: Any) -> list[Any]:
-    """Remove the items that are not wanted, and return the donor's for those that are missing."""
+def _clear_and_list_missing(items: Any, trees: list[Tree], offers: Any) -> list[Any]:
+    """Remove the items that are not wanted, and return the template's for the missing ones."""
     wanted = [(tree["name"], tree["rna_type"]) for tree in trees]
 
     def by_key(stack: Iterable[Any]) -> dict[tuple[str, str], Any]:
         return {(item.name, item.bl_rna.identifier): item for item in stack}
 
-    own, offered = by_key(items), by_key(donors)
+    own, offered = by_key(items), by_key(offers)
     missing = [offered.get(key) for key in wanted if key not in own]
     # A new particle system would come with settings of its own, and without its groomed hair.
     if any(item is None or item.type == "PARTICLE_SYSTEM" for item in missing):

@@ -33,6 +33,7 @@ STRIP = rna.Schema(
     "use_animated_time_cyclic influence strip_time action_frame_start action_frame_end scale "
     "repeat frame_start_raw frame_end_raw blend_in blend_out fcurves modifiers strips".split(),
 )
+_ENDS = "frame_start_raw", "frame_end_raw"
 _DEFAULTS = rna.blank(
     _SETTINGS,
     use_nla=True,
@@ -86,14 +87,14 @@ class Animation(Timed[Animated | None]):
             compat.assign_action(data, *(value["action"] or (None, 0))[:2])
         rna.restore(data, value["settings"], _SETTINGS)
         _restore_tracks(data.nla_tracks, value["tracks"])
+        self.restart(obj, value)
 
     def first_frames(self, value: Animated | None) -> Iterable[float]:
         return [_first_frame(track, strip) for track in playing(value) for strip in track["strips"]]
 
     def shifted(self, value: Animated | None, frames: float) -> Animated | None:
         def later(strip: rna.Tree) -> rna.Tree:
-            ends = ("frame_start_raw", "frame_end_raw")
-            return strip | {end: float(np.float32(strip[end] + frames)) for end in ends}
+            return strip | {end: float(np.float32(strip[end] + frames)) for end in _ENDS}
 
         return value and value | {
             "tracks": [t | {"strips": list(map(later, t["strips"]))} for t in value["tracks"]]
@@ -138,6 +139,9 @@ def _restore_tracks(tracks: NlaTracks, trees: list[rna.Tree]) -> None:
         raise CannotRestoreError("NLA strips were added or removed")
     for track, tree in zip(tracks, trees, strict=True):
         rna.restore(track, tree, _TRACK)
+        # Not by assignment, after which Blender evaluates much of the scene again.
+        for end in _ENDS:
+            track.strips.foreach_set(end, [strip[end] for strip in tree["strips"]])
         for strip, wanted in zip(track.strips, tree["strips"], strict=True):
             rna.restore(strip, wanted, STRIP)
 
@@ -199,7 +203,7 @@ def _track_for(
     if any(c.modifiers or c.extrapolation != "CONSTANT" for c in compat.fcurves(action, handle)):
         # Cycles, noise and extrapolation go on beyond the keys. An earlier start would cost
         # precision, because a strip counts its time from there in 32 bits.
-        start, end = min(start, 0) - 1.0, float(validate.MAX_FRAME // 2)
+        start, end = min(start, 0) - 1.0, float(2 * validate.MAX_FRAME)
     strip = rna.blank(
         STRIP,
         name=TRACK_NAME,
