@@ -11,7 +11,7 @@ from ..pool.emitters import baking
 from ..pool.errors import Message, PoolError
 from .base import KeyedOperator, PoolOperator, progress, select_only
 from .emitter_properties import emitter_of, emitters_in, settings_of
-from .takes import BakeOperator, baked_render_warnings
+from .takes import BakeOperator, TakeOperator, baked_render_warnings
 
 
 def _active(context: Context) -> Object:
@@ -57,7 +57,7 @@ class PREFAB_POOL_OT_bake(BakeOperator):
         return self.baked(outcome.require(), outcome.warnings)
 
 
-class PREFAB_POOL_OT_bake_all(PoolOperator):
+class PREFAB_POOL_OT_bake_all(TakeOperator):
     bl_idname = "prefab_pool.bake_all"
     bl_label = "Bake All Emitters"
     bl_description = "Bake every emitter of the scene. One that is refused keeps its last bake"

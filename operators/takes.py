@@ -1,5 +1,6 @@
 """Baking takes and freeing them, and importing tables."""
 
+import warnings
 from collections.abc import Iterable
 
 from bpy.props import BoolProperty, StringProperty
@@ -8,7 +9,7 @@ from bpy.types import Context, Event
 from .. import Take, all_takes
 from ..pool.editor import overview
 from ..pool.emitters import baking
-from ..pool.errors import Message, PoolError
+from ..pool.errors import KeptEditsWarning, Message, PoolError
 from ..pool.timeline import takes
 from ..pool.timeline.tables import importing
 from .base import KeyedOperator, PoolOperator, Result, progress, render_warnings
@@ -20,7 +21,22 @@ def baked_render_warnings() -> list[str]:
     return render_warnings(pool.key for pool in pools if pool.stats.baked or pool.stats.models)
 
 
-class BakeOperator(PoolOperator):
+class TakeOperator(PoolOperator):
+    """Reports where the user's edits to baked objects are kept."""
+
+    def execute(self, context: Context) -> Result:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", KeptEditsWarning)
+            result = super().execute(context)
+        for each in caught:
+            if isinstance(each.message, KeptEditsWarning):
+                self.tell("WARNING", each.message.message)
+            else:
+                warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+        return result
+
+
+class BakeOperator(TakeOperator):
     bl_options = {"UNDO"}
 
     crowd: BoolProperty(
@@ -84,7 +100,7 @@ class PREFAB_POOL_OT_import_trajectories(BakeOperator, KeyedOperator):
         return self.baked(take)
 
 
-class PREFAB_POOL_OT_free_bake(PoolOperator):
+class PREFAB_POOL_OT_free_bake(TakeOperator):
     bl_idname = "prefab_pool.free_bake"
     bl_label = "Free Emitter Bake"
     bl_description = "Return the baked instances to their pools"

@@ -47,3 +47,11 @@ class DamagedError(PoolError):
 
 class NewerFormatError(PoolError):
     """Stored data comes from a later release."""
+
+
+class KeptEditsWarning(UserWarning):
+    """A bake has dropped something that the user edited, and says where that is kept."""
+
+    def __init__(self, template: str, *values: object) -> None:
+        self.message = Message(template, *values)
+        super().__init__(self.message)

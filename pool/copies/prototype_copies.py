@@ -42,7 +42,7 @@ def give(parts: list[Object]) -> tuple[list[Object], list[ID]]:
 
 def take_back(parts: list[Object]) -> None:
     for obj in parts:
-        _point(obj, lambda block: _original(block) or block)
+        _point(obj, original_or_itself)
 
 
 def held_by(blocks: Iterable[ID | None]) -> list[Object]:
@@ -55,8 +55,10 @@ def _is_stand_in(block: ID) -> bool:
     return _ORIGINAL in datablocks.get(block, PART_KEY, ())
 
 
-def _original(block: Any) -> ID | None:
-    return block[PART_KEY][_ORIGINAL] if block and _is_stand_in(block) else None
+def original_or_itself(block: Any) -> Any:
+    """Return the prototype that a copy stands for. Anything else is returned as it is."""
+    is_copy = isinstance(block, ID) and _is_stand_in(block)
+    return (is_copy and block[PART_KEY][_ORIGINAL]) or block
 
 
 class _Maker:

@@ -30,6 +30,9 @@ class Given(IntFlag):
     PASS_INDEX = 16
     RELATIVE = 32
     """The rotation and the scale were given on top of the prefab's, as the Spawn button does."""
+    BAKED = 1024
+    """A bake has stored what its lives give. That of an earlier release has not."""
+    BAKED_TEXT = 2048
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,7 @@ def number_of(pool: PoolState, plan: RestorePlan) -> int:
 
 
 def drop_unused(pool: PoolState) -> None:
-    used = {entry.origin for entry in pool.lives.values()}
+    used = {entry.origin for entry in (*pool.lives.values(), *pool.having(Status.BAKED))}
     pool.record.keep_origins(used | {pool.origin[1]} if pool.origin else used)
 
 
@@ -148,7 +151,8 @@ def read(pool: PoolState, number: int) -> Baseline:
 
 def adopt(pool: PoolState) -> None:
     """Give live instances from an earlier release the pool's snapshot, before that changes."""
-    record, entries = pool.record, [e for e in pool.having(Status.LIVE) if not e.origin]
+    record = pool.record
+    entries = [entry for entry in pool.having(Status.LIVE, Status.BAKED) if not entry.origin]
     if not entries:
         return
     # Generate is how a damaged snapshot is mended, so it must get past this.

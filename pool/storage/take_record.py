@@ -53,8 +53,8 @@ class TakeRecord(Record):
     """Format 1 has each life as JSON."""
 
     @classmethod
-    def new(cls, name: str) -> "TakeRecord":
-        return cls.create(name, key=name, uid=uuid.uuid4().hex, count=0)
+    def new(cls, name: str, uid: str = "") -> "TakeRecord":
+        return cls.create(name, key=name, uid=uid or uuid.uuid4().hex, count=0)
 
     @classmethod
     def by_name(cls) -> dict[str, "TakeRecord"]:

@@ -1,12 +1,14 @@
 """Baking a take in either way, and freeing its bake."""
 
+import uuid
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import bpy
 from bpy.types import Collection, Scene
 
 from ..blender import context, datablocks
-from ..copies import cache, measuring, plans
+from ..copies import cache, plans
 from ..errors import Message
 from ..lifecycle import batch
 from ..prefab import clips
@@ -16,12 +18,14 @@ from ..storage.entries import PoolState, Status
 from ..storage.lives import Lives
 from ..storage.pool_record import Need
 from ..storage.take_record import EMITTER_KEY, TakeRecord
-from . import crowd_bake, keyframes, object_bake, recording
+from . import crowd_bake, edits, object_bake, object_plan, players, recording
+from .change import Change
+from .clock import Clock
 from .object_bake import Progress as Progress
 
 
 def is_baked(uid: str) -> bool:
-    return bool(object_bake.entries_of(uid)) or any(c.object for _, c in crowd_bake.crowds_of(uid))
+    return bool(players.of_take(uid)) or any(c.object for _, c in crowd_bake.crowds_of(uid))
 
 
 def scene_of(record: TakeRecord | None) -> Scene:
@@ -35,8 +39,6 @@ def cautions(scene: Scene) -> Iterator[str]:
     render = scene.render
     if scene != context.scene():
         yield Message('The take plays in the scene "{}". Free its bake to move it.', scene.name)
-    if render.frame_map_old != render.frame_map_new:
-        yield "Time Stretching is on, so lives play on stretched frames and not on those recorded."
     is_off_centre = render.motion_blur_position != "CENTER" and render.motion_blur_shutter >= 0.5
     if render.use_motion_blur and (is_off_centre or render.motion_blur_shutter >= 1):
         yield (
@@ -60,37 +62,45 @@ def bake(
     `store` writes what belongs to this bake into the take's record, once it has succeeded.
     `renumbered` leads from the lives of the last bake to `lives`, if their numbers have changed.
     """
-    uid, scene, by_pool = record.uid if record else "", scene_of(record), _plans(lives)
+    uid, scene = record.uid if record else uuid.uuid4().hex, scene_of(record)
+    Clock.of(scene).require_room(lives)
+    by_pool = _plans(lives)
     crowds = crowd_bake.plan_crowds(lives, by_pool) if crowd else []
-    lanes = [] if crowd else object_bake.plan_lanes(uid, lives, by_pool, renumbered)
-    try:
+    lanes = [] if crowd else object_plan.plan_lanes(uid, lives, by_pool, renumbered)
+    change = Change()
+    change.undo_with(_forget_bakes)
+    keeper = edits.Keeper(change)
+
+    def finish(collection: Collection) -> None:
+        stored = TakeRecord.named(name) or TakeRecord.new(name, uid)
+        stored.collection = collection
+        store(stored)
+        stored.baked_count = len(lives)
+
+    def prepare() -> None:
         for pool in by_pool:
             keys = {style.clip for style in lives.styles if style.pool == pool.key}
             plans.plan_for_clips(pool, keys, Need.WHILE_BAKED)
-        object_bake.prewarm(uid, lanes)
-    except BaseException:
-        _forget_bakes()
-        raise
-    record = record or TakeRecord.new(name)
-    try:
-        uid, collection = record.uid, _collection(name, record, scene)
-        keyframes.release(uid)
-        crowd_bake.free(
-            [(p, c) for p, c in crowd_bake.crowds_of(uid) if not crowd or p not in by_pool]
-        )
+        collection = _collection(name, record, scene, change)
+        kept = {lane.entry for lane in lanes}
+        object_bake.free([e for e in players.of_take(uid) if e not in kept], change, keeper)
+        spare = [(p, c) for p, c in crowd_bake.crowds_of(uid) if not crowd or p not in by_pool]
+        change.finish_with(partial(crowd_bake.free, spare))
         if crowd:
-            object_bake.free(object_bake.entries_of(uid))
+            change.finish_with(partial(object_bake.release, uid))
             for done, planned in enumerate(crowds):
-                crowd_bake.bake(uid, name, planned, collection, recording.fps_of(scene))
-                progress((done + 1) / len(crowds))
+                fps = recording.fps_of(scene)
+                change.finish_with(partial(crowd_bake.bake, uid, name, planned, collection, fps))
+                progress(done / len(crowds))
         else:
-            object_bake.bake(uid, lives, lanes, scene, collection, progress)
-    except BaseException:
-        unbake(uid, record)
-        raise
-    store(record)
-    record.baked_count = len(lives)
-    _forget_bakes()
+            bake = object_bake.ObjectBake(uid, scene, change, keeper)
+            bake.prepare(lives, lanes, collection, progress)
+        progress(1)
+        change.finish_with(partial(finish, collection))
+        change.finish_with(_forget_bakes)
+
+    change.run(prepare)
+    keeper.warn()
     return len(lanes) + sum(len(planned.cast.keys) for planned in crowds)
 
 
@@ -101,43 +111,61 @@ def _plans(lives: Lives) -> dict[PoolState, RestorePlan]:
         pool = index.current().require(key)
         if pool not in by_pool:
             plans.require_prefab(pool)
-            measuring.remeasure(pool)
-            by_pool[pool] = plans.plan_with_clocks(pool)
+            with batch.editing(pool, "bake"):
+                by_pool[pool] = plans.plan_with_clocks(pool)
         plan = by_pool[pool]
         has_text = plan.snapshot.kind != "NORMAL" and any(
             o and o.type == "FONT" for o in plan.objects
         )
         if text is not None and not has_text:
             message = "it has no text of its own. Give it a text object, and generate it as UI."
-            raise object_bake.cannot_bake(pool, Message(message))
+            raise object_plan.cannot_bake(pool, Message(message))
         if member := clips.of(plan, clip).complex_nla:
             message = 'the NLA of "{}" is too intricate to restart. Bake it to one action.'
-            raise object_bake.cannot_bake(pool, Message(message, member.name))
+            raise object_plan.cannot_bake(pool, Message(message, member.name))
     return by_pool
 
 
-def _collection(name: str, record: TakeRecord, scene: Scene) -> Collection:
-    collection = record.collection = record.collection or bpy.data.collections.new(name)
-    if collection not in scene.collection.children_recursive:
+def _collection(name: str, record: TakeRecord | None, scene: Scene, change: Change) -> Collection:
+    collection = record.collection if record else None
+    if collection is None:
+        collection = bpy.data.collections.new(name)
+        change.undo_with(partial(_remove_if_empty, collection))
+        scene.collection.children.link(collection)
+    elif collection not in scene.collection.children_recursive:
         scene.collection.children.link(collection)
     return collection
 
 
 def unbake(uid: str | None, record: TakeRecord | None = None) -> None:
-    keyframes.release(uid)
-    object_bake.free(object_bake.entries_of(uid))
-    crowd_bake.free(crowd_bake.crowds_of(uid))
-    _forget_bakes()
-    if record and (collection := record.collection):
-        # Only what the user has put there should keep the collection, and no warm instance.
-        scene = context.scene_with(collection)
-        collection.pop(EMITTER_KEY, None)
-        batch.commit()
-        for obj in list(collection.objects):
-            if (entry := index.current().owner(obj)) and entry.status is Status.WARM:
-                cache.relink(obj, [collection], scene.collection)
-        if not collection.objects and not collection.children:
-            datablocks.delete([collection])
+    """Return the instances and models of a bake to their pools."""
+    change = Change()
+    keeper = edits.Keeper(change)
+
+    def prepare() -> None:
+        object_bake.free(players.of_take(uid), change, keeper)
+        change.finish_with(partial(object_bake.release, uid))
+        change.finish_with(lambda: crowd_bake.free(crowd_bake.crowds_of(uid)))
+        change.finish_with(_forget_bakes)
+        if record and record.collection:
+            change.finish_with(partial(_remove_if_empty, record.collection))
+
+    change.run(prepare)
+    keeper.warn()
+
+
+def _remove_if_empty(collection: Collection) -> None:
+    """Let only what the user has put there keep the collection, and no warm instance."""
+    if not datablocks.exists(collection):
+        return
+    scene = context.scene_with(collection)
+    collection.pop(EMITTER_KEY, None)
+    batch.commit()
+    for obj in list(collection.objects):
+        if (entry := index.current().owner(obj)) and entry.status is Status.WARM:
+            cache.relink(obj, [collection], scene.collection)
+    if not collection.objects and not collection.children:
+        datablocks.delete([collection])
 
 
 def _forget_bakes() -> None:

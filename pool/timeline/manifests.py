@@ -10,7 +10,7 @@ from ..blender import context, datablocks
 from ..copies.copying import part_name
 from ..errors import PoolError
 from ..storage.take_record import TakeRecord
-from . import baking, crowd_bake, object_bake
+from . import baking, crowd_bake, players
 
 
 class LifeLabel(labels.Label):
@@ -22,8 +22,7 @@ def of(name: str, record: TakeRecord | None) -> list[LifeLabel]:
     if not record or not baking.is_baked(record.uid):
         raise PoolError('The take "{}" is not baked. Bake it before asking for labels.', name)
     scene, lives, ids = baking.scene_of(record), record.lives(), record.ids
-    # The frame that the keys and nodes see, which Time Stretching moves.
-    frame = math.floor(scene.frame_current_final + 0.5)
+    frame = math.floor(scene.frame_float + 0.5)
     names = [s.clip if isinstance(s.clip, str | None) else s.clip.name for s in lives.styles]
     clips = [names[n] for n in lives.style]
     manifest = labels.Manifest[LifeLabel]()
@@ -36,7 +35,7 @@ def of(name: str, record: TakeRecord | None) -> list[LifeLabel]:
         return blank(own[row], f"{called} {own[row]}") if row < len(own) else None
 
     is_alive = (lives.frame <= frame) & (frame < lives.frame + lives.frames)
-    for entry in object_bake.entries_of(record.uid):
+    for entry in players.of_take(record.uid):
         alive = [life for life in entry.row.lives if is_alive[life]]
         if alive and datablocks.exists(entry.objects[0]):
             objects = entry.present()

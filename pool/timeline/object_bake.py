@@ -1,168 +1,282 @@
 """Baking the lives of a take to instances, and taking those back."""
 
+import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Object, Scene, TextCurve
+from bpy.types import ID, Action, Collection, Object, Scene, TextCurve
 
-from .. import validate
-from ..blender import datablocks, scene_scan
+from ..blender import compat, datablocks, dependencies, scene_scan
+from ..blender.datablocks import PREFIX
+from ..blender.transform import CHANNELS
 from ..copies import children, copying, plans
-from ..errors import CannotRestoreError, Message, PoolError
+from ..errors import CannotRestoreError, PoolError
 from ..lifecycle import batch, destroying, spawning, timers
-from ..prefab.aspects.modifiers import emitters, simulates
-from ..prefab.aspects.objects import HIDE_FLAGS
+from ..prefab.aspects.modifiers import emitters
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index
+from ..storage import index, origins
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.lives import NO_INDEX, Lives
+from ..storage.origins import Given
 from ..updates import replace
-from . import assignment, keyframes, recording, strips
+from . import edits, keyframes, players, strips
 from .assignment import Lane
-
-MAX_KEYS = 20_000_000
+from .change import Change
+from .clock import Clock
 
 Progress = Callable[[float], object]
 
 
-def entries_of(uid: str | None) -> list[Entry]:
-    pools = index.current().pools().values()
-    return [entry for pool in pools for entry in pool.having(Status.BAKED) if entry.row.take == uid]
+@dataclass
+class _Work:
+    """One instance of the new bake."""
+
+    lane: Lane
+    lives: Lives
+    plan: RestorePlan
+    entry: Entry | None = None
+    keyer: keyframes.Keyer | None = None
+    is_late: bool = False
+    """Whether it must be restored first. That cannot be undone, so it waits until the end."""
+
+    @property
+    def pool(self) -> PoolState:
+        return index.current().require(self.lane.style.pool)
+
+    @property
+    def given(self) -> int:
+        return (
+            Given.BAKED
+            + Given.COLOR * (not np.isnan(self.lives.color[:, 0]).all())
+            + Given.PASS_INDEX * bool((self.lives.pass_index != NO_INDEX).any())
+            + Given.BAKED_TEXT * (self.lane.style.text is not None)
+        )
+
+    @property
+    def look(self) -> int:
+        """Differs where new keys would not undo what the last bake did to the instance."""
+        _pool, clip, text = self.lane.style
+        name = (clip.name_full,) if isinstance(clip, Action) else clip
+        return zlib.crc32(repr((name, text, int(self.given))).encode()) >> 1
 
 
-def plan_lanes(
-    uid: str,
-    lives: Lives,
-    by_pool: dict[PoolState, RestorePlan],
-    renumbered: Mapping[int, int] | None,
-) -> list[Lane]:
-    """The lives of each instance. Whatever can refuse this bake does so here, before any change."""
-    for pool, plan in by_pool.items():
-        if refusal := next(_refusals(plan), None):
-            raise cannot_bake(pool, refusal)
-    parts = {pool.key: len(plan.objects) for pool, plan in by_pool.items()}
-    _require_small(lives, np.array([parts[style.pool] for style in lives.styles])[lives.style])
-    destroying.notice_deleted(entries_of(uid))
-    baked = entries_of(uid)
-    earlier = {life: entry for entry in baked for life in entry.row.lives}
-    if renumbered is not None:
-        earlier = {new: earlier[old] for old, new in renumbered.items() if old in earlier}
-    found = assignment.assign(lives, earlier)
-    _require_few_objects(sum(parts[lane.style.pool] for lane in found))
-    needed, freed = Counter(lane.style.pool for lane in found), Counter(e.pool for e in baked)
-    for pool in by_pool:
-        size, busy = pool.settings.max_size, pool.in_use - freed[pool]
-        if size is not None and needed[pool.key] + busy > size:
-            raise PoolError(
-                'The bake needs {} instances of "{}" at once, beside {} in use, '
-                "but its max_size is {}. Raise max_size, or shorten the lives.",
-                *(needed[pool.key], pool.key, busy, size),
-            )
-    return found
+class ObjectBake:
+    """Keys the instances beside the last bake, which goes only when the change is finished."""
 
+    def __init__(self, uid: str, scene: Scene, change: Change, keeper: edits.Keeper) -> None:
+        self._uid, self._scene, self._change, self._keeper = uid, scene, change, keeper
+        self._clock = Clock.of(scene)
+        self._works: list[_Work] = []
+        self._placed: set[Object] = set()
+        self._replaced: list[ID] = []
+        """What the last bake had made for the instances that stay."""
 
-def cannot_bake(pool: PoolState, cause: str) -> PoolError:
-    name = getattr(pool.record.prefab, "name", "")
-    return PoolError('The prefab "{}" of "{}" cannot be baked: {}', name, pool.key, cause)
+    def prepare(
+        self, lives: Lives, lanes: list[Lane], collection: Collection, progress: Progress
+    ) -> None:
+        order = np.concatenate([lane.lives for lane in lanes])
+        # In one piece, as choosing lives costs a pass over all of them.
+        pieces = lives.chosen(order).split([len(lane.lives) for lane in lanes])
+        known = index.current().require
+        by_key = {key: plans.plan_of(known(key)) for key in {lane.style.pool for lane in lanes}}
+        works = self._works = [
+            _Work(lane, own, by_key[lane.style.pool], lane.entry)
+            for lane, own in zip(lanes, pieces, strict=True)
+        ]
+        self._prewarm()
+        for done, work in enumerate(works):
+            if work.entry is None:
+                self._key_new(work, collection)
+            elif work.is_late:
+                self._keeper.before_restore(work.entry)
+            else:
+                self._key_again(work, work.entry)
+            progress(done / len(works))
+        self._cache_particles(lives, is_late=False)
+        for work in works:
+            self._change.finish_with(partial(self._key_late if work.is_late else self._adopt, work))
+        self._change.finish_with(self._delete_replaced)
+        for work in works:
+            self._change.finish_with(partial(self._record, work))
+        self._change.finish_with(partial(self._cache_particles, lives, is_late=True))
+        self._change.finish_with(self._list)
 
+    def _prewarm(self) -> None:
+        """Sort out the late instances, and make all new ones now, where a hook may still fail."""
+        if any(work.entry for work in self._works):
+            self._placed = scene_scan.placed_objects()
+        needed: Counter[PoolState] = Counter()
+        for work in self._works:
+            entry = work.entry
+            is_whole = entry is not None and self._placed.issuperset(entry.objects)
+            if entry and is_whole and entry.revision == work.plan.revision:
+                work.is_late = not _needs_only_keys(work, entry)
+            else:
+                work.is_late = entry is not None
+                needed[work.pool] += 1
+        for pool, count in needed.items():
+            spawning.prewarm(pool, count)
+            pool.sort_idle()
 
-def _refusals(plan: RestorePlan) -> Iterator[str]:
-    for obj in datablocks.existing(plan.objects):
-        if obj.rigid_body or obj.rigid_body_constraint or any(map(simulates, obj.modifiers)):
-            message = '"{}" is simulated, and keys cannot restart that. Bake it to keyframes.'
-            yield Message(message, obj.name)
-        if emitters(obj) and plan.snapshot.kind != "EFFECT":
-            yield Message('"{}" emits particles. Generate its offline data as Effect.', obj.name)
-        if any(c.data_path in HIDE_FLAGS for c in getattr(obj.animation_data, "drivers", ())):
-            yield Message('the visibility of "{}" is driven. Use keyframes for it.', obj.name)
+    def _key(self, work: _Work, entry: Entry, *, is_restored: bool) -> None:
+        if is_restored and work.lane.style.text is not None:
+            texts = (obj.data for obj in entry.objects if isinstance(obj.data, TextCurve))
+            next(texts).body = work.lane.style.text
+        assert entry.binding is not None
+        work.keyer = keyframes.Keyer(entry.binding, work.lives, self._clock)
+        work.keyer.write()
 
+    def _key_new(self, work: _Work, collection: Collection) -> None:
+        def undo() -> None:
+            if work.entry and work.entry.status is Status.BUSY and not work.entry.dropped:
+                work.entry.set_leftovers(_made(work))
+                _strip(work.entry)
+                _retire(work.entry)
 
-def _require_small(lives: Lives, parts: np.ndarray) -> None:
-    has_look = ~np.isnan(lives.color[:, 0]) | (lives.pass_index != NO_INDEX)
-    channels = np.where(lives.sampled > 0, 9, 6 * lives.gravity.any(axis=1))
-    keys = int((lives.frames.astype(np.int64) * channels + 20 + parts * (4 + 5 * has_look)).sum())
-    if keys > MAX_KEYS:
-        message = "The bake would need about {} keys, above the limit of {}. Bake it as a crowd."
-        raise PoolError(message, f"{keys:,}", f"{MAX_KEYS:,}")
-    _require_few_objects(assignment.most_at_once(lives) * int(parts.min()))
+        self._change.undo_with(undo)
+        work.entry, _reused = spawning.take_out(work.pool, None, collection)
+        self._key(work, work.entry, is_restored=True)
 
+    def _key_again(self, work: _Work, entry: Entry) -> None:
+        self._keeper.before_new_keys(entry)
+        entry.binding = work.plan.bind(entry.objects, datablocks.existing(entry.data()))
+        before = [_Before(member) for member in entry.binding.blocks]
 
-def _require_few_objects(count: int) -> None:
-    if count > validate.MAX_PER_CALL:
-        message = "The bake would need {} objects, above the limit of {}. Bake it as a crowd."
-        raise PoolError(message, f"{count:,}", f"{validate.MAX_PER_CALL:,}")
+        def undo() -> None:
+            for member in before:
+                member.put_back()
+            batch.pending.trash.if_unused += _made(work)
 
+        self._change.undo_with(undo)
+        for member in before:
+            self._change.finish_with(member.remove_old_tracks)
+        self._key(work, entry, is_restored=False)
 
-def prewarm(uid: str, planned: list[Lane]) -> None:
-    """Make the instances that are lacking, so that a failing hook leaves the last bake whole."""
-    freed = Counter(entry.pool.key for entry in entries_of(uid))
-    for key, needed in Counter(lane.style.pool for lane in planned).items():
-        spawning.prewarm(index.current().require(key), needed - freed[key])
+    def _adopt(self, work: _Work) -> None:
+        assert work.entry is not None
+        self._replaced += work.entry.leftovers()
 
-
-def bake(
-    uid: str,
-    lives: Lives,
-    planned: list[Lane],
-    scene: Scene,
-    collection: Collection,
-    progress: Progress,
-) -> None:
-    kept = {lane.entry for lane in planned}
-    free([entry for entry in entries_of(uid) if entry not in kept])
-    for key in {lane.style.pool for lane in planned}:
-        index.current().require(key).sort_idle()
-    systems, fps = [], recording.fps_of(scene)
-    order = np.concatenate([lane.lives for lane in planned])
-    # In one piece, as choosing lives costs a pass over all of them.
-    pieces = lives.chosen(order).split([len(lane.lives) for lane in planned])
-    for done, (lane, own) in enumerate(zip(planned, pieces, strict=True)):
-        systems += _key(_instance_for(uid, lane, collection), own, fps)
-        progress((done + 1) / len(planned))
-    keyframes.keep_evaluated(uid, (entry.objects[0] for entry in entries_of(uid)), scene)
-    if systems:
-        _cache_particles(scene, systems, lives)
-
-
-def _instance_for(uid: str, lane: Lane, collection: Collection) -> Entry:
-    pool, entry = index.current().require(lane.style.pool), lane.entry
-    if entry is None or entry.dropped:
-        entry, _reused = spawning.take_out(pool, None, collection)
-        entry.move(Status.BAKED)
-    else:
-        _strip(entry)
+    def _key_late(self, work: _Work) -> None:
+        assert work.entry is not None
+        self._replaced += [*work.entry.leftovers(), *_made(work)]
+        _strip(work.entry)
         try:
-            if not all(datablocks.exists(o) and scene_scan.is_placed(o) for o in entry.objects):
+            if not self._placed.issuperset(work.entry.objects):
                 raise CannotRestoreError("a part was deleted")
-            copying.restore(entry, plans.plan_of(pool), None)
+            copying.restore(work.entry, work.plan, None)
         except CannotRestoreError:
-            entry = replace.replace(entry)
-    entry.row.take, entry.row.lives = uid, lane.lives
-    if lane.style.text is not None:
-        texts = (obj.data for obj in entry.objects if isinstance(obj.data, TextCurve))
-        next(texts).body = lane.style.text
-    return entry
+            baked = work.pool.entries[Status.BAKED]
+            try:
+                replace.replace(work.entry)
+            finally:
+                # Also if a hook has failed. The new instance is the last that was baked.
+                work.entry = next(reversed(baked.values())) if work.entry.dropped else work.entry
+        finally:
+            self._key(work, work.entry, is_restored=True)
+
+    def _delete_replaced(self) -> None:
+        """Free the names of the old actions. The trash takes all the rest."""
+        old = datablocks.existing(self._replaced)
+        datablocks.delete([], [block for block in old if isinstance(block, Action)])
+        batch.pending.trash.if_unused += datablocks.existing(old)
+
+    def _record(self, work: _Work) -> None:
+        entry, keyer = work.entry, work.keyer
+        assert entry is not None and keyer is not None
+        if entry.status is not Status.BAKED:
+            entry.move(Status.BAKED)
+        for obj, action in keyer.actions.items():
+            if action.name != keyframes.action_name(obj):
+                action.name = keyframes.action_name(obj)
+        entry.set_leftovers(_made(work))
+        entry.set_origin(origins.number_of(entry.pool, work.plan), work.given)
+        row = entry.row
+        row.take, row.lives = self._uid, work.lane.lives
+        sums = [edits.action_sum(action, obj) for obj, action in keyer.actions.items()]
+        row.checksums = [work.look, edits.values_sum(entry), *sums]
+
+    def _cache_particles(self, lives: Lives, *, is_late: bool) -> None:
+        keyers = [work.keyer for work in self._works if work.keyer and work.is_late is is_late]
+        if systems := [system for keyer in keyers for system in keyer.systems]:
+            _cache_particles(self._scene, systems, lives)
+
+    def _list(self) -> None:
+        entries = [work.entry for work in self._works if work.entry]
+        release(self._uid)
+        players.note(self._uid, entries)
+        # Or an exporter would read the transform of a root's last frame, and not its zero scale.
+        roots = [(entry.objects[0], "matrix_world[0][0]") for entry in entries]
+        dependencies.add(self._scene, _driver_key(self._uid), roots)
 
 
-def _key(entry: Entry, lives: Lives, fps: float) -> list[tuple[Object, str]]:
-    assert entry.binding is not None
-    keyer = keyframes.Keyer(entry.binding, lives, fps)
-    try:
-        keyer.write()
-    finally:
-        entry.set_leftovers([*keyer.leftovers, *keyer.actions.values()])
-        entry.row.checksums = [keyframes.checksum(a, obj) for obj, a in keyer.actions.items()]
-    return keyer.systems
+def _needs_only_keys(work: _Work, entry: Entry) -> bool:
+    """Return whether an instance can stay as it is, with all that the user has added to it."""
+    plan = work.plan
+    return (
+        entry.row.checksums[:1] == [work.look]
+        and entry.origin == origins.number_of(entry.pool, plan)
+        and None not in entry.data()
+        and not any(map(emitters, datablocks.existing(plan.objects)))
+        and not (plan.prototypes and work.given & Given.PASS_INDEX)
+    )
+
+
+def _made(work: _Work) -> list[ID]:
+    keyer = work.keyer
+    return datablocks.existing([*keyer.leftovers, *keyer.actions.values()]) if keyer else []
+
+
+class _Before:
+    """What new keys change on one member of an instance that has the last bake's."""
+
+    def __init__(self, member: ID) -> None:
+        self._member, data = member, compat.animation_data(member)
+        self._action = (data.action, compat.slot_handle(data)) if data else None
+        self._tracks = {t: (t.mute, t.is_solo) for t in data.nla_tracks} if data else {}
+        self._values = {}
+        if isinstance(member, Object):
+            values = {name: getattr(member, name) for name in (*CHANNELS, "color")}
+            self._values = {name: value[:] for name, value in values.items()}
+            self._values["pass_index"] = member.pass_index
+
+    def put_back(self) -> None:
+        for name, value in self._values.items():
+            setattr(self._member, name, value)
+        if data := compat.animation_data(self._member):
+            compat.assign_action(data, *(self._action or (None, 0)))
+            for track in list(data.nla_tracks):
+                if track in self._tracks:
+                    track.mute, track.is_solo = self._tracks[track]
+                else:
+                    data.nla_tracks.remove(track)
+
+    def remove_old_tracks(self) -> None:
+        if data := compat.animation_data(self._member):
+            for track in self._tracks.keys() & strips.tracks_of(self._member):
+                data.nla_tracks.remove(track)
+
+
+def _driver_key(uid: str | None) -> str:
+    return f"_{PREFIX}_take_{uid}"
+
+
+def release(uid: str | None) -> None:
+    """Forget the instances of a take, with the drivers that keep their roots evaluated."""
+    players.note(uid, [])
+    for scene in bpy.data.scenes:
+        if not scene.library:
+            dependencies.remove(scene, _driver_key(uid))
 
 
 def _cache_particles(scene: Scene, systems: list[tuple[Object, str]], lives: Lives) -> None:
     """Simulate once and keep the result, so that frames can be rendered in any order."""
-    spans = zip(
-        (lives.frame - lives.phase).tolist(), (lives.frame + lives.frames).tolist(), strict=True
-    )
+    firsts = lives.frame - np.ceil(lives.phase / Clock.of(scene).stretch).astype(int)
+    spans = zip(firsts.tolist(), (lives.frame + lives.frames).tolist(), strict=True)
     frames = sorted({frame for first, last in spans for frame in range(first, last + 1)})
     end = scene.frame_end
     with timers.visiting_frames(scene):
@@ -179,47 +293,51 @@ def _cache_particles(scene: Scene, systems: list[tuple[Object, str]], lives: Liv
             scene.frame_end = end
 
 
-def free(entries: list[Entry]) -> None:
+def free(entries: list[Entry], change: Change, keeper: edits.Keeper) -> None:
+    """Have a change end by returning baked instances to their pools."""
     destroying.notice_deleted(entries)
     entries = [entry for entry in entries if entry.status is Status.BAKED]
     for entry in entries:
-        if datablocks.exists(entry.objects[0]):
-            keyframes.give_size(entry.objects[0])
-        _strip(entry)
-    # What the user has hung on a baked instance is part of their shot, not leftovers of a life.
+        keeper.before_restore(entry)
+        change.finish_with(partial(_strip, entry))
+    if entries:
+        change.finish_with(partial(_detach_children, entries))
+    for entry in entries:
+        change.finish_with(partial(_retire, entry))
+
+
+def _detach_children(entries: list[Entry]) -> None:
+    """What the user has hung on a baked instance is part of their shot, not leftovers of a life."""
     parts = {obj for entry in entries for obj in entry.present()}
     children.detach([obj for obj in scene_scan.children_of(parts) if obj not in parts])
-    for entry in entries:
+
+
+def _retire(entry: Entry) -> None:
+    if entry.dropped:
+        return
+    if entry.status is not Status.HELD:
         batch.hold(entry)
-        # Not needed for reuse, but an idle instance should not carry a shot's strips and text.
-        with suppress(PoolError):
-            _restore(entry)
-
-
-def _restore(entry: Entry) -> None:
-    try:
-        copying.restore(entry, plans.plan_of(entry.pool), None)
-    except CannotRestoreError:
-        batch.destroy([entry])
+    # Not needed for reuse, but an idle instance should not carry a shot's strips and text.
+    with suppress(PoolError):
+        try:
+            copying.restore(entry, plans.plan_of(entry.pool), None)
+        except CannotRestoreError:
+            batch.destroy([entry])
 
 
 def _strip(entry: Entry) -> None:
-    """Remove what the bake made. Animation that the user has added or edited stays in the file."""
-    leftovers = entry.leftovers()
-    sums = set(entry.row.checksums)
-    del entry.row.checksums, entry.row.take, entry.row.lives
+    """Remove what the bake made. The actions of the user's own strips stay in the file."""
+    if datablocks.exists(entry.objects[0]):
+        keyframes.give_size(entry.objects[0])
+    row = entry.row
+    del row.checksums, row.take, row.lives
     for obj in entry.present():
         for modifier in [m for m in obj.modifiers if m.name.startswith(strips.TRACK_PREFIX)]:
             obj.modifiers.remove(modifier)
-        data = obj.animation_data
-        if data is None:
-            continue
-        action = data.action
-        if action and (action not in leftovers or keyframes.checksum(action, obj) not in sums):
-            action.use_fake_user = True
-        for strip in (strip for track in data.nla_tracks for strip in track.strips):
-            if strip.action and strip.action.users == 1:
-                strip.action.use_fake_user = True
-        data.action = None
-    batch.pending.trash.if_unused += leftovers
+        if data := obj.animation_data:
+            for strip in (strip for track in data.nla_tracks for strip in track.strips):
+                if strip.action and strip.action.users == 1:
+                    strip.action.use_fake_user = True
+            data.action = None
+    batch.pending.trash.if_unused += entry.leftovers()
     entry.set_leftovers([])

@@ -1,79 +1,121 @@
-"""Playing a clip once for each life of an instance, as NLA strips."""
+"""Playing a clip once for each life of an instance.
 
-import math
-from collections.abc import Iterator
+One NLA strip plays all the lives, by keys on its own time. A strip for each would take Blender
+longer to add with every one that is there.
+"""
+
 from typing import NamedTuple
 
-from bpy.types import ID
+import numpy as np
+from bpy.types import ID, FCurve, NlaTrack
+from numpy.typing import ArrayLike
 
 from ..blender import compat
+from ..geometry.rows import Floats, Ints
 from ..prefab import rna
 from ..prefab.clips import Clip, Mode, action_frame
+from ..storage.lives import Lives, firsts_of
 
 TRACK_PREFIX = "Baked "
-_GAP = 1 / 32
+CONSTANT, LINEAR = 0, 1
+# Between the end of a turn and the start of the next. 32 bits tell it on the last frame there is.
+_GAP = 1 / 16
 
 
 class Timing(NamedTuple):
-    """When a life is seen, and how it plays its clip."""
+    """When each of some lives is seen, in the time of keys, and how it plays its clip."""
 
-    frame: int
-    frames: int
-    phase: int
-    mode: Mode
+    start: Floats
+    """This and the next are half a frame wider than its frames, for the shutter of motion blur."""
+    end: Floats
+    first: Floats
+    """The age of the clip at `start`."""
+    mode: Ints
 
-    @property
-    def span(self) -> tuple[float, float]:
-        """Half a frame wider than its frames, which covers the shutter of motion blur."""
-        return self.frame - 0.5, self.frame + self.frames - 0.5
+    @classmethod
+    def of(cls, lives: Lives, stretch: float) -> "Timing":
+        start = (lives.frame - 0.5) * stretch
+        return cls(start, start + lives.frames * stretch, lives.phase - stretch / 2, lives.mode)
 
-    def clip_age(self, clip: Clip, age: int) -> int:
-        into = age + self.phase
-        if self.mode is Mode.LOOP:
-            return into % clip.length
-        return min(into, clip.last) if self.mode is Mode.ONCE else into
+    def clip_ages(self, clip: Clip, rows: Ints, times: Floats) -> Floats:
+        """Return how far each of those lives is into its clip at a time of its own."""
+        ages, mode = self.first[rows] + times - self.start[rows], self.mode[rows]
+        held = np.where(mode == Mode.ONCE, np.minimum(ages, clip.last), ages)
+        return np.where(mode == Mode.LOOP, ages % clip.length, held)
 
-
-def _pieces(life: Timing, clip: Clip) -> Iterator[tuple[float, float, float, float]]:
-    """The first and last frame of each strip, and the ages in the clip that it repeats."""
-    (start, end), first = life.span, life.phase - 0.5
-    if life.mode is Mode.LOOP:
-        first %= clip.length
-        turn = min(start + clip.length - first, end)
-        # Where two strips touch, Blender plays the end of the first.
-        before = turn - _GAP * (turn < end)
-        yield start, before, first, first + before - start
-        if turn < end:
-            yield turn, end, 0, clip.length
-    elif life.mode is Mode.SHIFTED:
-        yield start, end, first, first + life.frames
-    elif first < clip.last:
-        last = min(first + life.frames, clip.last)
-        yield start, start + last - first, first, last
-    else:
-        # The clip is over already, so its end plays in the idle frame before and is held.
-        yield start - 0.5, start, clip.last - 0.5, clip.last
+    def turns(self, clip: Clip) -> tuple[Floats, Ints]:
+        """Return when each life first reaches the end of its clip, and how often it does."""
+        loops = self.mode == Mode.LOOP
+        left = np.where(loops, clip.length - self.first % clip.length, clip.last - self.first)
+        counts = np.ceil((self.end - self.start - left) / clip.length).clip(0).astype(int)
+        once = np.minimum(counts, 1) * (self.mode == Mode.ONCE) * (left > 0)
+        return self.start + left, np.where(loops, counts, once)
 
 
-def add(member: ID, tracks: list[rna.Tree], begin: float, clip: Clip, lives: list[Timing]) -> None:
-    """Play `tracks`, whose clip begins at the frame `begin`, in place of the member's own."""
-    data = member.animation_data_create()
-    for track in data.nla_tracks:
+def write_keys(curve: FCurve, frames: ArrayLike, values: ArrayLike, modes: ArrayLike) -> None:
+    """Fill an empty curve."""
+    points, places = curve.keyframe_points, np.column_stack([frames, values]).astype(np.float32)
+    points.add(len(places))
+    points.foreach_set("co", places.ravel())
+    points.foreach_set("interpolation", np.broadcast_to(modes, len(places)).tolist())
+    curve.update()
+
+
+def _age_keys(timing: Timing, clip: Clip) -> tuple[Floats, Floats, Ints]:
+    """Return the time, the clip's age and the interpolation of each key."""
+    (first_turn, counts), lives = timing.turns(clip), np.arange(len(timing.start))
+    owner = np.repeat(lives, counts)
+    turns = first_turn[owner] + clip.length * (np.arange(len(owner)) - firsts_of(counts)[owner])
+    loops = timing.mode[owner] == Mode.LOOP
+    before = (turns - _GAP)[loops & (turns - _GAP > timing.start[owner])]
+    # A loop that ends with a turn must not run back to its start.
+    last = timing.clip_ages(clip, lives, timing.end - 1e-6) + 1e-6
+    groups: list[tuple[Floats, ArrayLike, int]] = [
+        (timing.start, timing.clip_ages(clip, lives, timing.start), LINEAR),
+        (before, clip.length - _GAP, CONSTANT),
+        (turns, np.where(loops, 0, clip.last), LINEAR),
+        (timing.end, last, CONSTANT),
+    ]
+    times, ages, modes = (
+        np.concatenate([np.broadcast_to(group[column], len(group[0])) for group in groups])
+        for column in range(3)
+    )
+    order = np.argsort(times, kind="stable")
+    return times[order], ages[order], modes[order]
+
+
+def tracks_of(member: ID) -> list[NlaTrack]:
+    """Return the tracks that a bake has added."""
+    data = compat.animation_data(member)
+    return [t for t in data.nla_tracks if t.name.startswith(TRACK_PREFIX)] if data else []
+
+
+def add(
+    member: ID,
+    own: list[rna.Tree],
+    played: list[rna.Tree],
+    begin: float,
+    clip: Clip,
+    timing: Timing,
+) -> None:
+    """Play the tracks `played`, whose clip begins at the frame `begin`, in place of the `own`."""
+    data, earlier = member.animation_data_create(), tracks_of(member)
+    names = {tree["name"] for tree in own}
+    replaced = [track for track in data.nla_tracks if track.name in names][: len(own)] + earlier
+    for track in replaced:
         track.mute, track.is_solo = True, False
-    for tree in tracks:
+    times, ages, modes = _age_keys(timing, clip)
+    # Below what the user has put on top of the last bake.
+    below = replaced[-1] if replaced else None
+    for tree in played:
         (model,) = tree["strips"]
-        track = data.nla_tracks.new(prev=data.nla_tracks[-1] if data.nla_tracks else None)
+        track = below = data.nla_tracks.new(prev=below)
         track.name = TRACK_PREFIX + tree["name"]
-        # Each is made after the last one and then shortened, because strips cannot overlap.
-        for life in lives:
-            for start, end, first, last in _pieces(life, clip):
-                strip = track.strips.new("Life", math.ceil(start), model["action"])
-                compat.assign_action(strip, model["action"], model.get("action_slot_handle", 0))
-                strip.blend_type, strip.scale = model["blend_type"], model["scale"]
-                strip.extrapolation = "NOTHING" if life.mode is Mode.SHIFTED else "HOLD_FORWARD"
-                # The start twice, as each end is kept on its side of the other.
-                strip.action_frame_start = action_frame(model, begin + first)
-                strip.action_frame_end = action_frame(model, begin + last)
-                strip.action_frame_start = action_frame(model, begin + first)
-                strip.repeat = max((end - start) / (last - first), 1)
-                strip.frame_start_raw, strip.frame_end_raw = start, end
+        strip = track.strips.new("Lives", 0, model["action"])
+        compat.assign_action(strip, model["action"], model.get("action_slot_handle", 0))
+        strip.blend_type, strip.extrapolation = model["blend_type"], "HOLD_FORWARD"
+        strip.frame_start_raw, strip.frame_end_raw = times[0], times[-1]
+        strip.use_animated_time = True
+        (curve,) = strip.fcurves
+        curve.keyframe_points.clear()
+        write_keys(curve, times, action_frame(model, begin) + ages / model["scale"], modes)

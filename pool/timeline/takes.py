@@ -17,7 +17,7 @@ from ..lifecycle import batch, handlers
 from ..pools import Pool
 from ..storage.lives import Lives
 from ..storage.take_record import TakeRecord
-from . import baking, crowd_bake, manifests, object_bake, recording
+from . import baking, manifests, players, recording
 from .recording import key_of
 from .tables import reading, replay
 
@@ -178,17 +178,9 @@ class Take:
     def objects(self, life: int) -> list[Object]:
         """The objects that play a life, the root first. In a crowd that is the crowd's object."""
         record = self._record()
-        life = validate.integer(life, "life", high=max(self.lives - 1, 0))
-        for entry in object_bake.entries_of(record.uid) if record else ():
-            if life in entry.row.lives:
-                return entry.present()
-        if record and (crowds := crowd_bake.crowds_of(record.uid)) and life < record.baked_count:
-            if len(crowds) > 1:
-                lives = record.lives()
-                crowds = [
-                    (p, c) for p, c in crowds if p.key == lives.styles[lives.style[life]].pool
-                ]
-            return datablocks.existing(crowd.object for _pool, crowd in crowds)
+        life = validate.integer(life, "life", high=max(record.count - 1, 0) if record else 0)
+        if record and (found := players.objects_of(record, life)) is not None:
+            return found
         raise PoolError('Nothing plays life {} of the take "{}". Bake it again.', life, self.name)
 
     def manifest(self) -> list[manifests.LifeLabel]:

@@ -151,7 +151,7 @@ def test_gravity_heeds_the_switch(pool):
 @pytest.mark.parametrize(
     ("settings", "word"),
     [
-        ({"frame_map_new": 200}, "Time Stretching"),
+        ({"use_motion_blur": True, "motion_blur_shutter": 1}, "shutter"),
         ({"use_motion_blur": True, "motion_blur_position": "START"}, "shutter"),
     ],
 )

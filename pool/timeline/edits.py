@@ -1,0 +1,246 @@
+"""Find what the user has changed on baked instances, and keep what a bake would lose of it."""
+
+import warnings
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action, Collection, FCurve, Object
+
+from ..blender import compat, datablocks
+from ..blender.datablocks import PART_KEY
+from ..copies import plans, prototype_copies
+from ..errors import KeptEditsWarning, Message, PoolError
+from ..prefab import values, warm
+from ..prefab.aspects import ANIMATION, KINDS
+from ..prefab.aspects.base import Builtin
+from ..prefab.aspects.content import Content, DataSettings
+from ..prefab.aspects.objects import HIDE_FLAGS
+from ..prefab.aspects.owned import Particles
+from ..prefab.restore_plan import Step
+from ..storage import origins
+from ..storage.entries import Entry, PoolState
+from ..storage.origins import Baseline, Given
+from . import strips
+from .change import Change
+from .strips import TRACK_PREFIX
+
+_COLLECTION = "Edited Bakes"
+_NAMED = 3
+
+
+def _curves_sum(curves: Iterable[FCurve], result: int) -> int:
+    for curve in curves:
+        points = curve.keyframe_points
+        settings = curve.data_path, curve.mute, curve.extrapolation, len(curve.modifiers)
+        modes = [0] * len(points)
+        points.foreach_get("interpolation", modes)
+        result = zlib.crc32(repr((settings, modes)).encode(), result)
+        numbers = np.empty(len(points) * 2, np.float32)
+        for name in ("co", "handle_left", "handle_right"):
+            points.foreach_get(name, numbers)
+            result = zlib.crc32(numbers.tobytes(), result)
+    return result
+
+
+def _keyed(owner: ID) -> Iterable[FCurve]:
+    data = compat.animation_data(owner)
+    return compat.fcurves(data.action, compat.slot_handle(data)) if data and data.action else ()
+
+
+def action_sum(action: Action, owner: ID) -> int:
+    """Return a number that changes when the user edits the action of a baked object."""
+    return _curves_sum(_keyed(owner), zlib.crc32(action.name.encode())) >> 1
+
+
+def values_sum(entry: Entry) -> int:
+    """Return the same for all else that a bake has set: its strips, and values without keys."""
+    found, names = 0, _given_names(entry)
+    for obj in entry.present():
+        keyed = {(curve.data_path, curve.array_index) for curve in _keyed(obj)}
+        placement = ["location", "rotation_euler", "rotation_quaternion", "scale"]
+        for name in [*names, *placement * (obj == entry.objects[0])]:
+            value = np.ravel(getattr(obj.data if name == "body" else obj, name, ())).tolist()
+            still = [item for index, item in enumerate(value) if (name, index) not in keyed]
+            found = zlib.crc32(repr(still).encode(), found)
+        for track in strips.tracks_of(obj):
+            found = zlib.crc32(bytes([track.mute]), found)
+            for strip in track.strips:
+                numbers = strip.frame_start, strip.frame_end, strip.blend_type, strip.mute
+                found = _curves_sum(strip.fcurves, zlib.crc32(repr(numbers).encode(), found))
+    return found >> 1
+
+
+def _given_names(entry: Entry) -> list[str]:
+    """Return the properties that the lives of a baked instance give values to."""
+    given = {"color": Given.COLOR, "pass_index": Given.PASS_INDEX, "body": Given.BAKED_TEXT}
+    is_known = entry.given & Given.BAKED
+    return [name for name, flag in given.items() if entry.given & flag or not is_known]
+
+
+class Keeper:
+    """Keeps the user's edits, as part of a change, and then says where."""
+
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._actions: dict[Action, None] = {}
+        self._copies: list[ID] = []
+        self._names: list[str] = []
+        self._collection: Collection | None = None
+        self._baselines: dict[tuple[PoolState, int], Baseline] = {}
+        change.undo_with(lambda: datablocks.delete([*self._copies, self._collection]))
+        change.finish_with(self._keep_actions)
+
+    def before_new_keys(self, entry: Entry) -> None:
+        """Keep what is lost when only the last bake's keys and values are replaced."""
+        self._find_actions(entry)
+        if self._has_other_values(entry):
+            self._copy(entry, entry.present())
+
+    def before_restore(self, entry: Entry) -> None:
+        """Keep all edits."""
+        self._find_actions(entry)
+        edited = entry.present() if self._has_other_values(entry) else self._edited(entry)
+        self._copy(entry, edited)
+
+    def warn(self) -> None:
+        """Say what was kept."""
+        if self._actions:
+            message = "The bake no longer plays the keys that you edited. They are kept in: {}."
+            names = _listed([action.name for action in self._actions])
+            warnings.warn(KeptEditsWarning(message, names), stacklevel=2)
+        if self._collection:
+            message = (
+                "The bake has reset objects that you edited: {}. "
+                'Copies with your edits are kept in the collection "{}", which is in no scene.'
+            )
+            found = KeptEditsWarning(message, _listed(self._names), self._collection.name)
+            warnings.warn(found, stacklevel=2)
+
+    def _has_other_values(self, entry: Entry) -> bool:
+        is_whole = bool(entry.given & Given.BAKED) and all(map(datablocks.exists, entry.objects))
+        return is_whole and values_sum(entry) not in entry.row.checksums
+
+    def _find_actions(self, entry: Entry) -> None:
+        sums = set(entry.row.checksums)
+        for obj in entry.present():
+            action = obj.animation_data.action if obj.animation_data else None
+            if action and action_sum(action, obj) not in sums:
+                self._actions[action] = None
+
+    def _keep_actions(self) -> None:
+        for action in filter(datablocks.is_local, self._actions):
+            action.use_fake_user = True
+            if _is_ours(action.name):
+                action.name = f"Edited {action.name.removeprefix(TRACK_PREFIX)}"
+
+    def _copy(self, entry: Entry, objects: list[Object]) -> None:
+        owned = entry.data() if objects else []
+        for obj in objects:
+            if self._collection is None:
+                self._collection = bpy.data.collections.new(_COLLECTION)
+                self._collection.use_fake_user = True
+            self._copies.append(copy := datablocks.plain_copy(obj))
+            # Or it would count as a child of the instance, and as a user of its data.
+            copy.parent, copy.name = None, f"Edited {obj.name}"
+            if obj.data and obj.data in owned:
+                self._copies.append(data := datablocks.plain_copy(obj.data))
+                copy.data = data
+            copy.pop(PART_KEY, None)
+            self._collection.objects.link(copy)
+            self._names.append(obj.name)
+
+    def _edited(self, entry: Entry) -> list[Object]:
+        """Return the objects that differ from what they were baked from, or whose data does."""
+        members = self._steps(entry)
+        failed = [(m, s) for m, steps in members.items() for s in steps if _is_changed(m, s)]
+        own = _animated_names(members) | {*HIDE_FLAGS, "rotation_mode"} if failed else set()
+        own |= {*_given_names(entry), "body_format", "rna_type"}
+        edited = {m for m, step in failed if not own.issuperset(_differences(m, step))}
+        root = entry.objects[0]
+        return [
+            obj
+            for obj in entry.present()
+            if not edited.isdisjoint([obj, *_data_of(obj)]) or (obj == root and obj.parent)
+        ]
+
+    def _steps(self, entry: Entry) -> dict[ID, list[Step]]:
+        """Return the checks of each member, as of the prefab that the instance was baked from."""
+        pool, key = entry.pool, (entry.pool, entry.origin)
+        binding = entry.binding
+        if binding and pool.origin == (binding.plan, entry.origin) and not entry.data_users:
+            pairs = zip(binding.blocks, binding.steps, strict=True)
+            return {block: steps for block, steps in pairs if datablocks.exists(block)}
+        if key not in self._baselines:
+            with suppress(PoolError):
+                self._baselines[key] = _baseline(entry)
+        if (baseline := self._baselines.get(key)) is None:
+            return {}
+        members = baseline.members_of(entry)
+        weights = any(obj.vertex_groups for obj in entry.present())
+        aspects: list[Builtin] = [*KINDS[baseline.kind], DataSettings(), Content(weights=weights)]
+        return {
+            member: [
+                Step(aspect.check(state[aspect.name]), aspect, state[aspect.name])
+                for aspect in aspects
+                if aspect.name in state
+            ]
+            for name, state in baseline.bound(members).items()
+            if (member := members.get(name)) is not None
+        }
+
+
+def _baseline(entry: Entry) -> Baseline:
+    if entry.origin:
+        # An earlier release may have left the number of another life, which is gone.
+        with suppress(PoolError):
+            return origins.read(entry.pool, entry.origin)
+    return origins.of_plan(entry.pool, plans.plan_of(entry.pool))
+
+
+def _is_ours(name: str) -> bool:
+    return name.startswith(TRACK_PREFIX)
+
+
+def _is_changed(member: Any, step: Step) -> bool:
+    if step.aspect is ANIMATION:
+        data, known = compat.animation_data(member), step.value["tracks"] if step.value else []
+        return sum(not _is_ours(t.name) for t in data.nla_tracks) > len(known) if data else False
+    return not isinstance(step.aspect, warm.Switch) and not step.check(member)
+
+
+def _differences(member: Any, step: Step) -> Iterator[str]:
+    now = values.substitute(step.aspect.capture(member), prototype_copies.original_or_itself)
+    if isinstance(step.aspect, Particles):
+        now = now[: len(step.value)]
+    elif step.aspect.name == "modifiers":
+        now = [tree for tree in now if not ("particle_system" in tree and _is_ours(tree["name"]))]
+    if step.aspect is ANIMATION:
+        return iter([ANIMATION.name])
+    return values.differences(step.value, now)
+
+
+def _animated_names(members: Iterable[ID]) -> set[str]:
+    """Return the last word of each data path that keys or drivers write to."""
+    curves: list[FCurve] = []
+    for member in members:
+        if data := compat.animation_data(member):
+            curves += [*_keyed(member), *data.drivers]
+            for strip in (strip for track in data.nla_tracks for strip in track.strips):
+                handle = compat.slot_handle(strip)
+                curves += compat.fcurves(strip.action, handle) if strip.action else ()
+    paths = {curve.data_path for curve in curves}
+    return {p[:-2].rpartition('["')[2] if p.endswith('"]') else p.rpartition(".")[2] for p in paths}
+
+
+def _data_of(obj: Object) -> list[ID]:
+    inner = datablocks.inner_blocks(obj.data) if obj.data else ()
+    return datablocks.existing([obj.data, *(block for _name, block in inner)])
+
+
+def _listed(names: list[str]) -> str:
+    shown = ", ".join(f'"{name}"' for name in names[:_NAMED])
+    return Message("{} and {} more", shown, len(names) - _NAMED) if names[_NAMED:] else shown
