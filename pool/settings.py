@@ -1,10 +1,14 @@
 """The settings and counters of a pool."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
 
 from . import validate
+from .errors import Message, PoolError
 
 OVERFLOW_RULES = ("GROW", "RECYCLE_OLDEST", "ERROR")
+FORWARD_AXES = ("X", "-X", "Y", "-Y")
 CHILD_RULES = ("DELETE", "DETACH")
 
 
@@ -28,16 +32,37 @@ class Settings:
     """The length of a spawn's longest side, to which the model is scaled."""
     physics: bool = False
     """Whether one convex rigid body carries all parts."""
+    forward: str | None = None
+    """Where the model looks, in place of what is measured: "X", "-X", "Y" or "-Y"."""
+    speeds: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """The ground speeds of some clips in units a second, in place of those that are measured."""
 
     def __post_init__(self) -> None:
         if self.max_size is not None:
             object.__setattr__(self, "max_size", validate.integer(self.max_size, "max_size", low=1))
         if self.size is not None:
             object.__setattr__(self, "size", validate.distance(self.size, "size"))
+        if self.forward is not None:
+            validate.choice(self.forward, "forward", FORWARD_AXES)
+        object.__setattr__(self, "speeds", _checked_speeds(self.speeds))
         validate.choice(self.overflow, "overflow", OVERFLOW_RULES)
         validate.choice(self.extra_children, "extra_children", CHILD_RULES)
         for name in ("copy_data", "warm", "persistent", "physics"):
             object.__setattr__(self, name, validate.flag(getattr(self, name), name))
+
+
+def _checked_speeds(speeds: object) -> dict[str, float]:
+    if speeds is None:
+        return {}
+    if not isinstance(speeds, Mapping):
+        raise validate.refusal("speeds", speeds, "Give a dict of clip names and their speeds.")
+    for name, speed in speeds.items():
+        what = Message('The speed of "{}"', validate.key(name, "A clip's name"))
+        is_number = isinstance(speed, Real) and not isinstance(speed, bool)
+        if not is_number or not (speed == 0 or 1e-6 <= speed <= 1e6):
+            fix = "Give units a second from 0.000001 to 1,000,000, or 0 for a clip that stands."
+            raise PoolError("{} is {}. {}", what, repr(speed), Message(fix))
+    return {str(name): float(speed) for name, speed in speeds.items()}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """Measuring what a spawn draws, for `bounds`, `size` and `physics`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from bpy.types import ID, Depsgraph, Object
 from mathutils import Vector
@@ -11,7 +14,7 @@ from ..geometry.hulls import Points
 from ..prefab.restore_plan import RestorePlan
 from ..prefab.sizing import BODY, CENTRE
 from ..settings import Settings
-from ..storage.entries import PoolState
+from ..storage.entries import Entry, PoolState
 from . import copying, plans
 from .trash import Trash
 
@@ -73,7 +76,14 @@ def _measure(pool: PoolState, settings: Settings) -> tuple[float, Object | None]
 
 
 def _points(pool: PoolState, plan: RestorePlan) -> Points:
-    """The vertices that a spawn at the origin draws on frame 1. No hook or counter sees it."""
+    """Return the vertices that a spawn at the origin draws on frame 1."""
+    with trial_spawn(pool, plan):
+        return render_graph.read(points_of)
+
+
+@contextmanager
+def trial_spawn(pool: PoolState, plan: RestorePlan) -> Iterator[Entry]:
+    """Spawn at the origin of an empty scene for a block. No hook or counter sees it."""
     (entry,) = copying.create(pool, plan)
     pool.counters["created"] -= 1
     try:
@@ -82,13 +92,14 @@ def _points(pool: PoolState, plan: RestorePlan) -> Points:
             transform.Placement((0, 0, 0)).apply(entry.objects[0], plan.default_transform)
             for obj in entry.objects:
                 scene.collection.objects.link(obj)
-            return render_graph.read(_all_points)
+            yield entry
     finally:
         trash = Trash()
         trash.add_instances([entry])
         trash.empty()
 
 
-def _all_points(graph: Depsgraph) -> Points:
+def points_of(graph: Depsgraph) -> Points:
+    """Return the vertices of all that a graph draws, in the world."""
     measurer = render_bounds.Measurer(graph)
     return np.concatenate([np.empty((0, 3)), *map(measurer.points, graph.object_instances)])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from .. import validate
 from ..blender import datablocks
 from ..blender.hierarchy import Prefab
-from ..copies import crowd_cleanup, measuring, plans
+from ..copies import crowd_cleanup, measuring, plans, strides
 from ..errors import PoolError
 from ..files import loading, pool_files
 from ..settings import Settings
@@ -70,6 +70,10 @@ def get_or_create(
             pool_files.load_again(pool)
             plans.plan_of(pool)
     try:
+        if changes.get("speeds") and (is_new or settings.speeds != pool.settings.speeds):
+            with batch.opened():
+                kept = () if is_new else pool.settings.speeds
+                strides.require_clips(pool, settings.speeds.keys() - kept)
         if settings != pool.settings:
             _configure(pool, settings)
         elif prefab is not None and measuring.is_due(pool):

@@ -1,5 +1,6 @@
 """The stored form of a pool and its instances."""
 
+import json
 import uuid
 from collections.abc import Iterator
 from dataclasses import asdict, fields
@@ -11,7 +12,7 @@ from bpy.types import ID, Collection, Object, Scene, Text
 from .. import validate
 from ..blender.datablocks import PREFIX
 from ..blender.hierarchy import Prefab
-from ..errors import DamagedError, Message
+from ..errors import DamagedError, Message, PoolError
 from ..prefab import encoding
 from ..prefab.snapshot import Snapshot
 from ..settings import Settings
@@ -39,11 +40,26 @@ def _read_settings(value: object) -> Settings:
     known = {field.name: stored[field.name] for field in fields(Settings) if field.name in stored}
     known["max_size"] = known.get("max_size") or None
     known["size"] = known.get("size") or None
+    known["forward"] = known.get("forward") or None
+    known["speeds"] = _read_speeds(known.get("speeds", "{}"))
     return Settings(**known)
 
 
+def _read_speeds(value: object) -> dict[str, float | None]:
+    """Read speeds from JSON, as the name of a clip can be too long for a key."""
+    try:
+        speeds = json.loads(str(value))
+    except ValueError as error:
+        raise PoolError from error
+    records.require(isinstance(speeds, dict))
+    records.require(all(isinstance(speed, int | float | None) for speed in speeds.values()))
+    return dict(speeds)
+
+
 def _stored_settings(settings: Settings) -> dict[str, object]:
-    return asdict(settings) | {"max_size": settings.max_size or 0, "size": settings.size or 0.0}
+    unset = {"max_size": settings.max_size or 0, "size": settings.size or 0.0}
+    walking = {"forward": settings.forward or "", "speeds": json.dumps(settings.speeds)}
+    return asdict(settings) | unset | walking
 
 
 def _read_counters(value: object) -> dict[str, int]:
@@ -97,6 +113,10 @@ class PoolRecord(Record):
     """The convex body that each instance has a copy of."""
     is_sized = Field(bool, False, key="sized")
     """Whether those two were measured from this snapshot."""
+    measured_speeds = Field(_read_speeds, "{}", json.dumps)
+    """For the panel: each clip's units a frame before `factor`, as they were last measured."""
+    measured_forward = records.optional(str)
+    """Likewise. None if the clips have not been measured."""
     shared_materials = Field(_read_materials, {}, _stored_materials)
     """The materials of the data that instances share, from before their lives."""
     last_use = records.optional(float)
@@ -186,6 +206,7 @@ class PoolRecord(Record):
 
     def start_afresh(self) -> None:
         del self.source, self.shared_materials, self.is_sized
+        del self.measured_speeds, self.measured_forward
 
     def forget_prefab(self) -> None:
         """Point at nothing of the prefab any more."""

@@ -1,0 +1,166 @@
+"""The ground speed of each clip of a pool, and where its model looks: measured, or as it is set."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from weakref import WeakKeyDictionary
+
+import bpy
+import numpy as np
+from bpy.types import Scene
+
+from ..blender import context
+from ..errors import PoolError
+from ..geometry import footfalls
+from ..geometry.footfalls import Stride
+from ..prefab import clips
+from ..prefab.clip_names import actions_of
+from ..prefab.clips import Clip, ClipKey, Mode, Playback
+from ..prefab.restore_plan import RestorePlan
+from ..settings import Settings
+from ..storage.entries import Entry, PoolState
+from . import copying, measuring, plans
+
+FORWARD_ANGLES = {"-Y": -math.pi / 2, "Y": math.pi / 2, "X": 0.0, "-X": math.pi}
+"""In radians from X."""
+
+_POSES = 48
+_MAX_VERTICES = 20_000
+_STANDS = re.compile("idle|stand|survey", re.IGNORECASE)
+
+# A pool's plan is made anew when its prefab changes, but not when only keys or vertices do.
+_measured: WeakKeyDictionary[RestorePlan, dict[ClipKey, Stride]] = WeakKeyDictionary()
+
+
+def forget(pool: PoolState) -> None:
+    """Have the clips measured again when they are next needed."""
+    _measured.pop(plans.plan_of(pool), None)
+
+
+def speeds(pool: PoolState) -> dict[str, float | None]:
+    """Return each clip's units a second, or None for one that cannot be measured and is not set."""
+    fps, own = _fps(), pool.settings.speeds
+    found = _of_all_clips(pool)
+    return {name: own.get(name, stride.speed and stride.speed * fps) for name, stride in found}
+
+
+def forward(pool: PoolState) -> str:
+    """Return the axis along which a plain spawn looks."""
+    return pool.settings.forward or _commonest_axis(s for _name, s in _of_all_clips(pool))
+
+
+def likely_gaits(pool: PoolState) -> list[str]:
+    """Return the clips that seem to stand, walk and run, or none if no clip moves."""
+    known, strides, axis = speeds(pool), dict(_of_all_clips(pool)), forward(pool)
+    # The shortest name is the plain clip: "Walk" rather than "Walk Carry".
+    names = sorted(known, key=len)
+    moving = [name for name in names if known[name] and not _is_astray(pool, strides[name], axis)]
+    standing = [name for name in names if known[name] == 0]
+    named = ([name for name in moving if word in name.casefold()][:1] for word in ("walk", "run"))
+    chosen = [name for found in named for name in found] or moving[:1]
+    return chosen and ([*filter(_STANDS.search, standing), *standing][:1] + chosen)
+
+
+def of_gaits(pool: PoolState, keys: Iterable[ClipKey]) -> list[Stride]:
+    """Return the stride of each clip with its speed as it is set, or refuse one that has none."""
+    keys, plan, found = list(keys), plans.plan_with_clocks(pool), []
+    for key, stride in zip(keys, _measure(pool, keys), strict=True):
+        clips.require_plain(clips.of(plan, key))
+        name = getattr(key, "name", key)
+        if (speed := _set_speed(pool, plan, key)) is not None:
+            stride = stride._replace(speed=speed / _fps())
+        elif stride.speed is None:
+            raise PoolError(
+                'The speed of the clip "{}" of "{}" cannot be measured, as its feet are never '
+                "planted. Give it in the Clips panel, or as speeds to get_pool.",
+                *(name, pool.key),
+            )
+        elif stride.speed and _is_astray(pool, stride, axis := forward(pool)):
+            raise PoolError(
+                'The clip "{}" of "{}" does not walk along {}, where the model looks. '
+                "Leave it out of the gaits, or set Forward in the Clips panel or with get_pool.",
+                *(name, pool.key, axis),
+            )
+        found.append(stride)
+    return found
+
+
+def require_clips(pool: PoolState, names: Iterable[str]) -> None:
+    plan = plans.plan_with_clocks(pool)
+    for name in names:
+        clips.of(plan, name)
+
+
+def _set_speed(pool: PoolState, plan: RestorePlan, key: ClipKey) -> float | None:
+    """Return the speed that is set for a clip, under any of its names."""
+    own = pool.settings.speeds
+    if key is None or key in own:
+        return own.get(key or "")  # type: ignore[arg-type]
+    wanted, known = actions_of(plan, key)[0], plans.clip_names(pool, plan)
+    return next((own[n] for n in own if n in known and actions_of(plan, n)[0] == wanted), None)
+
+
+def _axis(stride: Stride) -> str:
+    x, y = stride.direction
+    return ("X" if x > 0 else "-X") if abs(x) > abs(y) else ("Y" if y > 0 else "-Y")
+
+
+def _is_astray(pool: PoolState, stride: Stride, axis: str) -> bool:
+    return bool(stride.speed) and not pool.settings.forward and _axis(stride) != axis
+
+
+def _commonest_axis(strides: Iterable[Stride]) -> str:
+    """Return the way of most clips. Of equally many the faster win, as backing is slow."""
+    moving = sorted((s for s in strides if s.speed), key=lambda s: -round(s.speed or 0, 4))
+    votes = Counter(map(_axis, moving))
+    return max(votes, key=votes.__getitem__, default="-Y")
+
+
+def _of_all_clips(pool: PoolState) -> list[tuple[str, Stride]]:
+    """Return each clip's name and stride, and note them in the record for the panel."""
+    names = plans.clip_names(pool, plans.plan_with_clocks(pool))
+    is_new = not _measured.get(plans.plan_of(pool), {}).keys() >= set(names)
+    found = _measure(pool, list(names))
+    if is_new or pool.record.measured_forward is None:
+        factor = pool.record.factor or 1
+        plain = [stride.speed and stride.speed / factor for stride in found]
+        pool.record.measured_speeds = dict(zip(names, plain, strict=True))
+        pool.record.measured_forward = _commonest_axis(found)
+    return list(zip(names, found, strict=True))
+
+
+def _measure(pool: PoolState, keys: list[ClipKey]) -> list[Stride]:
+    measuring.remeasure(pool)
+    own = plans.plan_for_copying(pool)
+    known = _measured.setdefault(own, {})
+    if missing := [key for key in keys if key not in known]:
+        flags = {"own_clock": True, "root_empty": True, "upright": own.upright}
+        plan = RestorePlan(own.snapshot, own.prefab, Settings(), sizing=own.sizing, **flags)
+        plan.revision = own.revision
+        with measuring.trial_spawn(pool, plan) as entry:
+            known |= {key: _walk(entry, plan, key) for key in missing}
+    return [known[key] for key in keys]
+
+
+def _walk(entry: Entry, plan: RestorePlan, key: ClipKey) -> Stride:
+    clip = clips.of(plan, key)
+    if clip.complex_nla or not clip.duration:
+        return Stride(None if clip.complex_nla else 0)
+    copying.restore(entry, plan, None, Playback(key, 0, Mode.ONCE))
+    poses = list(_poses(context.scene(), clip))
+    if len(set(map(len, poses))) > 1 or not len(poses[0]):
+        return Stride(None)
+    return footfalls.stride_of(np.array(poses), clip.duration)
+
+
+def _poses(scene: Scene, clip: Clip) -> Iterable[np.ndarray]:
+    for time in np.linspace(0, clip.duration, _POSES + 1).tolist():
+        scene.frame_set(int(time), subframe=time % 1)
+        points = measuring.points_of(bpy.context.evaluated_depsgraph_get())
+        yield points[:: 1 + len(points) // _MAX_VERTICES]
+
+
+def _fps() -> float:
+    render = context.scene().render
+    return float(render.fps / render.fps_base)
