@@ -6,6 +6,7 @@ import bpy
 
 from . import (
     cli,
+    clips,
     emitter,
     emitter_properties,
     instances,
@@ -26,6 +27,7 @@ _modules = (
     spawn,
     instances,
     upkeep,
+    clips,
     emitter,
     takes,
     queue,

@@ -18,7 +18,7 @@ from bpy.types import Context, PropertyGroup
 
 from .. import PoolError, Settings, find_instance, get_pool
 from ..pool.editor import actions, overview
-from ..pool.settings import CHILD_RULES, OVERFLOW_RULES
+from ..pool.settings import CHILD_RULES, FORWARD_AXES, OVERFLOW_RULES
 from .messages import CONTEXT
 
 _log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class PREFAB_POOL_PG_list(PropertyGroup):
     )
 
 
-def _setting(name: str, options: tuple[str, ...] = ()) -> dict[str, Any]:
+def _setting(name: str, options: tuple[str | None, ...] = ()) -> dict[str, Any]:
     """The arguments for a property that reads and writes a setting of the active pool."""
 
     def read(_self: object) -> int:
@@ -138,6 +138,15 @@ class PREFAB_POOL_PG_settings(PropertyGroup):
             ("DETACH", "Detach", "Unparent them and leave them in their place"),
         ),
         **_setting("extra_children", CHILD_RULES),
+    )
+    forward: EnumProperty(
+        name="Forward",
+        description="Where the model looks, which walkers turn along their way",
+        items=(
+            ("MEASURED", "Measured", "The way that its clips walk, or else -Y"),
+            *((axis, axis, "The model looks along the axis") for axis in FORWARD_AXES),
+        ),
+        **_setting("forward", (None, *FORWARD_AXES)),
     )
     copy_data: BoolProperty(
         name="Copy Data",

@@ -7,6 +7,7 @@ import bpy
 from ..operators import messages
 from . import (
     active_object,
+    clips,
     emitter,
     emitter_status,
     menus,
@@ -20,7 +21,7 @@ from . import (
 
 classes = [
     cls
-    for module in (menus, pool_list, panels, emitter, active_object, takes)
+    for module in (menus, pool_list, panels, clips, emitter, active_object, takes)
     for cls in module.classes
 ]
 _factory: Any = bpy.utils.register_classes_factory
