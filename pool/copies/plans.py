@@ -120,6 +120,23 @@ def plan_to_measure(pool: PoolState, *, still: bool) -> RestorePlan:
     return trial
 
 
+def plan_to_play(pool: PoolState) -> RestorePlan:
+    """Return a plan by which any clip can be tried out, whatever the pool's instances need."""
+    plan = plan_for_copying(pool)
+    shot, prefab, sizing = plan.snapshot, plan.prefab, plan.sizing
+    trial = RestorePlan(
+        shot,
+        prefab,
+        Settings(),
+        own_clock=True,
+        root_empty=True,
+        sizing=sizing,
+        upright=plan.upright,
+    )
+    trial.revision, trial.file_actions = plan.revision, plan.file_actions
+    return trial
+
+
 def plan_for_clips(
     pool: PoolState, keys: Iterable[ClipKey], need: Need = Need.ALWAYS
 ) -> RestorePlan:

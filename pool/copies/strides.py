@@ -18,7 +18,6 @@ from ..prefab import clips
 from ..prefab.clip_names import actions_of
 from ..prefab.clips import Clip, ClipKey, Mode, Playback
 from ..prefab.restore_plan import RestorePlan
-from ..settings import Settings
 from ..storage.entries import Entry, PoolState
 from . import copying, measuring, plans
 
@@ -132,12 +131,9 @@ def _of_all_clips(pool: PoolState) -> list[tuple[str, Stride]]:
 
 def _measure(pool: PoolState, keys: list[ClipKey]) -> list[Stride]:
     measuring.remeasure(pool)
-    own = plans.plan_for_copying(pool)
-    known = _measured.setdefault(own, {})
+    known = _measured.setdefault(plans.plan_for_copying(pool), {})
     if missing := [key for key in keys if key not in known]:
-        flags = {"own_clock": True, "root_empty": True, "upright": own.upright}
-        plan = RestorePlan(own.snapshot, own.prefab, Settings(), sizing=own.sizing, **flags)
-        plan.revision = own.revision
+        plan = plans.plan_to_play(pool)
         with measuring.trial_spawn(pool, plan) as entry:
             known |= {key: _walk(entry, plan, key) for key in missing}
     return [known[key] for key in keys]
