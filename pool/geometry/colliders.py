@@ -186,6 +186,15 @@ def _facing(corners: Floats) -> Floats:
     return product(standing, rotations.about((0, 0, 1), np.arctan2(y, x)))
 
 
+def triangles_of(obj: Object, depsgraph: Depsgraph) -> Iterator[Floats]:
+    """Yield for each mesh of an object the corners of its triangles, in the world."""
+    evaluated = obj.evaluated_get(depsgraph)
+    matrix = np.array(evaluated.matrix_world)
+    for vertices, triangles in _meshes(evaluated, depsgraph, faces=True):
+        if len(triangles):
+            yield (vertices @ matrix[:3, :3].T + matrix[:3, 3])[triangles]
+
+
 def _meshes(obj: Object, depsgraph: Depsgraph, *, faces: bool) -> Iterator[tuple[Floats, Ints]]:
     """The vertices of an evaluated object and of the collection that it instances, in its space."""
     if obj.type in GEOMETRY and (mesh := obj.to_mesh()):
