@@ -1,7 +1,7 @@
 """The lives of a take, as columns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,9 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..geometry.rows import Floats, Ints
+from ..geometry.runs import firsts_of as firsts_of
+from ..geometry.runs import spans as spans
 from ..prefab.clips import ClipKey, Mode
+from .cues import Cues
 
 NO_INDEX = -1
+_NO_CUES = Cues.of()
 
 
 class LifeVariant(NamedTuple):
@@ -63,6 +67,8 @@ class Lives:
     """A quaternion, or XYZ angles and then NaN."""
     scale: Floats
 
+    cues: Cues = _NO_CUES
+
     @classmethod
     def of(cls, count: int, styles: list[LifeVariant], **given: ArrayLike | None) -> "Lives":
         """Columns that are left out have their defaults, and one value may stand for all."""
@@ -73,9 +79,10 @@ class Lives:
             values[:] = default if (value := given.get(name)) is None else value
             return values
 
-        own = {name: column(name, count) for name in LIFE_COLUMNS}
+        own: dict[str, Any] = {name: column(name, count) for name in LIFE_COLUMNS}
         samples = count + int(own["frames"][own["sampled"] > 0].sum(dtype=np.int64))
-        return cls(styles, **own, **{name: column(name, samples) for name in SAMPLE_COLUMNS})
+        own |= {name: column(name, samples) for name in SAMPLE_COLUMNS}
+        return cls(styles, **own)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -88,26 +95,17 @@ class Lives:
         counts = self.sample_counts
         samples = spans(firsts_of(counts)[numbers], counts[numbers])
         own: dict[str, Any] = {name: getattr(self, name)[numbers] for name in LIFE_COLUMNS}
+        own["cues"] = self.cues.of_lives(numbers)
         return replace(self, **own, **{n: getattr(self, n)[samples] for n in SAMPLE_COLUMNS})
 
     def split(self, sizes: list[int]) -> Iterator["Lives"]:
-        """Runs of that many lives each."""
+        """Yield runs of that many lives each, without their cues."""
         ends = np.cumsum([0, *sizes])
         sample_ends = np.concatenate([[0], np.cumsum(self.sample_counts)])[ends]
         for (a, b), (c, d) in zip(pairwise(ends), pairwise(sample_ends), strict=True):
             own: dict[str, Any] = {name: getattr(self, name)[a:b] for name in LIFE_COLUMNS}
+            own["cues"] = _NO_CUES
             yield replace(self, **own, **{n: getattr(self, n)[c:d] for n in SAMPLE_COLUMNS})
-
-
-def firsts_of(counts: Ints) -> Ints:
-    """Where each run begins, if runs of those lengths follow each other."""
-    return np.cumsum(counts) - counts
-
-
-def spans(firsts: Ints, counts: Ints) -> Ints:
-    """The ranges with those beginnings and lengths, one after the other."""
-    offsets = np.repeat(firsts - firsts_of(counts), counts)
-    return np.asarray(offsets + np.arange(counts.sum()))
 
 
 def joined(pieces: list[Lives]) -> Lives:
@@ -116,7 +114,10 @@ def joined(pieces: list[Lives]) -> Lives:
         replace(p, style=np.array([numbers.setdefault(s, len(numbers)) for s in p.styles])[p.style])
         for p in pieces
     ]
-    names = [field.name for field in fields(Lives)][1:]
-    return Lives(
-        list(numbers), *(np.concatenate([getattr(p, n) for p in renumbered]) for n in names)
-    )
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(p, name) for p in renumbered])
+        for name in LIFE_COLUMNS | SAMPLE_COLUMNS
+    }
+    firsts = firsts_of(np.array([len(piece) for piece in pieces])).tolist()
+    cues = Cues.joined([p.cues.after(first) for p, first in zip(pieces, firsts, strict=True)])
+    return Lives(list(numbers), **columns, cues=cues)

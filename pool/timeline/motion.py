@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..blender import transform
 from ..blender.transform import Channels
 from ..geometry.rotations import from_euler
 from ..geometry.rows import Floats, Ints
-from ..storage.lives import Lives, firsts_of
+from ..geometry.runs import firsts_of
+from ..storage.lives import Lives
 
 
 class Samples(NamedTuple):
@@ -34,11 +36,19 @@ def samples(lives: Lives, default: Channels, mode: str) -> Samples:
         given[missing] = (*default["rotation_euler"], np.nan) if is_xyz else turn
     rotation = _quaternions(given, runs) if mode == "QUATERNION" else _angles(given, runs, mode)
     rotation = np.repeat(rotation, np.diff(np.flatnonzero(is_new), append=len(is_new)), axis=0)
-    location, scale = (
-        np.where(np.isnan(getattr(lives, name)), default[name], getattr(lives, name))
-        for name in ("location", "scale")
-    )
+    location, scale = (filled(getattr(lives, n), default[n]) for n in ("location", "scale"))
     return Samples(location, rotation, scale)
+
+
+def filled(rows: Floats, default: ArrayLike) -> Floats:
+    """Return rows with the prefab's value where they have none."""
+    return np.where(np.isnan(rows), default, rows)
+
+
+def quaternions(rotation: Floats, default: Channels) -> Floats:
+    """Return stored rotations as quaternions, with the prefab's where they have none."""
+    own = np.array(transform.rotation_of(default))
+    return _as_quaternions(np.where(np.isnan(rotation[:, :1]), own, rotation))
 
 
 def _running(steps: Floats, counts: Ints) -> Floats:
