@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from bpy.types import Scene
 
 from .. import validate
 from ..errors import PoolError
+from ..geometry.rows import Ints
 from ..storage.lives import Lives
 from . import recording
 
@@ -30,3 +32,8 @@ class Clock(NamedTuple):
             raise PoolError(
                 "Time Stretching is too strong for this bake. Reduce it, and bake again."
             )
+
+
+def clip_starts(lives: Lives, stretch: float) -> Ints:
+    """Return when the clip of each life begins, in the time of keys. A model needs it whole."""
+    return np.rint(lives.frame * stretch).astype(np.int32) - lives.phase

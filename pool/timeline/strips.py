@@ -15,6 +15,7 @@ from ..geometry.rows import Floats, Ints
 from ..prefab import rna
 from ..prefab.clips import Clip, Mode, action_frame
 from ..storage.lives import Lives, firsts_of
+from .clock import clip_starts
 
 TRACK_PREFIX = "Baked "
 CONSTANT, LINEAR = 0, 1
@@ -35,13 +36,14 @@ class Timing(NamedTuple):
     @classmethod
     def of(cls, lives: Lives, stretch: float) -> "Timing":
         start = (lives.frame - 0.5) * stretch
-        return cls(start, start + lives.frames * stretch, lives.phase - stretch / 2, lives.mode)
+        first = start - clip_starts(lives, stretch)
+        return cls(start, start + lives.frames * stretch, first, lives.mode)
 
     def clip_ages(self, clip: Clip, rows: Ints, times: Floats) -> Floats:
         """Return how far each of those lives is into its clip at a time of its own."""
         ages, mode = self.first[rows] + times - self.start[rows], self.mode[rows]
         held = np.where(mode == Mode.ONCE, np.minimum(ages, clip.last), ages)
-        return np.where(mode == Mode.LOOP, ages % clip.length, held)
+        return np.where(mode == Mode.LOOP, clip.time(ages % clip.length, Mode.LOOP), held)
 
     def turns(self, clip: Clip) -> tuple[Floats, Ints]:
         """Return when each life first reaches the end of its clip, and how often it does."""
@@ -69,11 +71,11 @@ def _age_keys(timing: Timing, clip: Clip) -> tuple[Floats, Floats, Ints]:
     loops = timing.mode[owner] == Mode.LOOP
     before = (turns - _GAP)[loops & (turns - _GAP > timing.start[owner])]
     # A loop that ends with a turn must not run back to its start.
-    last = timing.clip_ages(clip, lives, timing.end - 1e-6) + 1e-6
+    last = timing.clip_ages(clip, lives, timing.end - 1e-7)
     groups: list[tuple[Floats, ArrayLike, int]] = [
         (timing.start, timing.clip_ages(clip, lives, timing.start), LINEAR),
-        (before, clip.length - _GAP, CONSTANT),
-        (turns, np.where(loops, 0, clip.last), LINEAR),
+        (before, clip.time(clip.length - _GAP, Mode.LOOP), CONSTANT),
+        (turns, np.where(loops, clip.lead, clip.last), LINEAR),
         (timing.end, last, CONSTANT),
     ]
     times, ages, modes = (

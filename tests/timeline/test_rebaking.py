@@ -230,3 +230,16 @@ def test_loop_plays_far_from_the_first_frame(first):
     take.spawn(pp.get_pool("hopper", make_hopper()), first, 20, loop=True, phase=5)
     take.bake()
     assert picture(range(first, first + 20)) == [[[0, 0, (5 + age) % 8]] for age in range(20)]
+
+
+@pytest.mark.parametrize("crowd", [False, True])
+def test_loop_between_whole_frames_plays_as_an_instance_does(crowd):
+    root = add("Hopper", None)
+    linear(add("Body", parent=root), "location", (1.6, (0, 0, 0)), (8.9, (0, 0, 8)))
+    put_aside(root)
+    pool, take = pp.get_pool("hopper", root), pp.Take("shot")
+    pool.spawn(loop=True)
+    take.spawn(pool, 1, 20, loop=True)
+    take.bake(crowd=crowd)
+    for first, second in picture(range(1, 21)):
+        assert first == pytest.approx(second, abs=2e-3)
