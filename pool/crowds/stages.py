@@ -48,6 +48,11 @@ def _time(group: Builder) -> Socket:
     return group.node("GeometryNodeInputSceneTime")["Frame"]
 
 
+def _recorded_time(group: Builder) -> Socket:
+    """Return the time that the lives of a take were recorded in."""
+    return (_time(group) * (_read(group, points.HASTE) + 1)).named("Time of the take")
+
+
 def _nearest(frame: Socket) -> Socket:
     # All steps of motion blur must show the same members.
     return frame.math("ROUND").named("Nearest frame")
@@ -55,7 +60,7 @@ def _nearest(frame: Socket) -> Socket:
 
 def _visible(group: Builder, *, baked: bool = False, ends: bool = False) -> Outputs:
     if baked:
-        frame = _nearest(_time(group))
+        frame = _nearest(_recorded_time(group))
         first, end = _read(group, points.FIRST), _read(group, points.END)
         return {"Selection": (frame >= first) & (frame < end)}
     shown = (_read(group, points.MODEL) > points.FREE).named("Is in use")
@@ -80,7 +85,7 @@ def _place(
     moves = paths or velocity or gravity
     if moves:
         first = _read(group, points.FIRST)
-        age = (_time(group) - first).named("Age")
+        age = (_recorded_time(group) - first).named("Age")
     if paths:
         samples = group.node("GeometryNodeObjectInfo", group.input["Paths"])["Geometry"]
         cursor = group.subgroup(_CURSOR.tree(), {"Age": age})

@@ -50,6 +50,8 @@ OF_EVERY_MEMBER = ROTATION, SCALE, ID, MODEL, LIFE
 # The rest are for the lives of a take.
 # The first frame on which it is seen.
 FIRST = Column("pool_first", "INT")
+# Under Time Stretching, how much more than one frame of its own passes for each of Scene Time.
+HASTE = Column("pool_haste", "FLOAT")
 # In units a frame, and a frame squared.
 VELOCITY = Column("pool_velocity", "FLOAT_VECTOR")
 GRAVITY = Column("pool_gravity", "FLOAT_VECTOR")

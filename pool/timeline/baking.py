@@ -18,7 +18,7 @@ from ..storage.entries import PoolState, Status
 from ..storage.lives import Lives
 from ..storage.pool_record import Need
 from ..storage.take_record import EMITTER_KEY, TakeRecord
-from . import crowd_bake, edits, object_bake, object_plan, players, recording
+from . import crowd_bake, edits, object_bake, object_plan, players
 from .change import Change
 from .clock import Clock
 from .object_bake import Progress as Progress
@@ -63,9 +63,10 @@ def bake(
     `renumbered` leads from the lives of the last bake to `lives`, if their numbers have changed.
     """
     uid, scene = record.uid if record else uuid.uuid4().hex, scene_of(record)
-    Clock.of(scene).require_room(lives)
+    clock = Clock.of(scene)
+    clock.require_room(lives)
     by_pool = _plans(lives)
-    crowds = crowd_bake.plan_crowds(lives, by_pool) if crowd else []
+    crowds = crowd_bake.plan_crowds(lives, by_pool, clock) if crowd else []
     lanes = [] if crowd else object_plan.plan_lanes(uid, lives, by_pool, renumbered)
     change = Change()
     change.undo_with(_forget_bakes)
@@ -82,16 +83,20 @@ def bake(
             keys = {style.clip for style in lives.styles if style.pool == pool.key}
             plans.plan_for_clips(pool, keys, Need.WHILE_BAKED)
         collection = _collection(name, record, scene, change)
+        earlier, reused = crowd_bake.crowds_of(uid), set()
+        for done, planned in enumerate(crowds):
+            if own := next((c for p, c in earlier if p is planned.pool and c.object), None):
+                reused.add(own)
+                keeper.before_new_points(own)
+                crowd_bake.prepare_again(own, planned, clock, change)
+            else:
+                crowd_bake.prepare_new(uid, name, planned, collection, clock, change)
+            progress(done / len(crowds))
+        crowd_bake.free([pair for pair in earlier if pair[1] not in reused], change, keeper)
         kept = {lane.entry for lane in lanes}
         object_bake.free([e for e in players.of_take(uid) if e not in kept], change, keeper)
-        spare = [(p, c) for p, c in crowd_bake.crowds_of(uid) if not crowd or p not in by_pool]
-        change.finish_with(partial(crowd_bake.free, spare))
         if crowd:
             change.finish_with(partial(object_bake.release, uid))
-            for done, planned in enumerate(crowds):
-                fps = recording.fps_of(scene)
-                change.finish_with(partial(crowd_bake.bake, uid, name, planned, collection, fps))
-                progress(done / len(crowds))
         else:
             bake = object_bake.ObjectBake(uid, scene, change, keeper)
             bake.prepare(lives, lanes, collection, progress)
@@ -145,7 +150,7 @@ def unbake(uid: str | None, record: TakeRecord | None = None) -> None:
     def prepare() -> None:
         object_bake.free(players.of_take(uid), change, keeper)
         change.finish_with(partial(object_bake.release, uid))
-        change.finish_with(lambda: crowd_bake.free(crowd_bake.crowds_of(uid)))
+        crowd_bake.free(crowd_bake.crowds_of(uid), change, keeper)
         change.finish_with(_forget_bakes)
         if record and record.collection:
             change.finish_with(partial(_remove_if_empty, record.collection))

@@ -4,26 +4,26 @@ Each life is a point for the whole shot. The nodes work out from the frame wheth
 where it is, so no frame depends on another.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Collection
+from bpy.types import ID, Collection
 from numpy.typing import ArrayLike
 
-from ..blender import transform
 from ..copies import crowd_cleanup, plans
-from ..crowds import casting, coloring, drawing, model_parts, models, placing
-from ..geometry.rotations import product
-from ..geometry.rows import Floats
-from ..lifecycle import batch
+from ..crowds import casting, coloring, drawing, model_parts, models
+from ..lifecycle import batch, spawning
 from ..prefab.restore_plan import RestorePlan
-from ..storage import index, points
+from ..storage import index
 from ..storage.crowd_record import CrowdRecord, ModelVariant
 from ..storage.entries import PoolState
-from ..storage.lives import NO_INDEX, Lives, firsts_of, spans
-from ..storage.points import Column, Points
-from . import motion
+from ..storage.lives import NO_INDEX, Lives
+from ..storage.points import Column
+from . import crowd_columns, edits
+from .change import Change
+from .clock import Clock, clip_starts
 
 
 class Planned(NamedTuple):
@@ -37,18 +37,18 @@ def crowds_of(uid: str | None) -> list[tuple[PoolState, CrowdRecord]]:
     return [(pool, c) for pool in pools for c in pool.record.crowds() if uid and c.take == uid]
 
 
-def plan_crowds(lives: Lives, by_pool: dict[PoolState, RestorePlan]) -> list[Planned]:
+def plan_crowds(lives: Lives, by_pool: dict[PoolState, RestorePlan], clock: Clock) -> list[Planned]:
     """Work out the crowd of each pool. Whatever can refuse the bake does so here."""
     planned = []
     for pool, plan in by_pool.items():
         model_parts.require_shareable(pool, plan)
         is_own = np.array([style.pool == pool.key for style in lives.styles])[lives.style]
         own = lives if is_own.all() else lives.chosen(np.flatnonzero(is_own))
-        planned.append(Planned(pool, own, casting.assign(plan, _request(plan, own))))
+        planned.append(Planned(pool, own, casting.assign(plan, _request(plan, own, clock))))
     return planned
 
 
-def _request(plan: RestorePlan, lives: Lives) -> casting.ModelRequest:
+def _request(plan: RestorePlan, lives: Lives, clock: Clock) -> casting.ModelRequest:
     keys = list(dict.fromkeys(style.clip for style in lives.styles))
     clip_of = np.array([keys.index(style.clip) for style in lives.styles])[lives.style]
     is_colored = ~np.isnan(lives.color[:, 0])
@@ -65,86 +65,79 @@ def _request(plan: RestorePlan, lives: Lives) -> casting.ModelRequest:
         for row, number in zip(rows, lives.pass_index[rows].tolist(), strict=True)
     ]
     return casting.ModelRequest(
-        keys, clip_of, lives.frame - lives.phase, lives.mode, variants, variant_of
+        keys, clip_of, clip_starts(lives, clock.stretch), lives.mode, variants, variant_of
     )
 
 
-def bake(uid: str, name: str, planned: Planned, collection: Collection, fps: float) -> None:
+def prepare_new(
+    uid: str, name: str, planned: Planned, collection: Collection, clock: Clock, change: Change
+) -> None:
+    """Make the crowd of a pool that the last bake had none of."""
+    pool = planned.pool
+    known = {crowd.key for crowd in pool.record.crowds()}
+    change.undo_with(
+        lambda: _remove([(pool, c) for c in pool.record.crowds() if c.key not in known])
+    )
+    columns, paths = _columns(planned, f"{name} {pool.key}", clock, change)
+    _fill(planned, drawing.create(pool, f"{name} {pool.key}", collection, uid), columns, paths)
+
+
+def prepare_again(crowd: CrowdRecord, planned: Planned, clock: Clock, change: Change) -> None:
+    """Have a change end by refilling a crowd, so that what the user has tied to it stays.
+
+    What can fail is done now: the columns take memory, and new models run hooks.
+    """
+    present = {(m.playback, m.variant) for m in crowd.models() if m.entry is not None}
+    spawning.prewarm(planned.pool, len(planned.cast.keys.keys() - present))
+    columns, paths = _columns(planned, crowd.name, clock, change)
+    change.finish_with(partial(_fill, planned, crowd, columns, paths))
+
+
+def _columns(
+    planned: Planned, name: str, clock: Clock, change: Change
+) -> tuple[dict[Column, ArrayLike], list[ID]]:
+    """Return the columns of the points, and the mesh and the object of their paths if any."""
+    lives, plan = planned.lives, plans.plan_of(planned.pool)
+    paths: list[ID] = []
+    change.undo_with(lambda: batch.pending.trash.if_unused.extend(paths))
+    columns = crowd_columns.of_timing(lives, clock)
+    if not lives.sampled.any():
+        return columns | crowd_columns.of_places(lives, plan), paths
+    paths.append(mesh := bpy.data.meshes.new(f"{name} Paths"))
+    paths.append(bpy.data.objects.new(mesh.name, mesh))
+    return columns | crowd_columns.store_paths(mesh, lives, plan), paths
+
+
+def _fill(
+    planned: Planned, crowd: CrowdRecord, columns: dict[Column, ArrayLike], paths: list[ID]
+) -> None:
     pool, lives, cast = planned
-    plan = plans.plan_of(pool)
-    # The same object as in the last bake, so that what the user has tied to it stays.
-    crowd = next((c for own, c in crowds_of(uid) if own is pool and c.object), None)
-    if crowd is None:
-        crowd = drawing.create(pool, f"{name} {pool.key}", collection, uid)
     # A duplicate of the user's keeps the paths that it reads.
     batch.pending.trash.if_unused += crowd.extras
-    crowd.extras, rows = [], crowd.points()
+    crowd.extras, rows = [*paths], crowd.points()
     rows.mesh.clear_geometry()
     pool.note_spare_models()
     if not crowd.is_staged:
         drawing.update(crowd)
     models.refresh(pool, crowd)
-
-    columns: dict[Column, ArrayLike] = {
-        points.FIRST: lives.frame,
-        points.END: lives.frame + lives.frames,
-    }
-    placements = _placements(lives, plan)
-    if lives.sampled.any():
-        columns |= _store_paths(crowd, lives, placements)
-    else:
-        columns |= placements
-    for column, values in (
-        (points.VELOCITY, lives.velocity / fps),
-        (points.GRAVITY, lives.gravity / fps**2),
-    ):
-        columns |= {column: values} if values.any() else {}
-    default, is_plain = coloring.part_colors(plan)[0], np.isnan(lives.color)
-    colors = None if is_plain.all() else np.where(is_plain, default, lives.color)
+    default, is_plain = coloring.part_colors(plans.plan_of(pool))[0], np.isnan(lives.color)
+    colors = None if is_plain.all() else np.where(is_plain, np.float32(default), lives.color)
     columns |= drawing.colored(crowd, default, colors)
     columns |= models.provide(pool, crowd, cast)
     rows.grow(len(lives))
-    for column, filled in columns.items():
-        rows.write(column, filled)
+    for column in list(columns):
+        rows.write(column, columns.pop(column))
+    crowd.places = edits.points_sum(rows.mesh)
     drawing.update(crowd)
 
 
-def _placements(lives: Lives, plan: RestorePlan) -> dict[Column, Floats]:
-    default = plan.default_transform
-    has_angles = default["rotation_mode"] == "XYZ" and not any(default["delta_rotation_euler"])
-    location, turn, scale = motion.samples(lives, default, "XYZ" if has_angles else "QUATERNION")
-    found = placing.with_deltas({points.LOCATION: location, points.SCALE: scale}, default)
-    if has_angles:
-        return found | {points.TURN: turn}
-    turn = product(np.array(transform.delta_rotation(default)[:]), turn)
-    return found | {points.TURN: turn[:, 1:], points.TURN_W: turn[:, 0]}
+def free(crowds: list[tuple[PoolState, CrowdRecord]], change: Change, keeper: edits.Keeper) -> None:
+    """Have a change end by deleting crowds."""
+    for pool, crowd in crowds:
+        keeper.before_deleting(crowd)
+        change.finish_with(partial(_remove, [(pool, crowd)]))
 
 
-def _store_paths(
-    crowd: CrowdRecord, lives: Lives, placements: dict[Column, Floats]
-) -> dict[Column, ArrayLike]:
-    """Put the samples into a mesh of their own, from a frame before each life to one after it."""
-    sampled, counts = lives.sampled > 0, lives.sample_counts
-    # Each life begins a row, and a row has two samples.
-    rows = (counts + sampled + 1) // 2
-    sources, firsts = firsts_of(counts), 2 * firsts_of(rows)
-    mesh = bpy.data.meshes.new(f"{crowd.name} Paths")
-    crowd.extras = [mesh, bpy.data.objects.new(mesh.name, mesh)]
-    mesh.vertices.add(int(rows.sum()))
-    heads, tails, stills = firsts[sampled], (firsts + counts)[sampled], firsts[~sampled]
-    for column, given in placements.items():
-        found = given.reshape(len(given), -1)
-        values = np.zeros((2 * len(mesh.vertices), found.shape[1]), np.float32)
-        values[spans(firsts + sampled, counts)] = found
-        halfway = motion.before_start(found, sources[sampled], lives.frames[sampled])
-        values[heads] = 2 * halfway - values[heads + 1]
-        values[tails] = 2 * values[tails] - values[tails - 1]
-        values[stills + 1] = values[stills]
-        Points(mesh).write(column, values[0::2])
-        Points(mesh).write(points.odd(column), values[1::2])
-    return {points.SAMPLE: firsts // 2, points.STRIDE: lives.sampled}
-
-
-def free(crowds: list[tuple[PoolState, CrowdRecord]]) -> None:
+def _remove(crowds: list[tuple[PoolState, CrowdRecord]]) -> None:
     for pool, crowd in crowds:
         crowd_cleanup.remove_crowd(pool, crowd, batch.pending.trash)

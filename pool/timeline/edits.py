@@ -8,22 +8,24 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, Collection, FCurve, Object
+from bpy.types import ID, Action, Collection, FCurve, Mesh, Object
 
 from ..blender import compat, datablocks
 from ..blender.datablocks import PART_KEY
 from ..copies import plans, prototype_copies
 from ..errors import KeptEditsWarning, Message, PoolError
-from ..prefab import values, warm
+from ..prefab import idprops, values, warm
 from ..prefab.aspects import ANIMATION, KINDS
 from ..prefab.aspects.base import Builtin
 from ..prefab.aspects.content import Content, DataSettings
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.aspects.owned import Particles
 from ..prefab.restore_plan import Step
-from ..storage import origins
+from ..storage import origins, points
+from ..storage.crowd_record import CrowdRecord
 from ..storage.entries import Entry, PoolState
 from ..storage.origins import Baseline, Given
+from ..storage.points import Points
 from . import strips
 from .change import Change
 from .strips import TRACK_PREFIX
@@ -74,6 +76,13 @@ def values_sum(entry: Entry) -> int:
     return found >> 1
 
 
+def points_sum(mesh: Mesh) -> int:
+    """Return the same for the points of a baked crowd."""
+    names = sorted(each.name for each in mesh.attributes if not each.name.startswith("."))
+    places = Points(mesh).read(points.LOCATION)
+    return zlib.crc32(places.data, zlib.crc32(repr(names).encode())) >> 1
+
+
 def _given_names(entry: Entry) -> list[str]:
     """Return the properties that the lives of a baked instance give values to."""
     given = {"color": Given.COLOR, "pass_index": Given.PASS_INDEX, "body": Given.BAKED_TEXT}
@@ -98,13 +107,29 @@ class Keeper:
         """Keep what is lost when only the last bake's keys and values are replaced."""
         self._find_actions(entry)
         if self._has_other_values(entry):
-            self._copy(entry, entry.present())
+            self._copy(entry.present(), entry.data())
 
     def before_restore(self, entry: Entry) -> None:
         """Keep all edits."""
         self._find_actions(entry)
         edited = entry.present() if self._has_other_values(entry) else self._edited(entry)
-        self._copy(entry, edited)
+        self._copy(edited, entry.data())
+
+    def before_new_points(self, crowd: CrowdRecord) -> None:
+        """Keep a crowd whose points the user has moved, deleted or given attributes."""
+        obj, mesh = crowd.object, crowd.mesh
+        if obj and mesh and crowd.places not in (None, points_sum(mesh)):
+            self._copy([obj], [mesh])
+
+    def before_deleting(self, crowd: CrowdRecord) -> None:
+        """Keep that too, and one whose object the user has added to."""
+        obj = crowd.object
+        if obj and (
+            obj.modifiers[1:] or obj.constraints or obj.animation_data or idprops.capture(obj)
+        ):
+            self._copy([obj], [crowd.mesh])
+        else:
+            self.before_new_points(crowd)
 
     def warn(self) -> None:
         """Say what was kept."""
@@ -137,8 +162,7 @@ class Keeper:
             if _is_ours(action.name):
                 action.name = f"Edited {action.name.removeprefix(TRACK_PREFIX)}"
 
-    def _copy(self, entry: Entry, objects: list[Object]) -> None:
-        owned = entry.data() if objects else []
+    def _copy(self, objects: list[Object], owned: list[ID | None]) -> None:
         for obj in objects:
             if self._collection is None:
                 self._collection = bpy.data.collections.new(_COLLECTION)

@@ -211,7 +211,7 @@ def test_new_bake_on_the_same_objects_equals_a_fresh_one(take):
     assert take.objects(0)[1].animation_data.nla_tracks.keys() == tracks
 
 
-@pytest.mark.parametrize("crowd", [False])
+@pytest.mark.parametrize("crowd", [False, True])
 @pytest.mark.parametrize(("old", "new"), [(100, 200), (200, 100), (100, 300)])
 def test_life_keeps_its_frames_under_time_stretching(old, new, crowd):
     render = bpy.context.scene.render
@@ -243,3 +243,29 @@ def test_loop_between_whole_frames_plays_as_an_instance_does(crowd):
     take.bake(crowd=crowd)
     for first, second in picture(range(1, 21)):
         assert first == pytest.approx(second, abs=2e-3)
+
+
+def test_hook_that_fails_for_a_new_model_leaves_the_crowd(take):
+    take.bake(crowd=True)
+    before = picture()
+    take.spawn("hopper", 3, 5, pass_index=4)
+    pp.get_pool("hopper").on_create(lambda shot: 1 / 0)
+    with pytest.raises(pp.PoolError, match="on_create"):
+        take.bake(crowd=True)
+    assert picture() == before
+
+
+def test_crowd_keeps_its_modifier_and_hands_over_edited_points(take):
+    take.bake(crowd=True)
+    (obj,) = take.objects(0)
+    obj.modifiers.new("Mine", "TRIANGULATE")
+    take.bake(crowd=True)
+    assert "Mine" in obj.modifiers
+    obj.data.vertices[0].co.y = 7
+    with pytest.warns(UserWarning, match="Edited Bakes"):
+        take.bake(crowd=True)
+    assert bpy.data.objects[f"Edited {obj.name}"].data.vertices[0].co.y == 7
+    with pytest.warns(UserWarning, match="Edited Bakes.001"):
+        take.bake()
+    assert "Mine" in bpy.data.collections["Edited Bakes.001"].objects[0].modifiers
+    assert pp.audit() == []
