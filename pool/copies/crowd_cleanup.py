@@ -21,8 +21,10 @@ def release_spare(pool: PoolState, trash: Trash) -> None:
         used = crowd.points().models_in_use(crowd.model_count)
         models = crowd.models() if len(used) < crowd.model_count else []
         spare = [m for number, m in enumerate(models) if number not in used and m.entry is not None]
-        for model in spare if spare and not shares_models(crowd) else ():
-            _release(pool, model)
+        if spare and not shares_models(crowd):
+            crowd.note_change_of_models()
+            for model in spare:
+                _release(pool, model)
 
 
 def _release(pool: PoolState, model: ModelRecord) -> None:

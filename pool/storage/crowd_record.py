@@ -17,6 +17,7 @@ from .records import Field, Fields, Nested
 
 # On a crowd's own node group: the identifier of each of its inputs, by their original names.
 INPUTS = f"{datablocks.PREFIX}_inputs"
+_REVISION = f"{datablocks.PREFIX}_revision"
 # The nodes order the models by the instance offset of their collections, which is this times the
 # model's number. It is too small to move them.
 _OFFSET = 2.0**-32
@@ -162,6 +163,7 @@ class CrowdRecord(Nested):
         """Put the collection of each model into the crowd's, and mark it with its number."""
         home = self.collection
         assert home is not None
+        self.note_change_of_models()
         children = set(home.children)
         for number, model in enumerate(self.models()):
             name = f"{number:04} {self.name}"
@@ -179,6 +181,15 @@ class CrowdRecord(Nested):
             self.anchor = anchor = bpy.data.objects.new(home.name, None)
             anchor.location.x = -1
             home.objects.link(anchor)
+
+    def note_change_of_models(self) -> None:
+        """Have an undo across this call read the crowd's collection again.
+
+        Blender caches all objects below a collection. Outside a scene, an undo that changes only a
+        child leaves freed objects in that cache, and the Nodes modifier crashes on them.
+        """
+        if home := self.collection:
+            home[_REVISION] = datablocks.get(home, _REVISION, 0) % 2**30 + 1
 
     def has_models_in_order(self) -> bool:
         home, collections = self.collection, [model.collection for model in self.models()]

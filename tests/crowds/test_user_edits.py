@@ -1,6 +1,7 @@
 """A crowd under the user's edits."""
 
 import json
+import os
 
 import bmesh
 import bpy
@@ -345,4 +346,29 @@ def test_crowd_on_the_thread_that_started_blender():
         thread.join()
         os._exit(1)
         """
+    )
+
+
+def test_undo_of_a_new_model_leaves_no_freed_object_in_the_crowds_collection():
+    run_python(
+        """
+        from helpers import *
+        cube = bpy.data.objects["Cube"]
+        linear(cube, "scale", (1, (1, 1, 1)), (9, (9, 9, 9)))
+        pool = pp.get_pool("cube", cube)
+        herd = pool.crowd()
+        ids = herd.spawn([(0, 0, 0)] * 2, phase=[0, 1], loop=True)
+        herd.recycle(ids[1:])
+        shot = pool.spawn(phase=5, loop=True)
+        for step in (list, list, lambda: herd.demote(shot)):
+            step()
+            bpy.context.view_layer.update()
+            bpy.ops.ed.undo_push()
+        for move, models in ((bpy.ops.ed.undo, 1), (bpy.ops.ed.redo, 2), (bpy.ops.ed.undo, 1)):
+            move()
+            home = bpy.data.collections["Crowd Models"]
+            linked = sum(len(each.objects) for each in (home, *home.children))
+            assert (len(home.all_objects), pool.stats.models) == (linked, models)
+        """,
+        env=os.environ | {"MALLOC_PERTURB_": "165"},
     )
