@@ -15,7 +15,7 @@ from ..copies import crowd_cleanup, plans
 from ..errors import PoolError
 from ..geometry.rotations import matrices
 from ..geometry.rows import Floats, Ints
-from ..lifecycle import batch, delays, endings, handlers, instance, spawning, timers
+from ..lifecycle import batch, delays, endings, handlers, instance, spawning
 from ..lifecycle.instance import Instance
 from ..lifecycle.options import PLACEMENT, Options
 from ..lifecycle.spawns import ON_THE_TIMELINE, Spawns
@@ -236,22 +236,15 @@ class Crowd:
 
     @contextmanager
     def _editing(self) -> Iterator[PoolState]:
-        """Open a change of the rows, which a script's timer or frame handler may make."""
         pool = self._pool()
-        moves = batch.moves
-        try:
-            with batch.opened("change a crowd"):
-                yield pool
-        finally:
-            if batch.moves != moves and not batch.in_operator:
-                timers.push_undo_soon()
+        with batch.opened("change a crowd"):
+            yield pool
 
     def _prepare(self) -> CrowdRecord:
         if record := self._record():
             return record
         with self._editing() as pool, batch.editing(pool, "change a crowd") as plan:
             model_parts.require_shareable(pool, plan)
-            batch.moves += 1
             pool.note_spare_models()
             drawing.create(pool, self.name, context.scene().collection)
         return self._prepare()

@@ -127,7 +127,6 @@ def _outdated(tree: Any, variants: dict[Stage, NodeTree]) -> list[tuple[Any, Nod
 
 def _own_group(crowd: CrowdRecord) -> NodeTree:
     """Return the crowd's group for a change, as a copy if a duplicate of the user's has it too."""
-    batch.moves += 1
     tree = crowd.tree
     assert tree is not None
     if crowd_cleanup.has_other_users(crowd, tree):

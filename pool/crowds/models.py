@@ -41,7 +41,7 @@ def _present(crowd: CrowdRecord | None) -> dict[ModelKey, int]:
 def provide(pool: PoolState, crowd: CrowdRecord, needed: ModelAssignment) -> dict[Column, Ints]:
     """Give the crowd the models that it lacks. Return the columns that pick them."""
     if lacking := missing(crowd, needed):
-        if context.is_rendering() and not context.on_main_thread():
+        if context.is_job_thread():
             raise PoolError(
                 "A crowd cannot get new models during a render. Spawn such members before."
             )
