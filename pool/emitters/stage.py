@@ -7,7 +7,7 @@ emitter that asks for that frame needs no visit.
 import copy
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import bpy
 import numpy as np
@@ -19,10 +19,32 @@ from ..errors import PoolError
 from ..geometry import paths
 from ..geometry.colliders import GEOMETRY, Collider
 from ..geometry.paths import Line
+from ..lifecycle import handlers as own_handlers
 from ..lifecycle import timers
 from ..prefab.aspects.modifiers import simulates
 
 Value = TypeVar("Value")
+
+_STILL_MODIFIERS = "BEVEL COLLISION DECIMATE DISPLACE REMESH SOLIDIFY SUBSURF TRIANGULATE".split()
+_REFERENCES = "bevel_object", "taper_object", "texture_coords_object"
+
+
+def _is_still(obj: Object | None) -> bool:
+    """Return whether an object is surely the same on every frame, so that one visit will do."""
+    if obj is None:
+        handlers = [*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post]
+        return all(getattr(h, "__module__", None) == own_handlers.__name__ for h in handlers)
+    textures = [getattr(modifier, "texture", None) for modifier in obj.modifiers]
+    blocks = [obj, obj.data, getattr(obj.data, "shape_keys", None), *textures]
+    others = [getattr(s, name, None) for s in (obj.data, *obj.modifiers) for name in _REFERENCES]
+    return (
+        not any(getattr(block, "animation_data", None) for block in blocks)
+        and not (obj.constraints or obj.rigid_body or obj.instance_collection or any(others))
+        and obj.type in ("MESH", "CURVE", "EMPTY")
+        and all(modifier.type in _STILL_MODIFIERS for modifier in obj.modifiers)
+        and all(texture is None or texture.type != "IMAGE" for texture in textures)
+        and _is_still(obj.parent)
+    )
 
 
 class EmitterState(NamedTuple):
@@ -40,6 +62,11 @@ class Reader(Generic[Value]):
         self.known: dict[int, Value] = {}
         self.is_kept = True
         """False once it has changed its shape, which is too large to keep for every frame."""
+        self.is_still = _is_still(obj)
+
+    def on(self, frame: int) -> Value | None:
+        """Return what it is known to be on a frame."""
+        return next(iter(self.known.values()), None) if self.is_still else self.known.get(frame)
 
     def read(self, depsgraph: Depsgraph) -> Value:
         raise NotImplementedError
@@ -101,11 +128,11 @@ class Stage:
 
     def on(self, frame: int, readers: list[Reader[Value]]) -> list[Value]:
         """Return what each of the readers finds on a frame."""
-        missing = [reader for reader in readers if frame not in reader.known]
+        missing = [reader for reader in readers if reader.on(frame) is None]
         if any(r.needs_frame_before and self._last_read.get(r) != frame - 1 for r in missing):
             self._visit(frame - 1, missing)
         found = self._visit(frame, missing) if missing else {}
-        return [found[reader] if reader in found else reader.known[frame] for reader in readers]
+        return cast(list[Value], [found.get(reader) or reader.on(frame) for reader in readers])
 
     def _visit(self, frame: int, wanted: list[Reader[Value]]) -> dict[Reader[Value], Value]:
         is_new = frame != self._frame
@@ -113,7 +140,7 @@ class Stage:
         found = {reader: self._read(reader, frame, depsgraph) for reader in wanted}
         for kind in (self.emitters, self.paths, self.colliders) if is_new else ():
             for reader in kind.values():
-                if reader.is_kept and frame not in reader.known and reader not in found:
+                if reader.is_kept and reader.on(frame) is None and reader not in found:
                     # The emitter that asks for this frame gets the error.
                     with suppress(PoolError):
                         self._read(reader, frame, depsgraph)  # type: ignore[misc]
