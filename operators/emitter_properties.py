@@ -14,7 +14,7 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
-from bpy.types import Collection, Context, Object, PropertyGroup, Scene
+from bpy.types import ID, Collection, Context, Object, PropertyGroup, Scene
 
 from ..pool import validate
 from ..pool.editor import overview
@@ -40,6 +40,10 @@ def _search_clips(self: "PREFAB_POOL_PG_emitter", _context: Context, text: str) 
 
 def _is_curve(_self: object, obj: Object) -> bool:
     return obj.type == "CURVE"
+
+
+def _is_ground(_self: object, block: ID) -> bool:
+    return isinstance(block, Collection) or getattr(block, "type", "") in ("MESH", "EMPTY")
 
 
 _FRAMES = {"min": -validate.MAX_FRAME // 2, "max": validate.MAX_FRAME // 2}
@@ -70,6 +74,14 @@ _CAUSES = (
     ("START", "Start", "Where and when each shot is fired"),
     ("HIT", "Hit", "Where and when a shot hits a collider"),
     ("END", "End", "Where and when each life ends, also by a hit"),
+)
+_STARTS = (
+    ("ORIGIN", "Origin", "At the emitter, or at the start of its path"),
+    ("PATH", "Whole Path", "At random places all along the path"),
+)
+_ENDS = (
+    ("DIE", "Die", "End the life at the end of the path"),
+    ("STOP", "Stop", "Slow down and stay, beside those that are there"),
 )
 _OUTPUTS = (
     ("OBJECTS", "Objects", "Keyed instances, which can be edited and exported"),
@@ -214,6 +226,31 @@ class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
         "How widely spawns are spread to the sides of the path",
         min=0,
         unit="LENGTH",
+    )
+    emit_from: _fixed(EnumProperty, "Emit From", "Where the spawns start", items=_STARTS)
+    spacing: _fixed(
+        FloatProperty,
+        "Spacing",
+        "The distance that spawns keep on a path, where they then also go round the colliders",
+        min=0,
+        unit="LENGTH",
+    )
+    at_end: _fixed(EnumProperty, "At End", "What a spawn does where its path ends", items=_ENDS)
+
+    gaits: _fixed(
+        BoolProperty,
+        "Gaits",
+        "Face the way, and play whichever of the Clips suits the speed, with planted feet",
+    )
+    ground: _fixed(
+        PointerProperty,
+        "Ground",
+        "An object or a collection that the spawns stand on",
+        type=ID,
+        poll=_is_ground,
+    )
+    tilt: _fixed(
+        FloatProperty, "Tilt", "How far a spawn leans with the slope of the ground", **_SHARE
     )
 
     action: _fixed(

@@ -101,9 +101,13 @@ class PREFAB_POOL_PT_emitter_motion(EmitterPart):
     bl_order = 0
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
-        flight = ["path_width"] if settings.path else ["spread", "gravity", "drag", "inherit"]
+        on_path = ["path_width", "spacing", "at_end"]
+        flight = on_path if settings.path else ["spread", "gravity", "drag", "inherit"]
+        source = ["emit_from"] * bool(settings.path or settings.emit_from == "PATH")
+        ground = ["ground", *["tilt"] * bool(settings.ground)]
         turning = ["axis", "align", "spin", *["tumble"] * bool(settings.spin)]
-        _fields(layout, settings, ["path"], ["speed", *flight], turning)
+        groups = ["path", *source], ["speed", *flight], ground, turning * (not settings.gaits)
+        _fields(layout, settings, *groups)
 
 
 class PREFAB_POOL_PT_emitter_animation(EmitterPart):
@@ -111,7 +115,8 @@ class PREFAB_POOL_PT_emitter_animation(EmitterPart):
     bl_order = 1
 
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
-        _fields(layout, settings, ["action", "loop", *["phase_random"] * settings.loop])
+        looping = ["loop", *["phase_random"] * settings.loop]
+        _fields(layout, settings, ["action", "gaits", *looping * (not settings.gaits)])
 
 
 class PREFAB_POOL_PT_emitter_variation(EmitterPart):
@@ -140,8 +145,9 @@ class PREFAB_POOL_PT_emitter_collision(EmitterPart):
         _fields(layout, settings, ["collision"])
         collides = settings.collision != "NONE"
         bouncing = settings.collision == "BOUNCE" or any(e.bounce for e in settings.events)
-        if collides or bouncing:
-            surface = [*["radius"] * collides, *["bounce", "friction"] * bouncing]
+        steers = bool(settings.path and settings.spacing)
+        if collides or bouncing or steers:
+            surface = [*["radius"] * (collides or steers), *["bounce", "friction"] * bouncing]
             _fields(layout, settings, ["colliders"], surface)
 
 

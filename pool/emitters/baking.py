@@ -88,7 +88,7 @@ def checksum(obj: Object, emitter: Emitter) -> int:
 
 
 def colliders_of(obj: Object, emitter: Emitter) -> list[Object]:
-    record = TakeRecord.of_emitter(obj) if emitter.collides else None
+    record = TakeRecord.of_emitter(obj) if emitter.collides or emitter.is_herd else None
     return scene_inputs.colliders_of(obj, emitter, record.uid_if_any if record else None)
 
 

@@ -22,7 +22,7 @@ from ..prefab import encoding, rna
 from ..prefab.aspects.objects import TRANSFORM_FIELDS
 from ..storage import index
 from ..timeline import recording
-from . import firing
+from . import firing, scene_inputs
 from .settings import Emitter
 
 _PLACEMENT = [*TRANSFORM_FIELDS.split(), "parent_type", "parent_bone"]
@@ -35,6 +35,10 @@ def checksum(obj: Object, emitter: Emitter, colliders: list[Object], scene: Scen
     for role in ([obj], [emitter.path] if emitter.path else [], colliders):
         # Sorted, as the order of a collection does not matter.
         found = _sum([found, sorted(_sum(_Walk().through(other)) for other in role)])
+    if ground := scene_inputs.ground_of(emitter):
+        found = _sum([found, sorted(_sum(_Walk().through(other)) for other in ground)])
+    if emitter.gaits and (pool := index.current().pools().get(emitter.pool)):
+        found = _sum([found, pool.settings.forward, sorted(pool.settings.speeds.items())])
     return found >> 1
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..geometry import rotations
 from ..geometry.rows import Floats, Ints
-from ..storage.lives import firsts_of, spans
+from ..geometry.runs import firsts_of, spans
 from ..timeline import baking, motion, recording
 from . import firing
 from .firing import Muzzles

@@ -3,18 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..blender import transform
-from ..copies import measuring, plans
+from ..copies import measuring, plans, strides
 from ..geometry import rotations
 from ..geometry.rows import Floats
+from ..geometry.runs import firsts_of
 from ..lifecycle import batch
 from ..storage import index, lives
 from ..storage.entries import PoolState
 from ..storage.lives import Lives
 from ..timeline import recording
 from ..timeline.baking import Progress
+from ..timeline.walkers import Walk
 from . import firing, flights, variation
 from .firing import Muzzles
 from .flights import Flights
@@ -78,7 +80,12 @@ def _fire(
     pool = index.current().require(emitter.pool)
     extent = _extent(pool) if emitter.topples else None
     plan = plans.plan_with_clocks(pool)
-    options = variation.looks(emitter, plan, plans.clip_names(pool, plan), dice)
+    known_clips = plans.clip_names(pool, plan)
+    options = variation.looks(emitter, plan, known_clips, dice)
+    gaits = variation.gaits(emitter, pool, known_clips)
+    walk = Walk.parse(None, gaits, emitter.ground, emitter.tilt if emitter.ground else 0)
+    # Before the flights, which take a while.
+    strides.of_gaits(pool, walk.gaits)
     if emitter.color_random:
         options["color"] = variation.colors(plan, hues, emitter.color_random)
     shots = variation.shots(emitter, origins, dice, extent)
@@ -87,9 +94,11 @@ def _fire(
     is_sampled, default = flown.velocity is None, plan.default_transform
     counts = 1 + flown.frames * is_sampled
     samples: dict[str, ArrayLike] = {"location": flown.location}
-    turn = transform.rotation_of(default)
-    # As one matrix, which is many times as fast as the product of quaternions.
-    samples["rotation"] = flown.rotation @ rotations.product(np.eye(4), np.array(turn)).astype("f4")
+    # A walker stands upright and faces its way, however the emitter is turned.
+    if not gaits:
+        # As one matrix, which is many times as fast as the product of quaternions.
+        turn = rotations.product(np.eye(4), np.array(transform.rotation_of(default)))
+        samples["rotation"] = flown.rotation @ turn.astype("f4")
     if (shots.size != 1).any():
         samples["scale"] = np.repeat(np.outer(shots.size, default["scale"]), counts, axis=0)
     options |= {"velocity": flown.velocity, "gravity": flown.gravity}
@@ -99,7 +108,20 @@ def _fire(
     found = recording.record(
         scenery.scene, pool.key, len(origins), origins.frame, frames, samples, options
     )
-    return found if is_seen.all() else found.chosen(np.flatnonzero(is_seen)), flown
+    found = found if is_seen.all() else found.chosen(np.flatnonzero(is_seen))
+    if emitter.ground:
+        scenery.visit(emitter.frame_start)
+    found = walk.apply(found)
+    return found, _grounded(flown, found, is_seen) if emitter.ground else flown
+
+
+def _grounded(flown: Flights, found: Lives, is_seen: NDArray[np.bool_]) -> Flights:
+    """Return flights that start and end at the heights of their lives, for the events there."""
+    firsts, starts, ends = firsts_of(found.sample_counts), flown.starts, flown.ends
+    first, last = starts.location.copy(), ends.location.copy()
+    first[is_seen, 2] = found.location[firsts, 2]
+    last[is_seen, 2] = found.location[firsts + found.sample_counts - 1, 2]
+    return replace(flown, starts=replace(starts, location=first), ends=replace(ends, location=last))
 
 
 def _extent(pool: PoolState) -> Floats | None:

@@ -11,7 +11,7 @@ from ..blender import context
 from ..geometry import rotations
 from ..geometry.colliders import Collider
 from ..geometry.rows import Floats
-from ..storage.lives import firsts_of, spans
+from ..geometry.runs import firsts_of, spans
 from . import baking, firing, flights, settings, variation
 from .scene_inputs import Scenery
 from .settings import Emitter
@@ -74,6 +74,8 @@ def _sketch(emitter: Emitter, scenery: Scenery) -> Sketch:
     )
     points, firsts = flown.location, firsts_of(flown.frames + 1)
     points[firsts + flown.frames] = flown.ends.location
+    if ground := scenery.ground(emitter):
+        points[:, 2] = ground.follow(points, flown.frames + 1)[0]
     starts = spans(firsts, flown.frames)
     lines = np.stack([points[starts], points[starts + 1]], axis=1).reshape(-1, 3)
     return Sketch(lines, flown.hits.location, flown.hits.rotation)

@@ -6,16 +6,18 @@ from bpy.types import Depsgraph, Object
 from ..blender import context
 from ..errors import PoolError
 from ..geometry.colliders import Collider, has_surface
+from ..geometry.ground import Ground
 from ..geometry.paths import Line
 from ..storage import index
 from ..storage.entries import Status
+from ..timeline import grounding
 from .settings import Emitter
 from .stage import EmitterReader, EmitterState, PathReader, Stage
 
 
 def colliders_of(obj: Object, emitter: Emitter, take: str | None) -> list[Object]:
     """`take` is the uid of the emitter's last bake, which the next must not hit."""
-    if not emitter.collides:
+    if not emitter.collides and not emitter.is_herd:
         return []
     if emitter.colliders:
         found = list(filter(has_surface, emitter.colliders.all_objects))
@@ -28,7 +30,13 @@ def colliders_of(obj: Object, emitter: Emitter, take: str | None) -> list[Object
         entry = known.owner(other)
         return not entry or entry.status is Status.LIVE or entry.row.take not in (None, take)
 
-    return [other for other in found if other != obj and is_in_the_shot(other)]
+    # Shots that are put on the ground would touch it all the time.
+    spared = {obj, *ground_of(emitter)}
+    return [other for other in found if other not in spared and is_in_the_shot(other)]
+
+
+def ground_of(emitter: Emitter) -> list[Object]:
+    return grounding.objects_of(emitter.ground) if emitter.ground else []
 
 
 def is_carried(obj: Object) -> bool:
@@ -43,6 +51,9 @@ def require_whole(obj: Object, emitter: Emitter, colliders: list[Object]) -> Non
     if path and not path.users_collection:
         message = 'The path "{}" of the emitter "{}" has been deleted. Choose another.'
         raise PoolError(message, path.name, obj.name)
+    if isinstance(ground := emitter.ground, Object) and not ground.users_collection:
+        message = 'The ground "{}" of the emitter "{}" has been deleted. Choose another.'
+        raise PoolError(message, ground.name, obj.name)
     if emitter.collides and not colliders:
         raise PoolError(
             'The emitter "{}" has nothing to hit. Choose a collection of meshes as its Colliders, '
@@ -57,6 +68,7 @@ class Scenery:
     def __init__(self, obj: Object, path: Object | None, colliders: list[Collider]) -> None:
         self.scene, self.obj, self.path, self.colliders = context.scene(), obj, path, colliders
         self._splines: list[Line] = []
+        self._ground: Ground | None = None
 
     def visit(self, _frame: int) -> Depsgraph:
         return bpy.context.evaluated_depsgraph_get()
@@ -68,6 +80,13 @@ class Scenery:
         assert self.path is not None
         self._splines = self._splines or PathReader(self.path).read(self.visit(frame))
         return self._splines
+
+    def ground(self, emitter: Emitter) -> Ground | None:
+        """Return the emitter's ground, as it is on its Start frame."""
+        if emitter.ground and self._ground is None:
+            self.visit(emitter.frame_start)
+            self._ground = grounding.read(emitter.ground)
+        return self._ground
 
     def colliders_on(self, _frame: int) -> list[Collider]:
         """Each knows where it was a frame before."""

@@ -60,6 +60,13 @@ class Emitter(Spawner):
     tumble: bool = False
     path: Object | None = None
     path_width: float = 0
+    emit_from: str = "ORIGIN"
+    spacing: float = 0
+    at_end: str = "DIE"
+
+    gaits: bool = False
+    ground: Object | Collection | None = None
+    tilt: float = 0
 
     action: str = ""
     loop: bool = False
@@ -90,6 +97,11 @@ class Emitter(Spawner):
         return self.collision != "NONE" or any(event.bounce for event in self.all_events)
 
     @property
+    def is_herd(self) -> bool:
+        """Whether its shots keep apart as they go, and steer round the colliders."""
+        return bool(self.path and self.spacing)
+
+    @property
     def topples(self) -> bool:
         """Whether shots land turned anyhow, and so must fall over to lie on a surface."""
         return self.collision == "BOUNCE" and (self.align or bool(self.spin and self.tumble))
@@ -113,7 +125,7 @@ def plain(spawner: Spawner) -> dict[str, object]:
     """The settings that are no data-blocks, as JSON has them."""
     found = {field.name: getattr(spawner, field.name) for field in fields(spawner)}
     if isinstance(spawner, Emitter):
-        del found["path"], found["colliders"]
+        del found["path"], found["colliders"], found["ground"]
         found["events"] = list(map(plain, spawner.events))
     return found
 
@@ -137,6 +149,9 @@ def check(obj: Object, emitter: Emitter) -> None:
     if emitter.path and emitter.path.type != "CURVE":
         message = 'The path "{}" of the emitter "{}" is not a curve. Choose one, or convert it.'
         raise PoolError(message, emitter.path.name, obj.name)
+    if emitter.emit_from == "PATH" and not emitter.path:
+        message = 'The emitter "{}" emits from its path, but has none. Choose a curve as its Path.'
+        raise PoolError(message, obj.name)
     for spawner in (emitter, *emitter.all_events):
         validate.integer(spawner.life, "The life in frames", 1, validate.MAX_PER_CALL)
         for name, value in plain(spawner).items():

@@ -4,15 +4,17 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..geometry import paths, rotations
+from ..geometry import rotations
 from ..geometry.colliders import Collider
-from ..geometry.rotations import dot, lengths
-from ..geometry.rows import Floats, Ints, product, rotated
+from ..geometry.rotations import dot, lengths, product, rotated
+from ..geometry.rows import Floats, Ints
 from ..geometry.surfaces import NOTHING
 from ..timeline import recording
 from . import collision
 from .collision import Hits
 from .firing import Muzzles
+from .herd import Herd
+from .pacing import Pacer
 from .scene_inputs import Scenery
 from .settings import Emitter
 from .variation import Shots
@@ -50,6 +52,7 @@ class Swarm:
         self._collider, self._triangle = np.full((2, count), NOTHING)
         # The normal of what each slides or rests on, until it lies flat on that.
         self._ground = np.zeros((count, 3))
+        self._pacer = (Herd if emitter.is_herd else Pacer)(emitter, shots, scenery)
         upright = rotations.none(count) if emitter.path else shots.rotation
         self._from_z = rotations.from_z(upright, rotations.axis(emitter.axis))
 
@@ -111,22 +114,26 @@ class Swarm:
 
     def _steer(self, frame: int, rows: Ints, left: Floats) -> Ints:
         """Give shots the velocity that keeps them on the path. Return those that reach its end."""
-        shots, splines = self._shots, self._scenery.splines_on(frame)
-        offsets = (shots.side[rows] - 0.5) * self._emitter.path_width
-        is_reversed, ages = self._emitter.speed < 0, frame - shots.origins.frame[rows]
-        travelled = (ages + shots.origins.lead[rows]) / self._fps * abs(shots.speed[rows])
-        places, turns, is_past = paths.follow(
-            splines, shots.spline[rows], travelled, is_reversed, offsets
-        )
-        new = np.flatnonzero(ages == 0)
-        self.location[rows[new]] = paths.follow(
-            splines, shots.spline[rows[new]], np.zeros(len(new)), is_reversed, offsets[new]
-        )[0]
+        pacer, new = self._pacer, rows[self._shots.origins.frame[rows] == frame]
+        pacer.begin(frame, rows, new)
+        self.location[new] = self._on_path(new)[0]
+        pacer.advance(frame, rows, left)
+        places, turns = self._on_path(rows)
         seconds = np.maximum(left, 1e-9)[:, None] / self._fps
         self._velocity[rows] = (places - self.location[rows]) / seconds
         if self._emitter.align:
-            self._rotation[rows] = product(turns, self._from_z[rows])
-        return rows[is_past]
+            if self._emitter.ground:
+                turns = rotations.standing(rotated(turns, rotations.axis("Z")) * (1, 1, 0))
+            swerves = rotations.about(rotations.AXES["Y"], pacer.swerve[rows])
+            self._rotation[rows] = product(product(turns, swerves), self._from_z[rows])
+        return pacer.are_past(rows)
+
+    def _on_path(self, rows: Ints) -> tuple[Floats, Floats]:
+        places, turns = self._pacer.places(rows)
+        # Whole paths are put on the ground afterwards, but a hit needs the height at once.
+        if self._emitter.collision != "NONE" and (ground := self._scenery.ground(self._emitter)):
+            places[:, 2] = ground.follow(places, np.ones(len(rows), np.intp))[0]
+        return places, turns
 
     def _head(self, rows: Ints, directions: Floats) -> None:
         """Turn noses that way. One that does not move stays as it is."""

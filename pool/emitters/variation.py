@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from mathutils import Vector
 
+from ..copies import strides
 from ..crowds import coloring
 from ..errors import PoolError
 from ..geometry import rotations
@@ -15,6 +16,7 @@ from ..geometry.rows import Floats, Ints
 from ..prefab import clips
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index
+from ..storage.entries import PoolState
 from .firing import Muzzles
 from .settings import Emitter
 
@@ -55,8 +57,9 @@ class Shots:
     spin_axis: Floats
     """In the space of the shot."""
     spline: Floats
-    """This and the next are from 0 to 1: which spline of a path it takes, and on which side."""
+    """This and the next two are from 0 to 1: its spline of a path, its side, and its start."""
     side: Floats
+    along: Floats
     flat_axes: Floats
     """The axes across which the prefab is thinnest, if shots come to lie on their side."""
 
@@ -85,6 +88,7 @@ def shots(
         spin_axis=spin_axis,
         spline=dice.roll("spline"),
         side=dice.roll("side"),
+        along=dice.roll("along"),
         flat_axes=np.empty((0, 3)) if extent is None else _flat_axes(emitter, extent),
     )
 
@@ -120,6 +124,8 @@ def looks(
     found: dict[str, object] = dict.fromkeys(("action", "phase", "loop", "color", "pass_index"))
     names = _clip_names(emitter.action, known_clips)
     chosen = dice.below("clip", len(names))
+    if emitter.gaits:
+        return {"text": _texts(emitter, dice)}
     if emitter.action.strip():
         found["action"] = [names[number] for number in chosen.tolist()]
     if emitter.loop:
@@ -127,6 +133,18 @@ def looks(
         found["phase"] = (dice.roll("phase") * emitter.phase_random * lengths).astype(int)
         found["loop"] = True
     return found | {"text": _texts(emitter, dice)}
+
+
+def gaits(emitter: Emitter, pool: PoolState, known_clips: list[str]) -> list[str | None] | None:
+    """Return the emitter's gaits: its Clips, or without those the likely ones of its pool."""
+    if not emitter.gaits:
+        return None
+    if emitter.action.strip():
+        return _clip_names(emitter.action, known_clips)
+    if not (likely := strides.likely_gaits(pool)):
+        message = 'No clip of "{}" is known to walk. Name the gaits in Clips, or turn Gaits off.'
+        raise PoolError(message, pool.key)
+    return list(likely)
 
 
 def colors(plan: RestorePlan, hues: Floats, amount: float) -> Floats:

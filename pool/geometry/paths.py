@@ -8,8 +8,8 @@ from bpy.types import Curve, Depsgraph, Object, Spline
 from numpy.typing import NDArray
 
 from . import rotations
-from .rotations import dot, lengths, normalized
-from .rows import Floats, product, rotated
+from .rotations import dot, lengths, normalized, product, rotated
+from .rows import Floats, Ints
 
 # The sine of the slope from which a line counts as a loop.
 _STEEP = np.sin(np.radians(70))
@@ -77,7 +77,7 @@ class Line:
         is_new = np.append(True, lengths(np.diff(track.points, axis=0)) > 0)
         self._points, self._tilts = track.points[is_new], track.tilts[is_new]
         steps = np.diff(self._points, axis=0)
-        self._distances = np.append(0, np.cumsum(lengths(steps)))
+        self._distances = np.concatenate([[0], np.cumsum(lengths(steps))], dtype=float)
         self.length = float(self._distances[-1])
         aheads = normalized(steps)
         self._ups = self._carried(aheads) if (abs(aheads[:, 2]) > _STEEP).any() else None
@@ -118,21 +118,16 @@ def _angles(starts: Floats, goals: Floats, hinges: Floats) -> Floats:
 
 
 def follow(
-    lines: list[Line], choices: Floats, travelled: Floats, is_reversed: bool, offsets: Floats
-) -> tuple[Floats, Floats, NDArray[np.bool_]]:
-    """The place and turn of each shot, and whether it has reached the end of its line."""
-    places, turns = np.empty((len(choices), 3)), np.empty((len(choices), 4))
-    is_past = np.zeros(len(choices), bool)
-    numbers = (choices * len(lines)).astype(int)
-    for number in np.unique(numbers).tolist():
-        line, rows = lines[number], numbers == number
-        distances = travelled[rows]
-        if not line.is_closed:
-            is_past[rows] = distances > line.length * (1 + 1e-6)
-            distances = np.minimum(distances, line.length)
+    lines: list[Line], numbers: Ints, travelled: Floats, offsets: Floats, is_reversed: bool
+) -> tuple[Floats, Floats]:
+    """Return the place and turn of each shot on the line of its number. An open line ends it."""
+    places, turns = np.empty((len(numbers), 3)), np.empty((len(numbers), 4))
+    for number in np.flatnonzero(np.bincount(numbers)).tolist():
+        line, rows = lines[number], numbers == number if lines[1:] else slice(None)
+        distances = travelled[rows] if line.is_closed else np.minimum(travelled[rows], line.length)
         distances = line.length - distances if is_reversed else distances
         places[rows], turns[rows] = line.beside(distances, offsets[rows])
-    return places, product(turns, np.array([0.0, 0, 1, 0])) if is_reversed else turns, is_past
+    return places, product(turns, np.array([0.0, 0, 1, 0])) if is_reversed else turns
 
 
 _SETTINGS = "order_u", "use_endpoint_u", "use_bezier_u", "use_cyclic_u", "resolution_u"

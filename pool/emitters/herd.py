@@ -1,0 +1,245 @@
+"""Shots on a path that keep their distance: they overtake, queue, go round colliders and stop.
+
+Each is known by how far along and beside the path it is. Distances are measured in the world.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import PoolError
+from ..geometry import neighbors, rotations
+from ..geometry.rotations import dot, lengths, rotated
+from ..geometry.rows import Floats, Ints
+from .obstacles import Obstacles
+from .pacing import BRAKING_SECONDS, Pacer
+from .scene_inputs import Scenery
+from .settings import Emitter
+from .variation import Shots
+
+# In spacings: how far a shot sees others, and at what distance it passes them.
+_SIGHT, _BERTH = 2.5, 1.1
+# In seconds: how far it looks ahead, how soon it takes up a new course, and returns to its lane.
+_FORESIGHT, _REACTION, _RETURN = 1.5, 0.25, 4
+# The most that it goes aside for each unit forward.
+_SWERVE = 0.6
+_DARTS, _SHUFFLES = 30, 200
+
+Pairs = tuple[Ints, Ints]
+
+
+class _Axes(NamedTuple):
+    """Where some shots are in the world, and how their two coordinates lie there."""
+
+    place: Floats
+    ahead: Floats
+    right: Floats
+    stretch: Floats
+    """The units in the world for one along the path, which is more outside a bend."""
+
+
+class Herd(Pacer):
+    def __init__(self, emitter: Emitter, shots: Shots, scenery: Scenery) -> None:
+        super().__init__(emitter, shots, scenery)
+        spacing, count = emitter.spacing, len(shots.frames)
+        # Even a single file has room to overtake.
+        self._half_width = max(emitter.path_width / 2, _BERTH * spacing)
+        self._lane = self.offset.copy()
+        # All speeds are in units a frame.
+        self._wanted = abs(shots.speed) / self._fps
+        self._speed, self._drift = self._wanted.copy(), np.zeros(count)
+        in_sight = self._wanted / (2 * (_SIGHT - 1) * spacing)
+        self._braking = self._wanted * np.maximum(1 / (BRAKING_SECONDS * self._fps), in_sight)
+        self._has_stopped = np.zeros(count, bool)
+        self._obstacles: list[Obstacles] = []
+        self._random = np.random.default_rng(emitter.seed)
+
+    def begin(self, frame: int, rows: Ints, new: Ints) -> None:
+        super().begin(frame, rows, new)
+        self._look_for_obstacles(frame)
+        if len(new):
+            self._make_room(frame, np.setdiff1d(rows, new, assume_unique=True), new)
+
+    def advance(self, frame: int, rows: Ints, left: Floats) -> None:
+        if not len(rows):
+            return
+        axes = self._axes(rows)
+        near = neighbors.pairs(axes.place, _SIGHT * self._emitter.spacing)
+        if self._emitter.ground:
+            axes.place[:, 2] = 0
+        aside = self._ask(Obstacles.aside, rows, self.travelled[rows], self.offset[rows])
+        self._set_drift(rows, self._dodges(rows, axes, near), aside)
+        self._set_speed(rows, axes, near, is_new=self._shots.origins.frame[rows] == frame)
+        drift = self._drift[rows]
+        forward = np.sqrt(np.maximum(self._speed[rows] ** 2 - drift**2, 0))
+        shift = (axes.ahead * forward[:, None] + axes.right * drift[:, None]) * left[:, None]
+        for _round in range(3):
+            gives = 1.0 - self._has_stopped[rows]
+            shift += neighbors.apart(axes.place + shift, near, self._emitter.spacing, gives)
+        # Nobody is pushed backwards, which would turn a walker round.
+        along = np.maximum(dot(shift, axes.ahead), 0) / axes.stretch
+        widest = np.where(aside, np.inf, np.maximum(abs(self.offset[rows]), self._half_width))
+        self._move(rows, along, dot(shift, axes.right), widest)
+        moves = np.flatnonzero(forward > 0)
+        turn = -np.arctan2(drift, forward)[moves] * np.copysign(1, self._emitter.speed)
+        self.swerve[rows[moves]] = turn
+
+    def _axes(self, rows: Ints) -> _Axes:
+        step, travelled = self._emitter.spacing / 2, self.travelled[rows]
+        steps = np.where(travelled + step > self._ends(rows), -step, step)
+        place, turns = self.places(rows)
+        ways = (self._at(rows, travelled + steps, self.offset[rows])[0] - place) / steps[:, None]
+        ahead = rotated(turns, rotations.axis("Z"))
+        right = rotated(turns, rotations.axis("X" if self._emitter.speed < 0 else "NEG_X"))
+        if self._emitter.ground:
+            ahead, right = (rotations.normalized(axis * (1, 1, 0)) for axis in (ahead, right))
+        return _Axes(place, ahead, right, np.clip(dot(ways, ahead), 0.25, 4))
+
+    def _dodges(self, rows: Ints, axes: _Axes, near: Pairs) -> Floats:
+        """Return the drift that takes each past where it would soon be nearest to another."""
+        (first, second), berth = near, _BERTH * self._emitter.spacing
+        # At the speed that it wants, so that one that is held up goes on trying to pass.
+        wanted = self._wanted[rows] * ~self._has_stopped[rows]
+        velocity = axes.ahead * wanted[:, None] + axes.right * self._drift[rows, None]
+        ways, closing = axes.place[second] - axes.place[first], velocity[first] - velocity[second]
+        frames = np.clip(
+            dot(ways, closing) / (dot(closing, closing) + 1e-12), 0, _FORESIGHT * self._fps
+        )
+        misses = ways - closing * frames[:, None]
+        urge = np.maximum(berth - lengths(misses), 0) / np.maximum(frames, _REACTION * self._fps)
+        away = (
+            neighbors.summed(own, np.copysign(urge, sign * dot(ways, axes.right[own])), len(rows))
+            for own, sign in ((first, -1), (second, 1))
+        )
+        return np.asarray(sum(away))
+
+    def _set_drift(self, rows: Ints, dodges: Floats, aside: Floats) -> None:
+        offset, most = self.offset[rows], _SWERVE * self._speed[rows]
+        homing = np.clip((self._lane[rows] - offset) / (_RETURN * self._fps), -most / 3, most / 3)
+        wanted = np.where(aside, np.copysign(most, aside), np.clip(dodges + homing, -most, most))
+        beside = offset + np.copysign(self._emitter.spacing / 2, wanted)
+        is_shunned = self._ask(Obstacles.aside, rows, self.travelled[rows], beside) != 0
+        wanted[is_shunned & (aside == 0)] = 0
+        drift = self._drift[rows]
+        drift += (wanted - drift) * min(1 / (_REACTION * self._fps), 1)
+        self._drift[rows] = np.clip(drift, -most, most)
+
+    def _set_speed(self, rows: Ints, axes: _Axes, near: Pairs, is_new: NDArray[np.bool_]) -> None:
+        """Go no faster than lets each brake in time for one ahead, a wall, or the end."""
+        spacing, speed, braking = self._emitter.spacing, self._speed[rows], self._braking[rows]
+        own, other = np.concatenate(near), np.concatenate(near[::-1])
+        ways = axes.place[other] - axes.place[own]
+        along = dot(ways, axes.ahead[own])
+        beside = dot(ways, ways) - along**2
+        # One that only grazes a moving one slips past it.
+        has_stopped = self._has_stopped[rows[other]]
+        ahead = np.flatnonzero((along > 0) & (beside < spacing**2 * np.where(has_stopped, 1, 0.6)))
+        own, other, has_stopped = own[ahead], other[ahead], has_stopped[ahead]
+        gaps = np.maximum(along[ahead] - np.sqrt(spacing**2 - beside[ahead]), 0)
+        final = np.full(len(rows), np.inf)
+        if self._emitter.at_end == "STOP":
+            final = np.maximum(self._ends(rows) - self.travelled[rows], 0) * axes.stretch
+            np.minimum.at(final, own[has_stopped], gaps[has_stopped])
+        room = final.copy()
+        if self._obstacles:
+            room = np.minimum(room, self._ask(Obstacles.room, rows, self.travelled[rows]))
+        limit = np.minimum(np.sqrt(2 * np.maximum(braking, 1e-30) * room), room)
+        theirs = np.maximum(dot(axes.ahead[other], axes.ahead[own]), 0) * speed[other]
+        np.minimum.at(limit, own, np.sqrt(theirs**2 + 2 * braking[own] * gaps))
+        limit = np.minimum(limit, self._wanted[rows])
+        speed = np.where(is_new, limit, np.clip(limit, speed - 3 * braking, speed + braking))
+        self._has_stopped[rows] |= (final <= 0.01 * spacing) & (speed <= 2 * braking)
+        self._speed[rows] = speed * ~self._has_stopped[rows]
+        self._drift[rows] *= ~self._has_stopped[rows]
+
+    def _move(self, rows: Ints, along: Floats, across: Floats, widest: Floats | float) -> None:
+        """Move shots that far, or as much of it as does not take them into a collider."""
+        before, beside = self.travelled[rows], self.offset[rows]
+        travelled, offset = before + along, np.clip(beside + across, -widest, widest)
+        if self._emitter.at_end == "STOP":
+            travelled = np.minimum(travelled, self._ends(rows))
+        if self._obstacles:
+            was_free = self._ask(Obstacles.are_blocked, rows, before, beside) == 0
+            is_held = was_free & (self._ask(Obstacles.are_blocked, rows, before, offset) > 0)
+            offset[is_held] = beside[is_held]
+            is_held = was_free & (self._ask(Obstacles.are_blocked, rows, travelled, offset) > 0)
+            travelled[is_held] = before[is_held]
+        self.travelled[rows], self.offset[rows] = travelled, offset
+
+    def _look_for_obstacles(self, frame: int) -> None:
+        if not (colliders := self._scenery.colliders_on(frame)):
+            return
+        emitter = self._emitter
+        if is_new := [field.line for field in self._obstacles] != self._lines:
+            sizes = self._half_width, max(emitter.spacing / 2, emitter.radius)
+            self._obstacles = [Obstacles(line, *sizes, emitter.speed < 0) for line in self._lines]
+        if is_new or any(c.moved or not (c.before and c.now) for c in colliders):
+            for field in self._obstacles:
+                field.read(colliders, self._scenery.ground(emitter))
+
+    def _ask(self, question: Callable[..., NDArray[np.generic]], rows: Ints, *at: Floats) -> Floats:
+        """Return for each shot the answer of its spline's obstacles, or 0 if there are none."""
+        found = np.zeros(len(rows))
+        for number, field in enumerate(self._obstacles):
+            own = self._line[rows] == number
+            found[own] = question(field, *(column[own] for column in at))
+        return found
+
+    def _make_room(self, frame: int, old: Ints, new: Ints) -> None:
+        """Draw other starts for the new shots that are too near to another, or to a collider."""
+        emitter, placed, waiting = self._emitter, old, new
+        taken, half = self._level(self.places(old)[0]), emitter.path_width / 2
+        for attempt in range(1, _DARTS + 1):
+            aside = self._ask(
+                Obstacles.aside, waiting, self.travelled[waiting], self.offset[waiting]
+            )
+            free = waiting[aside == 0]
+            places = np.vstack([taken, self._level(self.places(free)[0])])
+            stays = neighbors.spaced(places, emitter.spacing, len(taken))
+            taken, placed = places[stays], np.append(placed, free)[stays]
+            if not len(waiting := np.setdiff1d(waiting, placed)):
+                break
+            stretch = np.array([line.length for line in self._lines])[self._line[waiting]]
+            if emitter.emit_from != "PATH":
+                # As near to the start of the path as there is room.
+                stretch = np.minimum(stretch, emitter.spacing * (1.4**attempt - 1.4))
+            self.travelled[waiting] = self._random.random(len(waiting)) * stretch
+            self.offset[waiting] = self._random.uniform(-half, half, len(waiting))
+        else:
+            self._shuffle(frame, old, new)
+        self._lane[new] = self.offset[new]
+
+    def _shuffle(self, frame: int, old: Ints, new: Ints) -> None:
+        """Push the new shots apart, which packs them more densely than chance does."""
+        rows, spacing = np.append(old, new), self._emitter.spacing
+        lengths_ = np.array([line.length for line in self._lines])
+        width = self._emitter.path_width + spacing
+        fits = len(rows) * spacing**2 <= 1.16 * width * (lengths_ + spacing).sum()
+        gives = np.repeat([0.0, 1], [len(old), len(new)])
+        for _round in range(_SHUFFLES * fits):
+            axes = self._axes(rows)
+            places = self._level(axes.place)
+            first, second = near = neighbors.pairs(places, 1.05 * spacing)
+            is_close = lengths(places[first] - places[second]) < spacing
+            aside = (
+                self._ask(Obstacles.aside, rows, self.travelled[rows], self.offset[rows]) * gives
+            )
+            if not (is_close * (gives[first] + gives[second])).any() and not aside.any():
+                return
+            shift = neighbors.apart(places, near, 1.05 * spacing, gives)
+            travelled = self.travelled[rows] + dot(shift, axes.ahead) / axes.stretch
+            self.travelled[rows] = np.clip(travelled, 0, self._ends(rows))
+            half = np.maximum(self._emitter.path_width / 2, abs(self.offset[rows]))
+            self.offset[rows] = np.clip(self.offset[rows] + dot(shift, axes.right), -half, half)
+            self.offset[rows] += aside
+        raise PoolError(
+            'The path of "{}" has no room for {} shots that are {} apart, on frame {}. '
+            "Make it wider or longer, or lower the count or Spacing.",
+            *(self._scenery.obj.name, f"{len(rows):,}", f"{spacing:g}", frame),
+        )
+
+    def _level(self, places: Floats) -> Floats:
+        """Return places without their heights, if the ground will give them others."""
+        return places * (1, 1, 0) if self._emitter.ground else places
