@@ -109,6 +109,8 @@ class Lives:
 
 
 def joined(pieces: list[Lives]) -> Lives:
+    if len(pieces) == 1:
+        return pieces[0]
     numbers: dict[LifeVariant, int] = {}
     renumbered = [
         replace(p, style=np.array([numbers.setdefault(s, len(numbers)) for s in p.styles])[p.style])

@@ -90,10 +90,12 @@ def _paths(lives: Lives, plan: RestorePlan) -> dict[Column, Floats]:
     sampled, counts, rows = lives.sampled > 0, lives.sample_counts, _rows(lives)
     sources, firsts, result = firsts_of(counts), 2 * firsts_of(rows), {}
     heads, tails, stills = firsts[sampled], (firsts + counts)[sampled], firsts[~sampled]
+    # Taking rows is several times as fast as assigning them.
+    taken = np.zeros(2 * rows.sum(), np.intp)
+    taken[spans(firsts + sampled, counts)] = np.arange(counts.sum())
     for column, given in _placements(lives, plan).items():
         found = given.reshape(len(given), -1)
-        values = np.zeros((2 * rows.sum(), found.shape[1]), np.float32)
-        values[spans(firsts + sampled, counts)] = found
+        values = found.astype(np.float32, copy=False).take(taken, axis=0)
         halfway = motion.before_start(found, sources[sampled], lives.frames[sampled])
         values[heads] = 2 * halfway - values[heads + 1]
         values[tails] = 2 * values[tails] - values[tails - 1]

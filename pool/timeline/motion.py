@@ -26,16 +26,20 @@ def samples(lives: Lives, default: Channels, mode: str) -> Samples:
     """`mode` is an order of angles, or "QUATERNION"."""
     counts = lives.sample_counts
     # Most lives keep one rotation, which is then converted once.
-    is_new = (np.diff(lives.rotation, axis=0, prepend=np.float32(np.nan)) != 0).any(axis=1)
+    # Its bits are compared, as NaN equals nothing.
+    first, second = np.ascontiguousarray(lives.rotation, np.float32).view(np.uint64).T
+    is_new = np.append(True, (first[1:] != first[:-1]) | (second[1:] != second[:-1]))
     is_new[firsts_of(counts)] = True
-    given = lives.rotation[is_new].astype(float)
+    all_differ = is_new.all()
+    given = (lives.rotation if all_differ else lives.rotation[is_new]).astype(float)
     runs = np.add.reduceat(is_new, firsts_of(counts))
     if (missing := np.isnan(given[:, 0])).any():
         turn = transform.rotation_of(default)[:]
         is_xyz = default["rotation_mode"] == "XYZ"
         given[missing] = (*default["rotation_euler"], np.nan) if is_xyz else turn
     rotation = _quaternions(given, runs) if mode == "QUATERNION" else _angles(given, runs, mode)
-    rotation = np.repeat(rotation, np.diff(np.flatnonzero(is_new), append=len(is_new)), axis=0)
+    if not all_differ:
+        rotation = rotation.take(np.cumsum(is_new) - 1, axis=0)
     location, scale = (filled(getattr(lives, n), default[n]) for n in ("location", "scale"))
     return Samples(location, rotation, scale)
 
@@ -71,14 +75,18 @@ def _quaternions(given: Floats, counts: Ints) -> Floats:
 
 
 def _angles(given: Floats, counts: Ints, order: str) -> Floats:
-    found, firsts = given[:, :3].copy(), firsts_of(counts)
+    found, firsts = given[:, :3], firsts_of(counts)
     to_convert = ~np.isnan(given[:, 3]) | (order != "XYZ")
     if to_convert.any():
         converted = _to_euler(_as_quaternions(given), counts, order)
         found = np.where(to_convert[:, None], converted, found)
+    steps = np.diff(found, axis=0)
+    steps[firsts[1:] - 1] = 0
+    if max(steps.max(initial=0), -steps.min(initial=0)) <= np.pi:
+        return found
+    wraps = np.rint(np.insert(steps, 0, 0, axis=0) / (2 * np.pi))
     # An angle that stays within one turn has wrapped where it jumps. Any other is a fast spin.
     spread = np.maximum.reduceat(found, firsts) - np.minimum.reduceat(found, firsts)
-    wraps = np.round(np.diff(found, axis=0, prepend=0) / (2 * np.pi))
     wraps *= np.repeat(spread <= 2.5 * np.pi, counts, axis=0)
     return found - 2 * np.pi * _running(wraps, counts)
 
