@@ -2,6 +2,7 @@
 
 import tempfile
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -48,32 +49,50 @@ def crowd_against_objects() -> Figures:
     yield "crowd, file, MB", _file_size()
 
 
-def _replay(path: Path, pool: pp.Pool) -> None:
+def _replay(path: Path, pool: pp.Pool, window: tuple[int, int] | None = None) -> None:
     take = pp.Take("traffic")
-    take.add_table(path, pool)
+    take.add_table(path, pool, window=window)
     take.bake(crowd=True)
     bpy.context.view_layer.update()
 
 
+def _write_table(path: Path, rows: int) -> None:
+    values = np.random.default_rng(1).random((rows, 3))
+    table = np.column_stack([*np.divmod(np.arange(rows), rows // FRAMES), values * 99])
+    np.savetxt(path, table, "%.6g", ",", header="frame,id,x,y,heading", comments="")
+
+
+def _peak(path: Path, window: tuple[int, int] | None = None) -> float:
+    """Return the most megabytes that Python and NumPy hold during a replay."""
+    pool = _shells()
+    tracemalloc.start()
+    _replay(path, pool, window)
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return peak
+
+
 def a_million_rows() -> Figures:
-    """Reading a table with 100 frames for each id, and baking it as a crowd."""
-    found = []
+    """Reading a table with 100 frames for each id and baking it as a crowd, beside loadtxt."""
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (100_000, 1_000_000):
-            path, values = Path(folder, "traffic.csv"), np.random.default_rng(1).random((rows, 3))
-            table = np.column_stack([*np.divmod(np.arange(rows), rows // FRAMES), values * 99])
-            np.savetxt(path, table, "%.6g", ",", header="frame,id,x,y,heading", comments="")
-            time = cpu_time(_replay, path, _shells())
-            pool = _shells()
-            tracemalloc.start()
-            _replay(path, pool)
-            found.append((time, tracemalloc.get_traced_memory()[1] / 1e6, _file_size()))
-            tracemalloc.stop()
-    for name, (few, many) in zip(
-        ("ms", "peak in Python, MB", "file, MB"), np.transpose(found), strict=True
-    ):
-        yield f"a million rows, {name}", many
-        yield f"{name}, times that of 100,000", many / few
+        few, many = Path(folder, "few.csv"), Path(folder, "many.csv")
+        _write_table(few, 100_000)
+        _write_table(many, 1_000_000)
+        times = in_turns(
+            {
+                "loadtxt": lambda: [cpu_time(partial(np.loadtxt, many, delimiter=",", skiprows=1))],
+                "a million rows": lambda: [cpu_time(_replay, many, _shells())],
+                "100,000 rows": lambda: [cpu_time(_replay, few, _shells())],
+            },
+            rounds=7,
+        )
+        yield from ((f"{name}, ms", value) for name, value in times.items())
+        for name in ("loadtxt", "100,000 rows"):
+            yield f"a million, times the time of {name}", times["a million rows"] / times[name]
+        yield "peak in Python, 100,000 rows, MB", _peak(few)
+        yield "peak in Python, a window of a tenth of a million, MB", _peak(many, (40, 49))
+        yield "peak in Python, a million rows, MB", _peak(many)
+        yield "file, MB", _file_size()
 
 
 def _particles(count: int) -> None:

@@ -11,8 +11,8 @@ from helpers import add, put_aside
 from layouts import WRITERS, played
 
 import prefab_pool as pp
+from prefab_pool.pool.timeline.tables import cells, text
 from prefab_pool.pool.timeline.tables import rows as gathering
-from prefab_pool.pool.timeline.tables import text
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +61,7 @@ def test_any_table_in_any_layout_reads_back_the_same(tmp_path, monkeypatch, layo
     for seed in range(8):
         pick = random.Random(seed)
         monkeypatch.setattr(text, "_BLOCK_CHARACTERS", pick.choice([1, 100, 10_000]))
+        monkeypatch.setattr(cells, "_HASH_BITS", pick.choice([1, 8]))
         rows, expected = any_table(pick, fps := pick.choice([10, 16, 24, 25, 60]))
         table, options = WRITERS[layout](tmp_path / str(seed), rows, fps)
         ids, lives = recorded(table, **options)
@@ -197,6 +198,7 @@ def test_file_past_a_limit_is_refused_before_it_is_unpacked(path, monkeypatch, h
 
 def test_memory_follows_the_window(path, monkeypatch):
     monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 2**12)
+    monkeypatch.setattr(cells, "_HASH_BITS", 4)
     layouts.ucy(path, [(f, f // 50, 1, 2) for f in range(30_000)], 24)
     options = {"columns": ["frame", "id", "x", "y"], "fps": 24}
     part = peak_megabytes(lambda: recorded(path, window=(100, 110), **options))

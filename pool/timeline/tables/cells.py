@@ -18,6 +18,8 @@ _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-"}
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}|-?[0-9]{1,99}[.,][0-9]+([eE][+][0-9][0-9])?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
+_HASH_BITS = 18
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _HEX = re.compile(r"#?((?:[0-9a-f]{2}){3,4})")
 _COLORS = {"red": "ff0000", "green": "00ff00", "blue": "0000ff", "yellow": "ffff00"}
 _COLORS |= {"cyan": "00ffff", "magenta": "ff00ff", "orange": "ff8000", "white": "ffffff"}
@@ -38,7 +40,7 @@ class Numbers:
         """Return NaN for a blank cell, and infinity for one that is no number."""
         found = None
         with suppress(TypeError, ValueError, OverflowError):
-            found = np.array(cells, float)
+            found = np.asarray(cells, float)
         if found is None or found.ndim != 1:
             pairs = zip(cells, lines.tolist(), strict=True)
             return np.array([self._read(name, cell, line) for cell, line in pairs])
@@ -84,7 +86,7 @@ def _seconds(cell: object, text: str) -> float:
 def text_of(cell: object) -> str:
     """Return a cell as a file would have it."""
     if isinstance(cell, str):
-        return cell.strip()
+        return cell.replace("\N{NO-BREAK SPACE}", " ").strip()
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace").strip()
     if isinstance(cell, Iterable):
@@ -96,8 +98,10 @@ def text_of(cell: object) -> str:
 
 def whole(text: str) -> int | None:
     """Return the whole number that a word is, unless it has leading zeros."""
-    value = Decimal(text.replace(",", ".")) if _WHOLE.fullmatch(text) else None
-    return int(value) if value is not None and value == int(value) else None
+    if not _WHOLE.fullmatch(text):
+        return None
+    value = int(text) if text.isdigit() else Decimal(text.replace(",", "."))
+    return int(value) if value == int(value) else None
 
 
 def color(text: str) -> tuple[float, ...] | None:
@@ -119,19 +123,34 @@ class Words(dict[Hashable, int]):
     def __init__(self) -> None:
         self._numbers: dict[str | Scoped, int] = {"": 0}
         self.characters = 0
+        # The cell that was last seen with each hash, and its number.
+        self._recent = np.zeros(2**_HASH_BITS, np.uint64), np.full(2**_HASH_BITS, -1, np.int32)
 
     def __missing__(self, cell: Hashable) -> int:
         word = cell if isinstance(cell, Scoped) else text_of(cell)
         number = self._numbers.setdefault(word, len(self._numbers))
         # NaN equals nothing, so each would be kept.
-        if word or isinstance(cell, str):
+        if word or isinstance(cell, str | bytes):
             self[cell] = number
             self.characters += len(cell if isinstance(cell, str) else str(word))
         return number
 
     def read(self, cells: Cells) -> Ints:
+        """Return the number of each cell's word."""
+        if not isinstance(cells, np.ndarray) or cells.dtype not in ("S8", "i8") or cells.ndim > 1:
+            return self._look_up(cells)
+        # Cells of eight bytes are mostly known from the rows before, without making objects.
+        keys, (seen, numbers) = cells.view(np.uint64), self._recent
+        hashes = (keys * _GOLDEN_RATIO >> np.uint64(64 - _HASH_BITS)).view(np.int64)
+        found = numbers[hashes]
+        new = np.flatnonzero((seen[hashes] != keys) | (found < 0))
+        found[new] = self._look_up(cells[new])
+        seen[hashes[new]], numbers[hashes[new]] = keys[new], found[new]
+        return np.asarray(found)
+
+    def _look_up(self, cells: Cells) -> Ints:
         items = cells.tolist() if isinstance(cells, np.ndarray) else cells
-        if items and not isinstance(items[0], str):
+        if items and not isinstance(items[0], str | bytes):
             # A color may be a list, which is no key.
             items = [item if isinstance(item, Hashable) else text_of(item) for item in items]
         return np.fromiter(map(self.__getitem__, items), np.int32, len(items))

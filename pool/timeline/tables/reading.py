@@ -123,7 +123,7 @@ def read(
         low, high = (float(end) * (rate or 1) for end in window)
         # So that rounding does not lose the row at either end.
         table = rows.gather(source, low - _SLACK, high + _SLACK)
-    _require_rows(table, rate or 1)
+    require_rows(table, rate or 1)
     found = tracks.of(table)
     begin = max(table.earliest, low)
     if rate:
@@ -162,7 +162,8 @@ def _metres(source: Source, axis: str, options: Options) -> float:
     return columns.METRES[unit_of(source, axis) or options.unit or "m"]
 
 
-def _require_rows(table: Table, rate: float) -> None:
+def require_rows(table: Table, rate: float) -> None:
+    """Refuse a table of which no row was kept."""
     if len(table.lines):
         return
     source = table.source

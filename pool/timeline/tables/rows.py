@@ -63,7 +63,7 @@ def gather(source: Source, low: float = -math.inf, high: float = math.inf) -> Ta
             pieces.append(read[name])
         for name, known in words.items():
             codes[name].append(known.read(block.cells[name]))
-        lines.append(block.lines.astype(np.uint32))
+        lines.append(block.lines.astype(np.uint32, copy=False))
         count += len(block.lines)
         _require_few(source, int(block.lines[-1]), count, list(words.values()))
     numbers.check(is_whole=True)

@@ -21,16 +21,20 @@ class _Record(NamedTuple):
     values: dict[str, str]
 
 
+def _bare(name: str) -> str:
+    return "_".join(name.lower().split())
+
+
 def is_header(names: Sequence[str]) -> bool:
     """Tell SUMO's CSV, also as `--output.column-header plain` writes it."""
-    bare = [name.strip().lower() for name in names]
+    bare = [_bare(name) for name in names]
     is_plain = bare[:2] == ["time", "id"] and {"x", "y", "angle", "slope"} <= set(bare)
     return is_plain or ("timestep_time" in bare and any(f"{kind}_x" in bare for kind in _KINDS))
 
 
 def from_rows(place: Place, names: Sequence[str], rows: Iterable[Row], naming: Naming) -> Source:
     """Read CSV. SUMO has one set of columns for all kinds, and its xml2csv a set for each."""
-    names = [name.strip().lower() for name in names]
+    names = [_bare(name) for name in names]
     keys = [name.partition("_")[2] or name for name in names]
     person = names.index("person_id") if {"person_id", "vehicle_id"} <= set(names) else None
 

@@ -19,6 +19,7 @@ _SEPARATORS = (";", "\t", "|", ",", _SPACES)
 _TITLE_LINES = 100
 _BLOCK_CHARACTERS = 2**18
 _NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?\s*", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A)")
 _LOOSE_UNIT = re.compile(r" +(?=[(\[])")
 
 
@@ -79,17 +80,24 @@ def read(place: Place, file: TextIO, naming: Naming) -> Source:
         kind, found = "Pathfinder", stated
     elif first:
         lines.put_back(first)
-        # A header may have spaces where the rows have tabs, and the other way round.
         if is_named and separator.isspace():
-            cells, words = _split(first, "\t"), _split(first, _SPACES)
-            has_tabs = len(cells) == len(names) or (len(cells) > 1 and len(words) < len(names))
-            separator = "\t" if has_tabs and not is_petrack else _SPACES
+            separator = _separator_below(len(names), first, is_petrack=is_petrack)
     blocks = _blocks(_Layout(place, separator, len(names), found), lines)
     return Source(place, kind, found, blocks, notes.fps, number, separator)
 
 
+def _separator_below(width: int, row: str, *, is_petrack: bool) -> str:
+    """Return the separator of the rows under a header with spaces or tabs, which may be another."""
+    words = len(_split(row, _SPACES))
+    # PeTrack's files mix tabs and spaces.
+    if is_petrack and words == width:
+        return _SPACES
+    fitting = (mark for mark in _SEPARATORS if len(_split(row, mark)) == width)
+    return next(fitting, "\t" if "\t" in row and words < width else _SPACES)
+
+
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#")
+    return line.lstrip().startswith("#") and not _SPREADSHEET_ERROR.match(line)
 
 
 def _is_blank(line: str) -> bool:
@@ -115,8 +123,8 @@ def _header(
 
     Return it with its separator and its cells.
     """
-    # How near each line comes to a header: what it lacks, then earlier, then more names.
-    nearest: tuple[tuple[int, int, int], list[str]] = (len(columns.NAMES), 1, 0), []
+    # How near each line comes to a header: what it lacks, then earlier, then whether it splits.
+    nearest: tuple[tuple[int, int, bool], list[str]] = (len(columns.NAMES), 1, True), []
     titles = 0
     for line in lines:
         if _is_comment(line):
@@ -132,11 +140,12 @@ def _header(
             names = _split(text.lstrip("# "), separator)
             if not (absent := _missing(names, naming)):
                 return line, separator, names
-            nearest = min(nearest, ((len(absent), lines.number, -len(names)), names))
+            if (distance := (len(absent), lines.number, len(names) < 2)) < nearest[0]:
+                nearest = distance, names
     if not isinstance(naming, Mapping):
         cause = "no row has {} values, with numbers for its place. Check the option columns."
         raise place.error(1, cause, len(naming))
-    (_count, number, _width), names = nearest
+    (_count, number, _is_whole), names = nearest
     if any("\0" in name for name in names):
         raise place.error(number, "it is not text in UTF-8. Save the table as CSV in UTF-8.")
     raise place.error(number, columns.lack(_missing(names, naming), names))
@@ -167,12 +176,13 @@ def _separator_of_row(line: str, naming: Sequence[str | None]) -> str | None:
 
 
 def _blocks(layout: _Layout, lines: _Lines) -> Iterator[Block]:
+    long: set[str] = set()
     while True:
         before = lines.number
         text, some = lines.many()
         if not some:
             return
-        if block := _at_once(layout, text, some, before):
+        if block := _at_once(layout, text, some, before, long):
             yield block
         else:
             # A quoted value may go on in the lines after these.
@@ -180,14 +190,20 @@ def _blocks(layout: _Layout, lines: _Lines) -> Iterator[Block]:
             yield from in_blocks(rows, layout.columns)
 
 
-def _at_once(layout: _Layout, text: str, lines: list[str], before: int) -> Block | None:
-    """Have NumPy read lines in which nothing is irregular, which is several times as fast."""
+def _at_once(
+    layout: _Layout, text: str, lines: list[str], before: int, long: set[str]
+) -> Block | None:
+    """Have NumPy read lines in which nothing is irregular, which is several times as fast.
+
+    Words come as eight bytes each. `long` gathers the columns whose words need more.
+    """
     has_odd_quotes = '"' in text and (text.count('"') % 2 or ' "' in text)
     if has_odd_quotes or ("#" in text and "\n#" in "\n" + text) or text.isspace():
         return None
     kinds = ["U0"] * layout.width
     for ours, column in sorted(layout.columns.items(), key=lambda pair: pair[0] in columns.WORDS):
-        kinds[column.position] = "O" if ours in columns.WORDS else "f8"
+        word = "S8" if text.isascii() and ours not in long else "O"
+        kinds[column.position] = word if ours in columns.WORDS else "f8"
     separator = None if layout.separator == _SPACES else layout.separator
     try:
         table = np.loadtxt(lines, ",".join(kinds), None, separator, quotechar='"', ndmin=1)
@@ -195,8 +211,12 @@ def _at_once(layout: _Layout, text: str, lines: list[str], before: int) -> Block
         return None
     if len(table) != len(lines):
         return None
-    cells = {ours: table[f"f{column.position}"] for ours, column in layout.columns.items()}
-    return Block(np.arange(before + 1, before + 1 + len(lines)), dict(cells))
+    cells = {ours: table[f"f{column.position}"].copy() for ours, column in layout.columns.items()}
+    short = {ours: found for ours, found in cells.items() if found.dtype == "S8"}
+    if filled := [ours for ours, found in short.items() if found.view(np.uint8)[7::8].any()]:
+        long.update(filled)
+        return _at_once(layout, text, lines, before, long)
+    return Block(np.arange(before + 1, before + 1 + len(lines), dtype=np.uint32), dict(cells))
 
 
 def _rows(

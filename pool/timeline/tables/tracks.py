@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ... import validate
 from ...geometry.rows import Floats, Ints
-from ...storage.lives import firsts_of, spans
+from ...geometry.runs import firsts_of, spans
 from . import cells
 from .rows import Table
 
@@ -145,15 +145,19 @@ class Sampler:
         self.count = int(self.frames.sum()) + len(self.frames)
         # The samples of all tracks are numbered through, and each row lies somewhere among them.
         self._rows_at = frames + np.repeat(self._starts - self.first, tracks.counts)
-        self._ends = self._rows_at[firsts], self._rows_at[lasts]
+        self._wanted = np.arange(self.count, dtype=float)
+        for edge in (self._starts, self._starts + self.frames - 1):
+            self._wanted[edge] = np.clip(edge, self._rows_at[firsts], self._rows_at[lasts])
+        # Where the rows are the frames, a sample is its row.
+        self._is_exact = (self.frames == tracks.counts).all() and (frames == np.rint(frames)).all()
 
     def __call__(self, values: Floats) -> Floats:
         """Return the samples on straight lines between the rows, which have `values`."""
         starts, ends = self._starts, self._starts + self.frames
-        wanted = np.arange(self.count, dtype=float)
-        for edge in (starts, ends - 1):
-            wanted[edge] = np.clip(edge, *self._ends)
-        found = np.interp(wanted, self._rows_at, values)
+        if self._is_exact:
+            found = np.insert(values, np.cumsum(self.frames), 0)
+        else:
+            found = np.interp(self._wanted, self._rows_at, values)
         last, before = found[ends - 1], found[np.maximum(ends - 2, starts)]
         found[ends] = last + (last - before) / 2
         return np.asarray(found)
@@ -164,9 +168,12 @@ class Sampler:
         if np.isnan(radians).any():
             radians = radians[tracks.filled(~np.isnan(radians))]
             is_known, radians = ~np.isnan(radians[tracks.firsts]), np.nan_to_num(radians)
-        turns = np.cumsum(np.rint(np.diff(radians, prepend=0) / (2 * np.pi)))
-        turns -= np.repeat(turns[tracks.firsts], tracks.counts)
-        found = self(radians - 2 * np.pi * turns)
+        wraps = np.rint(np.diff(radians, prepend=0) / (2 * np.pi))
+        wraps[tracks.firsts] = 0
+        if wraps.any():
+            turns = np.cumsum(wraps)
+            radians = radians - 2 * np.pi * (turns - np.repeat(turns[tracks.firsts], tracks.counts))
+        found = self(radians)
         if is_known is not None:
             found[np.repeat(~is_known, self.frames + 1)] = np.nan
         return found
