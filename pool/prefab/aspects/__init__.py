@@ -16,7 +16,7 @@ from .modifiers import Modifiers, emitters, simulates
 from .owned import ObjectData, Particles, VertexGroups
 from .physics import Physics
 from .pose import Pose, PoseSettings
-from .properties import AddonProperties, Properties, PropertySettings
+from .properties import AddonProperties, EmitterSettings, Properties, PropertySettings
 
 ANIMATION = Animation()
 DRIVERS = Drivers()
@@ -34,6 +34,7 @@ NORMAL: list[Builtin] = [
     objects.LINE_ART,
     objects.Empty(),
     *PROPERTIES,
+    EmitterSettings(),
     Materials(),
     objects.ACTIVE_SLOT,
     objects.MOTION_PATH,

@@ -1,9 +1,12 @@
 """Custom properties, and those that add-ons define."""
 
+from typing import Any
+
 from bpy.types import ID
 
 from ...blender import compat
-from ...blender.datablocks import PART_KEY
+from ...blender.datablocks import PART_KEY, PREFIX
+from ...errors import CannotRestoreError
 from .. import idprops
 from ..idprops import Captured
 from .base import ALWAYS, Builtin, Check
@@ -67,3 +70,28 @@ class AddonProperties(Builtin[Captured | None]):
         if group is not None and value is not None:
             idprops.restore(group, value)
             obj.update_tag()
+
+
+class EmitterSettings(Builtin[Captured]):
+    """The one property of this add-on that is the user's to set."""
+
+    name = "emitter"
+    stored = False
+    _KEY = f"{PREFIX}_emitter"
+
+    def capture(self, obj: ID) -> Captured:
+        group = self._group(obj)
+        return {} if group is None else idprops.capture(group)
+
+    def check(self, value: Captured) -> Check:
+        slow, group = super().check(value), self._group
+        return slow if value else lambda obj: group(obj) is None or slow(obj)
+
+    def restore(self, obj: ID, value: Captured) -> None:
+        if (group := self._group(obj)) is None:
+            raise CannotRestoreError("its emitter settings were removed")
+        idprops.restore(group, value)
+
+    def _group(self, obj: ID) -> Any:
+        holder = compat.addon_properties(obj) if compat.SEPARATE_ADDON_PROPERTIES else obj
+        return holder.get(self._KEY) if holder else None
