@@ -20,8 +20,8 @@ class Settings:
     """How many instances the pool keeps."""
     overflow: str = "GROW"
     """What a spawn does when that many are live: "GROW", "RECYCLE_OLDEST" or "ERROR"."""
-    extra_children: str = "DELETE"
-    """What becomes of objects parented to a live instance: "DELETE" or "DETACH"."""
+    extra_children: str = "DETACH"
+    """What becomes of objects parented to a live instance: "DETACH" or "DELETE"."""
     copy_data: bool = False
     """Whether each instance gets its own meshes and other object data."""
     warm: bool = False

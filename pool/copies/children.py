@@ -5,13 +5,17 @@ from functools import cached_property
 from itertools import chain
 
 import bpy
+import numpy as np
 from bpy.types import Collection, Object
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
-from ..blender import context, datablocks, hierarchy, rigid
+from ..blender import context, datablocks, hierarchy, rigid, transform
 from ..blender.datablocks import PART_KEY, has
 from ..blender.hierarchy import ancestry
 from ..blender.scene_scan import SceneScan
+from ..prefab import roots
+from ..prefab.aspects import ANIMATION, DRIVERS
+from ..prefab.aspects.objects import TRANSFORM
 from ..prefab.encoding import OFFLINE
 from ..storage import index
 from ..storage.entries import Entry
@@ -140,18 +144,43 @@ def _unhide(obj: Object) -> None:
 
 def detach(objects: list[Object]) -> None:
     """Unparent objects where they are seen, in whichever scene that is."""
-    matrices = {}
+    spaces = {}
     if moving := set(filter(hierarchy.needs_evaluation, objects)):
         scenes = {scene: moving.intersection(scene.objects) for scene in bpy.data.scenes}
         # A body that is evaluated again in the middle of its simulation can lose its place.
         falling = [obj for scene, own in scenes.items() if rigid.is_running(scene) for obj in own]
-        matrices = {o: _seen(o) for o in falling if any(a.rigid_body for a in ancestry(o.parent))}
-        context.evaluate(scene for scene, own in scenes.items() if own.difference(matrices))
-    matrices |= {obj: _seen(obj) for obj in objects if obj not in matrices}
-    for obj, matrix in matrices.items():
+        carried = [obj for obj in falling if any(a.rigid_body for a in ancestry(obj.parent))]
+        spaces = {obj: hierarchy.parent_space(obj) for obj in carried}
+        context.evaluate(scene for scene, own in scenes.items() if own.difference(spaces))
+    spaces |= {obj: hierarchy.parent_space(obj) for obj in objects if obj not in spaces}
+    for obj, space in spaces.items():
         obj.parent = None
-        obj.matrix_world = matrix
+        _apply(obj, space)
 
 
-def _seen(obj: Object) -> Matrix:
-    return hierarchy.parent_space(obj) @ obj.matrix_basis
+def _apply(obj: Object, space: Matrix) -> None:
+    """Put a former parent's space into an object's channels, or into the deltas of keyed ones."""
+    keyed = roots.moved_paths({a.name: a.capture(obj) for a in (ANIMATION, DRIVERS)})
+    rotation = "rotation_quaternion" if obj.rotation_mode == "QUATERNION" else "rotation_euler"
+    if keyed.isdisjoint(("location", rotation, "scale")):
+        obj.matrix_world = space @ obj.matrix_basis
+        return
+    before = TRANSFORM.capture(obj)
+    # A scale that is keyed to zero on this frame would hide the turn and the size of the space.
+    obj.scale = sizes = [size or 1 for size in obj.scale[:]]
+    obj.matrix_world = space @ obj.matrix_basis
+    after = TRANSFORM.capture(obj)
+    if "location" in keyed:
+        obj.delta_location += Vector(after["location"]) - Vector(before["location"])
+        obj.location = before["location"]
+    if rotation in keyed:
+        whole = transform.delta_rotation(after) @ transform.rotation_of(after)
+        turn = whole @ transform.rotation_of(before).inverted()
+        is_euler = rotation == "rotation_euler"
+        setattr(
+            obj, f"delta_{rotation}", turn.to_euler(after["rotation_mode"]) if is_euler else turn
+        )
+        setattr(obj, rotation, before[rotation])
+    if "scale" in keyed or 0 in before["scale"]:
+        obj.delta_scale = np.multiply(after["delta_scale"], after["scale"]) / sizes
+        obj.scale = before["scale"]

@@ -23,7 +23,6 @@ from ..lifecycle.instance import Instance
 from ..lifecycle.registry import PrefabSource as PrefabSource
 from ..prefab import clips
 from ..prefab.encoding import OFFLINE
-from ..settings import Settings
 from ..storage.entries import Status
 from ..storage.origins import Given
 from ..updates.run import Outcome
@@ -50,9 +49,7 @@ def make_pools(sources: Iterable[tuple[str, PrefabSource]], key: str = "") -> tu
     with ExitStack() as stack:
         for name, source in sources:
             chosen = key or _key_for(name, source)
-            pool = stack.enter_context(
-                registry.get_or_create(chosen, source, Settings(extra_children="DETACH"))
-            )
+            pool = stack.enter_context(registry.get_or_create(chosen, source))
     return pool.key, len(handlers.open_file().pools()) - before
 
 

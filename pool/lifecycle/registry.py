@@ -39,13 +39,11 @@ class PrefabSource:
 
 
 @contextmanager
-def get_or_create(
-    key: str, source: PrefabSource, initial: Settings | None = None, /, **changes: object
-) -> Iterator[PoolState]:
+def get_or_create(key: str, source: PrefabSource, /, **changes: object) -> Iterator[PoolState]:
     """The pool under `key` with those changes. If the block fails, a new pool goes again."""
     known, prefab = handlers.open_file(), source.prefab
     pool = known.require(key) if prefab is None else known.find(key)
-    settings = pool.settings if pool else initial or Settings()
+    settings = pool.settings if pool else Settings()
     if changes:
         settings = replace(settings, **changes)  # type: ignore[arg-type]
     is_path = isinstance(prefab, (str, os.PathLike))

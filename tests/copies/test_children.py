@@ -7,7 +7,7 @@ import prefab_pool as pp
 
 
 def test_extra_children_are_hidden_and_then_deleted(ship, route):
-    pool = route.pool(ship)
+    pool = route.pool(ship, extra_children="DELETE")
     shot = pool.spawn()
     child = add("Sticker", parent=shot.parts["Tip"])
     grandchild = add("Glue", parent=child)
@@ -19,7 +19,7 @@ def test_extra_children_are_hidden_and_then_deleted(ship, route):
 
 
 def test_extra_children_are_deleted_after_reopening(ship, route, tmp_path):
-    shot = route.pool(ship).spawn()
+    shot = route.pool(ship, extra_children="DELETE").spawn()
     add("Sticker", parent=shot.root)
     shot.recycle()
     reopen(tmp_path)
@@ -28,7 +28,7 @@ def test_extra_children_are_deleted_after_reopening(ship, route, tmp_path):
 
 
 def test_detached_child_keeps_its_place(ship, route):
-    pool = route.pool(ship, extra_children="DETACH")
+    pool = route.pool(ship)
     shot = pool.spawn(location=(5, 0, 0), scale=2)
     child = add("Sticker", parent=shot.parts["Fin"], location=(0, 1, 0))
     route.again(pool, shot, location=(-9, 0, 0))
@@ -38,13 +38,42 @@ def test_detached_child_keeps_its_place(ship, route):
 
 
 def test_child_of_a_bone_keeps_its_place(route):
-    pool = route.pool(make_rig(), extra_children="DETACH")
+    pool = route.pool(make_rig())
     shot = pool.spawn(location=(5, 0, 0))
     child = add("Hat", parent=shot.root)
     child.parent_type, child.parent_bone = "BONE", "Bone1"
     route.again(pool, shot)
     bpy.context.view_layer.update()
     np.testing.assert_allclose(child.matrix_world.translation, (5, 0, 2), atol=1e-5)
+
+
+KEYS = {
+    "location": ((0, 1, 0), (0, 1, 4)),
+    "rotation_euler": ((0.3, 0, 0), (0.3, 1, 2)),
+    "scale": ((0, 0, 0), (2, 2, 2)),
+}
+
+
+@pytest.mark.parametrize("paths", [*([path] for path in KEYS), KEYS])
+def test_keyed_child_stays_where_it_was_seen(ship, route, paths):
+    pool, scene = route.pool(ship), bpy.context.scene
+    shot = pool.spawn((5, 6, 7), (0.4, 0.2, 1), 2)
+    child = add("Sticker", parent=shot.parts["Fin"], location=(1, 2, 3))
+    for path in paths:
+        key(child, path, *zip((1, 11), KEYS[path], strict=True))
+    scene.frame_set(5)
+    seen = np.array(child.matrix_world)
+    route.again(pool, shot)
+    for frame in (9, 5):
+        scene.frame_set(frame)
+    assert child.parent is None
+    np.testing.assert_allclose(child.matrix_world, seen, atol=1e-4)
+
+
+def test_stored_pool_keeps_its_rule(ship, tmp_path):
+    pp.get_pool("old", ship, extra_children="DELETE")
+    reopen(tmp_path)
+    assert pp.get_pool("old", bpy.data.objects["Hull"]).settings.extra_children == "DELETE"
 
 
 def as_camera():
@@ -72,7 +101,7 @@ PRECIOUS = {
 @pytest.mark.parametrize("nested", [False, True])
 @pytest.mark.parametrize("name", PRECIOUS)
 def test_some_children_are_always_detached(ship, route, name, nested):
-    pool = route.pool(ship)
+    pool = route.pool(ship, extra_children="DELETE")
     shot = pool.spawn()
     precious = PRECIOUS[name]()
     precious.parent = add("Holder", parent=shot.root) if nested else shot.root
@@ -82,7 +111,7 @@ def test_some_children_are_always_detached(ship, route, name, nested):
 
 
 def test_hidden_child_that_the_user_took_up_is_rescued(ship, route):
-    pool = route.pool(ship)
+    pool = route.pool(ship, extra_children="DELETE")
     shot = pool.spawn()
     child = add("Sticker", parent=shot.root)
     shot.recycle()
@@ -93,7 +122,7 @@ def test_hidden_child_that_the_user_took_up_is_rescued(ship, route):
 
 
 def test_hidden_child_is_kept_if_the_pool_is_then_told_to_detach(ship, route):
-    shot = route.pool(ship).spawn()
+    shot = route.pool(ship, extra_children="DELETE").spawn()
     child = add("Sticker", parent=shot.root)
     shot.recycle()
     pp.get_pool("pool", extra_children="DETACH").spawn()
@@ -102,7 +131,7 @@ def test_hidden_child_is_kept_if_the_pool_is_then_told_to_detach(ship, route):
 
 
 def test_object_parented_to_an_idle_instance_is_kept(ship, route):
-    pool = route.pool(ship)
+    pool = route.pool(ship, extra_children="DELETE")
     shot = pool.spawn()
     root = shot.root
     shot.recycle()
@@ -121,7 +150,7 @@ def test_clear_leaves_the_children_of_live_instances(ship):
 
 
 def test_child_is_found_when_another_object_went_at_the_same_time(ship):
-    pool = pp.get_pool("ship", ship)
+    pool = pp.get_pool("ship", ship, extra_children="DELETE")
     first, second = pool.spawn(), pool.spawn()
     bpy.data.objects.remove(first.parts["Tip"])
     child = add("Sticker", parent=second.root)
@@ -158,7 +187,7 @@ def test_duplicate_of_an_instance_is_the_users(ship, route, how, reload, tmp_pat
 
 
 def test_child_that_a_delay_hid_comes_back_whole_when_unparented(ship, route):
-    pool = route.pool(ship)
+    pool = route.pool(ship, extra_children="DELETE")
     child = add("Sticker", parent=pool.spawn(frames=2).root)
     key(child, "location", (1, (0, 0, 0)), (9, (8, 0, 0)))
     bpy.context.scene.frame_set(3)
@@ -174,7 +203,7 @@ def test_child_that_a_delay_hid_comes_back_whole_when_unparented(ship, route):
     "when", ["between steps", "depsgraph_update_pre", "depsgraph_update_post", "frame_change_pre"]
 )
 def test_child_is_found_after_steps_that_changed_nothing(ship, when):
-    pool, child = pp.get_pool("ship", ship), add("Sticker")
+    pool, child = pp.get_pool("ship", ship, extra_children="DELETE"), add("Sticker")
     shot = pool.spawn()
 
     def step():

@@ -151,7 +151,7 @@ def test_render_update_and_save_inside_a_batch(stage, tmp_path):
 @pytest.mark.parametrize("evaluate", [False, True])
 @pytest.mark.parametrize("existing", [False, True])
 def test_child_attached_inside_a_batch_is_gone_at_reuse(ship, evaluate, existing):
-    pool = pp.get_pool("ship", ship)
+    pool = pp.get_pool("ship", ship, extra_children="DELETE")
     first, second = pool.spawn(), pool.spawn()
     child = add("Sticker") if existing else None
     bpy.context.view_layer.update()

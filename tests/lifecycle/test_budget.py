@@ -239,7 +239,7 @@ def test_file_goes_once_the_user_has_let_go_of_it(paths):
 def test_what_a_life_left_behind_goes_too(paths):
     before = data()
     pp.set_budget(files=0)
-    shot = pp.spawn("a", paths[0])
+    shot = pp.get_pool("a", paths[0], extra_children="DELETE").spawn()
     slot = shot.parts["Hull"].material_slots[0]
     tinted = slot.material.copy()
     slot.link, slot.material = "OBJECT", tinted

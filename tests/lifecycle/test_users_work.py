@@ -188,7 +188,7 @@ def own_nodes(shot):
     "make", [own_action, own_mesh_with_keyed_shape, child_with_data, own_nodes]
 )
 def test_data_made_during_a_life_goes_with_it(ship, route, make, ending):
-    pool = route.pool(ship, prewarm=1)
+    pool = route.pool(ship, prewarm=1, extra_children="DELETE")
     pp.park()
     before = census()
     make(shot := pool.spawn())
@@ -226,7 +226,7 @@ def test_on_recycle_ends_every_life_that_on_spawn_began(ship, ending):
     assert living == set()
 
 
-def test_pool_made_by_a_click_detaches(addon, ship):
+def test_new_pool_detaches(addon, ship):
     select(ship)
     addon.new_pool()
     addon.spawn()
@@ -234,12 +234,12 @@ def test_pool_made_by_a_click_detaches(addon, ship):
     addon.recycle()
     addon.spawn()
     assert sculpt in visible()
-    assert pp.get_pool("script", ship).settings.extra_children == "DELETE"
+    assert pp.get_pool("script", ship).settings.extra_children == "DETACH"
 
 
 @pytest.mark.parametrize("button", ["spawn", "trim", "clear"])
 def test_button_names_the_extra_child_that_it_deletes(addon, ship, button, monkeypatch):
-    shot = pp.spawn("ship", ship)
+    shot = pp.get_pool("ship", ship, extra_children="DELETE").spawn()
     add("Sculpt", parent=shot.root)
     shot.recycle()
     reports, operator = [], getattr(bpy.types, f"PREFAB_POOL_OT_{button}")
