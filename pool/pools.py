@@ -130,6 +130,7 @@ class Pool:
         action: Action | str | None = None,
         phase: int | None = None,
         loop: bool | None = None,
+        text: str | None = None,
         data: object = None,
     ) -> Instance:
         """Take an instance out, or make one. What is left out comes from the offline data.
@@ -149,11 +150,12 @@ class Pool:
             animation at the current frame.
         :param phase: How many frames into it the life starts.
         :param loop: Whether it repeats. Otherwise it holds its last frame.
-        :param data: Anything that JSON can hold, for its label in an episode's manifest.
+        :param text: For the prefab's first text object, for this life.
+        :param data: Anything that JSON can hold. It is the instance's `data`, and in its label.
         """
         given: SpawnOptions = {"parent": parent, "collection": collection, "lifetime": lifetime}
         given |= {"frames": frames, "color": color, "material": material, "pass_index": pass_index}
-        given |= {"action": action, "phase": phase, "loop": loop, "data": data}
+        given |= {"action": action, "phase": phase, "loop": loop, "text": text, "data": data}
         place = transform.parse(location, rotation, scale, matrix)
         return _spawn(self._state, [(place, Options.parse(given))])[0]
 

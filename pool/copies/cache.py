@@ -73,7 +73,10 @@ def _acts_while_hidden(obj: Object) -> bool:
 def can_stay_warm(entry: Entry) -> bool:
     pool = entry.pool
     is_warm = pool.settings.warm and (pool.plan is None or pool.plan.warm)
-    return is_warm and not any(map(_acts_while_hidden, entry.present()))
+    return is_warm and all(
+        warm.can_vanish(obj, entry.own_data) and not _acts_while_hidden(obj)
+        for obj in entry.present()
+    )
 
 
 def _unparent(entry: Entry) -> None:
@@ -84,9 +87,10 @@ def _unparent(entry: Entry) -> None:
 
 
 def keep_warm(entry: Entry) -> None:
+    """Hide an instance where it is."""
     _unparent(entry)
     for obj in entry.present():
-        warm.switch(obj, warm.HIDDEN)
+        warm.vanish(obj)
     entry.move(Status.WARM)
 
 

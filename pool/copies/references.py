@@ -28,18 +28,6 @@ def _outside_users(entry: Entry, scan: SceneScan) -> list[tuple[ID, Object]]:
     return [(user, obj) for user, obj in found if user not in own]
 
 
-def own_data(entry: Entry) -> list[ID]:
-    """What it owns, but for what the user has put to use as well."""
-    pairs = zip(entry.data(), entry.data_users, strict=True)
-    own = [block for block, users in pairs if block and block.users <= users]
-    return own + [
-        inner
-        for block in own
-        for _name, inner in datablocks.inner_blocks(block)
-        if not inner.is_embedded_data
-    ]
-
-
 def _clear(users: Iterable[ID], targets: set[ID]) -> None:
     for user in users if targets else ():
         if user.library is None:
@@ -67,7 +55,7 @@ def clear_references(entries: list[Entry], scan: SceneScan) -> list[Entry]:
     referring = {user for found in users.values() for user, _obj in found}
     # Drivers can read the light or text of an instance without counting as its users.
     for entry in entries:
-        for block in (own := own_data(entry)):
+        for block in (own := entry.own_data()):
             parts.add(block)
             referring |= scan.users(block).difference(own, entry.objects)
     _clear(referring, parts)

@@ -13,7 +13,7 @@ from .cache import Places
 
 def blocks_of(entries: Iterable[Entry]) -> list[ID]:
     """Return the data-blocks of those instances that something can be tied to."""
-    return [block for entry in entries for block in (*entry.present(), *references.own_data(entry))]
+    return [block for entry in entries for block in (*entry.present(), *entry.own_data())]
 
 
 def is_loose(entry: Entry, scan: SceneScan) -> bool:

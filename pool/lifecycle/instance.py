@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import cast
 
 from bpy.types import Object
 
@@ -11,7 +12,8 @@ from ..errors import PoolError, StaleInstanceError
 from ..prefab.sizing import BODY
 from ..storage import index
 from ..storage.entries import Entry, Status
-from . import delays, endings, handlers, timers
+from . import delays, endings, handlers, life_data, timers
+from .life_data import Json
 
 
 class _Parts(dict[str, Object]):
@@ -29,7 +31,7 @@ class _NoSuchPartError(PoolError, KeyError):
     __str__ = PoolError.__str__
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(init=False, unsafe_hash=True)
 class Instance:
     """One life of a pooled copy. Once it is recycled, the handle stays dead for good."""
 
@@ -38,6 +40,33 @@ class Instance:
     _uid: str
     _life: int
     _loads: int
+
+    def __init__(self, key: str, uid: str, life: int, loads: int) -> None:
+        vars(self).update(key=key, _uid=uid, _life=life, _loads=loads)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "data":
+            raise AttributeError(f'"{name}" cannot be set. Keep values of your own in .data.')
+        super().__setattr__(name, value)
+
+    @property
+    def data(self) -> Json:
+        """What its spawn was given as `data`. Changes to it are kept in the file, for this life."""
+        entry = self._entry()
+        if entry.decoded_data is None:
+            entry.decoded_data = life_data.decode(entry.life_data, self._store)
+        return cast(Json, entry.decoded_data)
+
+    @data.setter
+    def data(self, data: object) -> None:
+        self._store(data)
+
+    def _store(self, data: object) -> None:
+        entry = self._entry()
+        decoded = entry.decoded_data
+        entry.set_life_data(life_data.encode(data))
+        if data is decoded:
+            entry.decoded_data = decoded
 
     @property
     def alive(self) -> bool:

@@ -1,6 +1,5 @@
 """The options of a spawn, and writing them to an instance."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -8,7 +7,7 @@ from operator import is_
 from typing import TypedDict
 
 import numpy as np
-from bpy.types import Action, Collection, Material, Object
+from bpy.types import Action, Collection, Material, Object, TextCurve
 from numpy.typing import ArrayLike, NDArray
 
 from .. import validate
@@ -22,6 +21,7 @@ from ..prefab.clips import Mode, Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index
 from ..storage.entries import IDLE, Entry, PoolState
+from . import life_data
 from .delays import Delay
 
 
@@ -42,6 +42,7 @@ class SpawnOptions(_SharedOptions, total=False):
     action: Action | str | None
     phase: int | None
     loop: bool | None
+    text: str | None
 
 
 class ManySpawnOptions(_SharedOptions, total=False):
@@ -54,6 +55,7 @@ class ManySpawnOptions(_SharedOptions, total=False):
     action: Action | str | Sequence[Action | str | None] | NDArray[np.str_] | None
     phase: ArrayLike | None
     loop: ArrayLike | None
+    text: str | Sequence[str] | NDArray[np.str_] | None
 
 
 class PlacedSpawnOptions(SpawnOptions, total=False):
@@ -84,6 +86,7 @@ class Options:
     """Its `start` counts from the spawn frame."""
     data: str | None = None
     """As JSON, so that the caller may go on to change what it gave."""
+    text: str | None = None
 
     @classmethod
     def parse(cls, given: SpawnOptions, others: tuple[str, ...] = ()) -> "Options":
@@ -99,7 +102,8 @@ class Options:
             given.get("material"),
             None if number is None else validate.integer(number, "pass_index", high=MAX_PASS_INDEX),
             parse_clip(given.get("action"), given.get("phase"), given.get("loop")),
-            None if given.get("data") is None else _as_json(given["data"]),
+            life_data.encode(given.get("data")),
+            None if given.get("text") is None else parse_text(given["text"]),
         )
         if not (options.parent is None and options.collection is None and options.material is None):
             options.check_blocks()
@@ -131,6 +135,8 @@ class Options:
     def apply_overrides(self, entry: Entry) -> None:
         if not (self.color is None and self.pass_index is None and self.material is None):
             self._write(entry, entry.objects)
+        if self.text is not None:
+            write_text(entry, self.text)
 
     def apply_to_prototypes(self, entry: Entry, plan: RestorePlan) -> None:
         """What is instanced takes the colour of its instancer by itself, but nothing else."""
@@ -165,19 +171,22 @@ def require_known(given: Mapping[str, object], others: tuple[str, ...] = ()) -> 
         raise UnknownArgumentError(message, ", ".join(sorted(unknown)))
 
 
-def _as_json(data: object) -> str:
-    try:
-        return json.dumps(data, allow_nan=False, default=_plain)
-    except (TypeError, ValueError, RecursionError):
-        fix = "Give text, finite numbers and None, in lists, arrays and dicts."
-        raise validate.refusal("data", data, fix) from None
+def require_text(pool: PoolState, plan: RestorePlan) -> None:
+    """Refuse `text` for a pool whose instances have no text of their own."""
+    if plan.snapshot.kind == "NORMAL" or not any(o and o.type == "FONT" for o in plan.objects):
+        message = '"{}" has no text of its own. Give it a text object, and generate it as UI.'
+        raise PoolError(message, pool.key)
 
 
-def _plain(value: object) -> object:
-    """NumPy's and mathutils' values as Python's."""
-    if (array := np.asarray(value)).dtype == object:
-        raise TypeError
-    return array.tolist()
+def parse_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise validate.refusal("text", text, "Give a string, or for many lives one for each.")
+    return text
+
+
+def write_text(entry: Entry, text: str) -> None:
+    """Write to the first text object of an instance."""
+    next(obj.data for obj in entry.objects if isinstance(obj.data, TextCurve)).body = text
 
 
 def parse_color(color: VectorLike) -> tuple[float, ...]:

@@ -16,7 +16,7 @@ from ..storage import index, origins
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.origins import Given
 from . import batch, destroying, endings, hooks, timers
-from .options import Options
+from .options import Options, require_text
 
 observers: list[Callable[[Entry, Collection, int | None, str | None], None]] = []
 """Called before the hooks of a new life, with its collection, the life it continues and data."""
@@ -41,6 +41,8 @@ def start_lives(
             ):
                 message = 'The collection "{}" is part of the prefab of "{}". Spawn into another.'
                 raise PoolError(message, target.name, pool.key)
+        if any(options.text is not None for _placement, options in rows):
+            require_text(pool, plan)
         by_clip = {options.clip: options for _placement, options in rows}
         playbacks = {clip: options.playback(pool) for clip, options in by_clip.items()}
         try:
@@ -105,6 +107,7 @@ def _spawn_one(
         assert entry.binding is not None
         placement.apply(entry.objects[0], entry.binding.plan.default_transform)
         options.apply_overrides(entry)
+        entry.set_life_data(options.data)
         options.apply_to_prototypes(entry, entry.binding.plan)
         entry.set_origin(origins.number_of(pool, entry.binding.plan), _given(placement, options))
     except Exception:
@@ -195,6 +198,9 @@ def _link_to_scene(
 ) -> None:
     objects, places = entry.objects, batch.pending.places.pop(entry, None)
     home = cache.cache_of(entry.pool) if entry.status is Status.CACHED else None
+    if entry.status is Status.WARM and datablocks.exists(objects[0]):
+        # The restore would too, but only after a slow search for what differs.
+        objects[0].delta_scale = plan.default_transform["delta_scale"]
     entry.move(Status.BUSY)
     scene = context.scene_with(target) if plan.physical else context.scene()
     if plan.physical and not rigid.can_join(objects, scene):
@@ -226,6 +232,9 @@ def prewarm(pool: PoolState, count: int) -> int:
             # One at a time for a hook, which may change the prefab or the pool.
             hooked = hooks.any_for(pool, "on_create")
             for entry in [_create(pool, plan)] if hooked else copying.create(pool, plan, missing):
+                if plan.warm:
+                    # Now, as giving it strips at its first spawn would rebuild the graph.
+                    copying.restore(entry, plan, None)
                 if cache.can_stay_warm(entry):
                     # The root last, so that after Ctrl+C a half-linked one counts as deleted.
                     for obj in (*entry.objects[1:], entry.objects[0]):

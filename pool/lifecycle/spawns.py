@@ -20,7 +20,15 @@ from ..geometry import rotations, rows
 from ..geometry.rotations import Rotations
 from ..geometry.rows import Floats, Ints
 from ..prefab.clips import ClipKey, Mode
-from .options import MAX_PASS_INDEX, MAX_PHASE, Options, SpawnOptions, parse_action, require_known
+from .options import (
+    MAX_PASS_INDEX,
+    MAX_PHASE,
+    Options,
+    SpawnOptions,
+    parse_action,
+    parse_text,
+    require_known,
+)
 
 ON_THE_TIMELINE = -1
 """In place of a `Mode`, for a spawn that does not start its animation."""
@@ -36,12 +44,6 @@ class Choices(NamedTuple, Generic[Value]):
     values: list[Value]
     numbers: Ints
     """For each row, its position in `values`."""
-
-
-def parse_text(text: object) -> str:
-    if not isinstance(text, str):
-        raise validate.refusal("text", text, "Give a string, or for many lives one for each.")
-    return text
 
 
 def _choices(check: Callable[[object], Value], value: Any, name: str, count: int) -> Choices[Value]:

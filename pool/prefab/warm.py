@@ -4,9 +4,10 @@ Each part reads its own property rather than the root's, so that the user's dupl
 does not vanish with the instance. The drivers are sums, so they work with scripts disabled.
 """
 
+from collections.abc import Callable
 from typing import cast
 
-from bpy.types import Driver, Object
+from bpy.types import ID, AnimData, Driver, Light, Object, PointLight
 
 from ..blender import datablocks
 from ..blender.datablocks import PREFIX
@@ -15,6 +16,13 @@ from .aspects.objects import HIDE_FLAGS
 
 SWITCH = f"{PREFIX}_hide"
 HIDDEN = (1, 1)
+# Blender updates the matrix of a hidden object, which exporters read, only if its visibility
+# depends on that. This corner of a matrix adds nothing to a sum.
+_ZERO = "matrix_world[0][3]"
+# Not zero, on which Blender's importers of glTF and FBX fail for an armature.
+_SPECK = (1e-6,) * 3
+# The constraints that can give a speck its size back.
+_SIZING = "COPY_SCALE", "COPY_TRANSFORMS", "LIMIT_SCALE", "TRANSFORM"
 
 
 def has_drivers(obj: Object) -> bool:
@@ -28,16 +36,43 @@ def has_drivers(obj: Object) -> bool:
 def switch(obj: Object, flags: tuple[int, ...]) -> None:
     """Set the two hide flags, adding the drivers if they are not there."""
     obj[SWITCH] = flags
-    if not has_drivers(obj):
+    if not (has_drivers(obj) and _reads_matrix(obj)):
         for position, path in enumerate(HIDE_FLAGS):
             obj.driver_remove(path)
             driver = cast(Driver, obj.driver_add(path).driver)
-            target = driver.variables.new().targets[0]
-            target.id = obj
-            target.data_path = f'["{SWITCH}"][{position}]'
+            for term in (f'["{SWITCH}"][{position}]', *[_ZERO] * (path == "hide_viewport")):
+                target = driver.variables.new().targets[0]
+                target.id, target.data_path = obj, term
             # Last, because it is what makes a driver count as ours.
             driver.type = "SUM"
     obj.update_tag(refresh={"OBJECT"})
+
+
+def _reads_matrix(obj: Object) -> bool:
+    curve = cast(AnimData, obj.animation_data).drivers.find("hide_viewport")
+    return len(cast(Driver, curve.driver).variables) > 1
+
+
+def can_vanish(obj: Object, own_data: Callable[[], list[ID]]) -> bool:
+    """Return whether `vanish` works on a part. `own_data` gives the data of its instance."""
+    if obj.constraints and any(item.type in _SIZING for item in obj.constraints):
+        return False
+    if obj.type != "LIGHT":
+        return True
+    data = cast(Light, obj.data).animation_data
+    return obj.data in own_data() and not (data and (data.action or data.drivers.find("energy")))
+
+
+def vanish(obj: Object) -> None:
+    """Hide a part, and leave it no size and no light for the exporters that write hidden ones."""
+    switch(obj, HIDDEN)
+    if obj.parent is None or obj.parent_type.startswith("VERTEX"):
+        obj.delta_scale = _SPECK
+    if obj.type == "LIGHT":
+        light = cast(PointLight, obj.data)
+        if data := light.animation_data:
+            data.use_nla = False
+        light.energy = 0
 
 
 class Switch(Builtin):

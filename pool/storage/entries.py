@@ -75,6 +75,10 @@ class Entry:
     has_playback: bool = False
     origin: int = 0
     given: int = 0
+    life_data: str | None = None
+    """The `data` of its life, as JSON."""
+    decoded_data: object = None
+    """The same as its handle gives it out, once that was asked."""
     let_go: tuple[Object, ...] = ()
     """The deleted parts that nothing points at any more."""
     is_just_recycled: bool = False
@@ -106,6 +110,15 @@ class Entry:
                 found[position] = block
         return found
 
+    def own_data(self) -> list[ID]:
+        """Return the data that it owns, but for what the user has put to use as well."""
+        if not self.data_users:
+            return []
+        pairs = zip(self.data(), self.data_users, strict=True)
+        own = [block for block, users in pairs if block and block.users <= users]
+        inner = (inner for block in own for _name, inner in datablocks.inner_blocks(block))
+        return own + [block for block in inner if not block.is_embedded_data]
+
     def _shown(self) -> set[ID]:
         return {obj.data for obj in self.present() if obj.data and obj.type != "LIGHT"}
 
@@ -136,6 +149,13 @@ class Entry:
         elif self.has_playback:
             del self.row.playback
         self.has_playback = playback is not None
+
+    def set_life_data(self, text: str | None) -> None:
+        if text is None and self.life_data is not None:
+            del self.row.life_data
+        elif text != self.life_data:
+            self.row.life_data = text
+        self.life_data, self.decoded_data = text, None
 
     def set_origin(self, origin: int, given: int) -> None:
         if origin != self.origin:
@@ -225,7 +245,7 @@ class PoolState:
         data_users, revision = users[len(objects) :], row.revision
         entry = Entry(self, number, objects, data_users, revision, status, life)  # type: ignore[arg-type]
         entry.has_leftovers, entry.has_playback = bool(row.leftovers), row.playback is not None
-        entry.origin, entry.given = row.origin, row.given
+        entry.origin, entry.given, entry.life_data = row.origin, row.given, row.life_data
         if data_users and (marks := row.marks):
             for block in datablocks.existing(obj.data for obj in entry.present()):
                 position = marks.get(_mark_of(block))

@@ -45,13 +45,22 @@ def _read_settings(value: object) -> Settings:
     return Settings(**known)
 
 
-def _read_speeds(value: object) -> dict[str, float | None]:
-    """Read speeds from JSON, as the name of a clip can be too long for a key."""
+def _read_json(value: object) -> object:
     try:
-        speeds = json.loads(str(value))
+        return json.loads(str(value))
     except ValueError as error:
         raise PoolError from error
-    records.require(isinstance(speeds, dict))
+
+
+def _read_life_data(value: object) -> str | None:
+    return None if value is None or _read_json(value) is None else str(value)
+
+
+def _read_speeds(value: object) -> dict[str, float | None]:
+    """Read speeds from JSON, as the name of a clip can be too long for a key."""
+    speeds = _read_json(value)
+    if not isinstance(speeds, dict):
+        raise PoolError
     records.require(all(isinstance(speed, int | float | None) for speed in speeds.values()))
     return dict(speeds)
 
@@ -275,6 +284,8 @@ class Row(Nested):
     """The number of what its life began as. 0 if an earlier release spawned it."""
     given = records.integer(0)
     """Which options that spawn was given."""
+    life_data = Field(_read_life_data)
+    """The `data` of its life, as JSON."""
     take = records.optional(str)
     lives = Field(records.integers, [])
     """Those of the take that it plays."""

@@ -12,7 +12,6 @@ from bpy.types import ID, Collection, Object
 
 from ..blender import transform
 from ..blender.transform import Channels
-from ..copies import references
 from ..copies.trash import recast
 from ..prefab import values, warm
 from ..prefab.aspects import ANIMATION, DRIVERS, KINDS, PROPERTIES
@@ -102,7 +101,7 @@ class InstanceUpdate:
     def _choose_data(self) -> Members:
         """The twin's data where the prefab's has another content, unless the user has edited it."""
         now = dict(zip(self._new.keys, self._new.states, strict=True))
-        unshared, chosen = references.own_data(self._entry), {}
+        unshared, chosen = self._entry.own_data(), {}
         for key in self._new.data_keys:
             own = self._own.get(key)
             family = [k for k in self._was | now if k.partition(".")[0] == key]
@@ -205,7 +204,7 @@ class InstanceUpdate:
 
     def write(self) -> tuple[dict[Object, Object], list[Object]]:
         """Return the objects that their twins must replace, and those that follow only in part."""
-        unshared = references.own_data(self._entry)
+        unshared = self._entry.own_data()
         for key in self._new.data_keys:
             own, block = self._own.get(key), self.blocks[key]
             if isinstance(block, Collection):

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from bpy.types import Collection, Object
 
 from ..blender import context, datablocks, rigid
-from ..copies import cache, copying, plans, references
+from ..copies import cache, copying, plans
 from ..errors import CannotRestoreError
 from ..lifecycle import batch, hooks, spawning
 from ..prefab.clips import Mode, Playback
@@ -50,6 +50,7 @@ def replace(old: Entry, parent: Object | None = None, playback: Playback | None 
     new, _reused = spawning.take_out(pool, parent, target, playback)
     if delay := old.row.delay:
         new.row.add_delay().group.update(delay.group.to_dict())
+    new.set_life_data(old.life_data)
     pairs, new.born = _counterparts(old, new), old.born
     old.move(Status.BUSY, index.new_life())
     new.move(status, life)
@@ -61,7 +62,7 @@ def replace(old: Entry, parent: Object | None = None, playback: Playback | None 
         hooks.run(old, "on_destroy")
     finally:
         if not old.dropped:
-            own = references.own_data(old)
+            own = old.own_data()
             batch.pending.trash.add_instances([old])
             rigid.leave(old.present())
             for before, after in pairs:
