@@ -102,8 +102,9 @@ def is_data(block: ID) -> bool:
 def users(blocks: Iterable[ID] | None, types: set[str] = TYPES) -> dict[ID, set[ID]]:
     """The data-blocks of those types that refer to each of `blocks`, or of all, in one pass."""
     data: Any = bpy.data
-    subset = {} if blocks is None else {"subset": list(blocks)}
-    return dict(data.user_map(value_types=types, **subset))
+    # Without `key_types`, Blender leaves out those that nothing of these types uses.
+    keys = {"key_types": TYPES} if blocks is None else {"subset": list(blocks)}
+    return dict(data.user_map(value_types=types, **keys))
 
 
 def is_kept_by_user(block: ID) -> bool:

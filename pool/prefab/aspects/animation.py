@@ -76,7 +76,8 @@ class Animation(Timed[Animated | None]):
         return slow if value else lambda obj: obj.animation_data is None or slow(obj)
 
     def restore(self, obj: ID, value: Animated | None) -> None:
-        data = obj.animation_data_create()
+        # Asking Blender to create it rebuilds the graph, even if it is there.
+        data = compat.animation_data(obj) or obj.animation_data_create()
         if value is None and not data.drivers:
             obj.animation_data_clear()
             return
