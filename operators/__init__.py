@@ -15,6 +15,7 @@ from . import (
     properties,
     queue,
     spawn,
+    tables,
     takes,
     upkeep,
 )
@@ -30,6 +31,7 @@ _modules = (
     clips,
     emitter,
     takes,
+    tables,
     queue,
 )
 classes = [cls for module in _modules for cls in module.classes]

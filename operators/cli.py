@@ -131,8 +131,14 @@ def _emitter_row(outcome: baking.Outcome) -> Row:
 
 
 def _import(args: argparse.Namespace) -> Rows:
-    path, progress = os.path.abspath(os.path.expanduser(args.table)), _progress(args.table)
-    return [_baked(importing.run(path, args.take, args.pool, progress, crowd=args.crowd))]
+    given = {name: getattr(args, name, None) for name in asdict(importing.Form())}
+    given |= {name: " ".join(map(str, given[name] or ())) for name in ("window", "origin")}
+    form = importing.Form(**{name: value for name, value in given.items() if value is not None})
+    path = os.path.abspath(os.path.expanduser(args.table))
+    take, notes, gaits = importing.run(path, form, _progress(args.table))
+    for sentence in gaits:
+        print(sentence, file=sys.stderr)
+    return [_baked(take, [*takes.cautions(take), *notes])]
 
 
 def _baked(take: Take, cautions: Iterable[str] | None = None) -> Row:
@@ -194,12 +200,32 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
     text = "run the file's Python drivers and scripts; only for a file that you trust"
     add("-y", "--enable-autoexec", dest="trusted", action="store_true", help=text)
     add("--crowd", action="store_true", help="as a crowd for each pool, in place of objects")
-    add = command("import", _import, "bake a CSV table of trajectories as a take")
-    add("table", help="with the columns frame, id, x and y")
-    add("--pool", help="for the rows that name none")
-    add("--take", default="", help="its name (default: that of the table)")
-    add("--crowd", action="store_true", help="as a crowd for each pool, in place of objects")
+    _import_options(command("import", _import, "bake a table of trajectories as a take"))
     return parser
+
+
+def _import_options(add: Callable[..., object]) -> None:
+    add("table", help="CSV, or a file of PeTrack, JuPedSim, SUMO or Pathfinder")
+    add("--pool", help="for the rows that name none")
+    add("--types", help='a pool for each value of the column type, as in "truck=trucks,bus=buses"')
+    add("--take", help="its name (default: that of the table)")
+    add("--crowd", action="store_true", help="as a crowd for each pool, in place of objects")
+    add("--keep-range", dest="set_range", action="store_false", help="leave the frame range")
+    add("--columns", help='as in "x=east,y=north", or without a header "frame,id,x,-,y"')
+    add("--fps", type=float, help="the rate of its frames, unless it states one")
+    add("--start", type=int, metavar="FRAME", help="where it begins in the scene")
+    text = "the times to read: seconds, or without a rate frames"
+    add("--window", type=float, nargs=2, metavar=("FIRST", "LAST"), help=text)
+    add("--unit", help="m, cm, mm or ft, unless it states one")
+    add("--origin", type=float, nargs="+", metavar="N", help="X, Y and perhaps Z, in its unit")
+    text = "turn lives to where they go (default: if the model's front is known, and no angle)"
+    add("--face", action=argparse.BooleanOptionalAction, help=text)
+    add("--gaits", help='clips, as in "Idle,Walk,Run" (default: those the model seems to have)')
+    add("--no-gaits", dest="use_gaits", action="store_false", help="choose no clips by speed")
+    add("--action", metavar="CLIP", help="for the rows that name none")
+    add("--no-loop", dest="loop", action="store_false", help="play clips once")
+    add("--ground", metavar="NAME", help="the object or collection that the lives stand on")
+    add("--tilt", type=float, help="from 0, upright, to 1, along the slope")
 
 
 def _file_operation(operator: Callable[..., object], path: str, **options: bool) -> None:

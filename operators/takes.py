@@ -1,19 +1,17 @@
-"""Baking takes and freeing them, and importing tables."""
+"""Baking takes and freeing them."""
 
 import warnings
 from collections.abc import Iterable
 
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from .. import Take, all_takes
 from ..pool.editor import overview
 from ..pool.emitters import baking
 from ..pool.errors import KeptEditsWarning, Message, PoolError
 from ..pool.timeline import takes
-from ..pool.timeline.tables import importing
-from .base import KeyedOperator, PoolOperator, Result, progress, render_warnings
-from .properties import active_key
+from .base import PoolOperator, Result, progress, render_warnings
 
 
 def baked_render_warnings() -> list[str]:
@@ -66,40 +64,6 @@ class PREFAB_POOL_OT_bake_take(BakeOperator):
         return self.baked(take)
 
 
-class PREFAB_POOL_OT_import_trajectories(BakeOperator, KeyedOperator):
-    bl_idname = "prefab_pool.import_trajectories"
-    bl_label = "Import Trajectories"
-    bl_description = "Play a CSV table with the columns frame, id, x and y as a baked take"
-
-    filepath: StringProperty(
-        name="File Path", description="The file to load", subtype="FILE_PATH", options={"SKIP_SAVE"}
-    )
-    filter_glob: StringProperty(
-        name="Filter",
-        description="The types of file that are shown",
-        default="*.csv;*.tsv;*.txt",
-        options={"HIDDEN"},
-    )
-    take: StringProperty(
-        name="Take",
-        description="Name of the take. Empty for that of the file",
-        options={"SKIP_SAVE"},
-    )
-
-    def invoke(self, context: Context, _event: Event) -> Result:
-        if self.filepath:
-            return self.execute(context)
-        self.key = self.key or active_key(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def run(self, context: Context) -> str:
-        key = self.pool(context).key
-        with progress(context, 1) as advance:
-            take = importing.run(self.filepath, self.take, key, advance, crowd=self.crowd)
-        return self.baked(take)
-
-
 class PREFAB_POOL_OT_free_bake(TakeOperator):
     bl_idname = "prefab_pool.free_bake"
     bl_label = "Free Emitter Bake"
@@ -127,6 +91,5 @@ class PREFAB_POOL_OT_free_bake(TakeOperator):
 
 classes = (
     PREFAB_POOL_OT_bake_take,
-    PREFAB_POOL_OT_import_trajectories,
     PREFAB_POOL_OT_free_bake,
 )

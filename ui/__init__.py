@@ -14,6 +14,7 @@ from . import (
     panels,
     pool_list,
     status,
+    tables,
     takes,
     trajectories,
     zh_hans,
@@ -21,7 +22,7 @@ from . import (
 
 classes = [
     cls
-    for module in (menus, pool_list, panels, clips, emitter, active_object, takes)
+    for module in (menus, pool_list, panels, clips, emitter, active_object, takes, tables)
     for cls in module.classes
 ]
 _factory: Any = bpy.utils.register_classes_factory

@@ -119,6 +119,10 @@ def _draw_add(self: Menu, _context: Context) -> None:
         self.layout.menu("PREFAB_POOL_MT_emitter", icon="PARTICLES")
 
 
+def _draw_import(self: Menu, _context: Context) -> None:
+    self.layout.operator("prefab_pool.import_trajectories", text="Trajectories (.csv, .txt, .xml)")
+
+
 def _draw_object_context(self: Menu, _context: Context) -> None:
     if overview.pools():
         self.layout.separator()
@@ -143,6 +147,7 @@ classes = (
 
 _ENTRIES = {
     "TOPBAR_MT_editor_menus": _draw_top_bar,
+    "TOPBAR_MT_file_import": _draw_import,
     "VIEW3D_MT_add": _draw_add,
     "VIEW3D_MT_object_context_menu": _draw_object_context,
     "ASSETBROWSER_MT_context_menu": _draw_asset_context,

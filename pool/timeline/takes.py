@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Action, Collection, Object
 from numpy.typing import ArrayLike, NDArray
 
 from .. import validate
@@ -19,7 +19,8 @@ from ..storage.lives import Lives
 from ..storage.take_record import TakeRecord
 from . import baking, manifests, players, recording
 from .recording import key_of
-from .tables import reading, replay
+from .tables import casting, options, replay
+from .walkers import Walk
 
 Value = TypeVar("Value")
 # A value, one for each frame, or a function that gives it for an age in seconds.
@@ -134,6 +135,10 @@ class Take:
         types: Mapping[str, Pool | str] | Mapping[int, Pool | str] | None = None,
         action: Action | str | None = None,
         loop: bool = True,
+        face: bool | None = None,
+        gaits: Sequence[Action | str] | None = None,
+        ground: Object | Collection | None = None,
+        tilt: float = 0,
     ) -> dict[int | str, int]:
         """Record a table of trajectories, and return the first life of each id.
 
@@ -151,9 +156,11 @@ class Take:
         :param types: A pool for each value of the column type.
         :param action: For the rows that name none.
         :param loop: Whether the clips repeat.
+        :param gaits: This, `face`, `ground` and `tilt` are as for `spawn`. Of several pools, one
+            that has none of these clips only faces its way.
         """
-        how = reading.Options({} if columns is None else columns, fps, start, window, unit, origin)
-        cast = replay.Cast.parse(pool, types, action, loop)
+        how = options.Options({} if columns is None else columns, fps, start, window, unit, origin)
+        cast = casting.Cast.parse(pool, types, action, loop, Walk.parse(face, gaits, ground, tilt))
         found = replay.of(path, baking.scene_of(self._record()), how, cast)
         # First, as a warning may be set to raise.
         for note in found.notes:

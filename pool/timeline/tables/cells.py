@@ -104,6 +104,12 @@ def whole(text: str) -> int | None:
     return int(value) if value == int(value) else None
 
 
+def in_any_case(word: str, known: Iterable[str]) -> str:
+    """Return a word as it is spelled among `known`, if only one of those is like it."""
+    alike = [name for name in known if name.casefold() == word.casefold()]
+    return alike[0] if len(alike) == 1 else word
+
+
 def color(text: str) -> tuple[float, ...] | None:
     """Read a name or `#rrggbb` as sRGB, or three or four numbers from 0 to 1 as a spawn's color."""
     text = text.casefold()

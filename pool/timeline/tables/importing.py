@@ -2,37 +2,61 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
 
-from ...errors import PoolError
+from ...errors import Message, PoolError
 from ...files import loading
 from ...storage.take_record import TakeRecord
 from .. import baking
 from ..takes import Take
-from . import reading, replay
+from . import replay, survey
+from .form import Form as Form
+from .survey import Survey as Survey
 
 
-def run(
-    path: str, name: str, pool: str | None, progress: baking.Progress | None, *, crowd: bool
-) -> Take:
+class Imported(NamedTuple):
+    take: Take
+    notes: list[str]
+    """What the user should know of how the table was read."""
+    gaits: list[str]
+    """A sentence for each pool whose gaits were chosen for it."""
+
+
+def describe(path: str, form: Form) -> Survey | None:
+    """Return what a file holds, if there is one. This only reads, and is quick to repeat."""
+    return survey.of(loading.resolve(path), form) if path.strip() else None
+
+
+def run(path: str, form: Form, progress: baking.Progress | None) -> Imported:
     """Read a table and bake it. If either is refused, nothing changes.
 
     A take without a name is called as the file is. It replaces only one that was imported, and
     each id then stays on its object.
     """
-    take = Take(name or loading.resolve(path).stem)
+    take = Take(form.take or Path(loading.resolve(path).name.removesuffix(".gz")).stem)
     if (record := take._record()) and (record.is_scripted or not record.ids):
         message = 'The take "{}" has lives that were not imported. Choose another name.'
         raise PoolError(message, take.name)
-    found = replay.of(path, baking.scene_of(record), reading.Options(), replay.Cast.parse(pool))
-    before, now = _stays(record.ids if record else ()), _stays(found.ids)
+    scene, cast = baking.scene_of(record), form.cast()
+    found = replay.of(path, scene, form.options(), cast)
+    lives, before, now = found.lives, _stays(record.ids if record else ()), _stays(found.ids)
 
     def store(record: TakeRecord) -> None:
-        record.replace(found.lives)
+        record.replace(lives)
         record.ids = found.ids
 
     renumbered = {life: now[stay] for stay, life in before.items() if stay in now}
-    take._bake(found.lives, progress, crowd=crowd, store=store, renumbered=renumbered)
-    return take
+    take._bake(lives, progress, crowd=form.crowd, store=store, renumbered=renumbered)
+    if form.set_range:
+        scene.frame_start = int(lives.frame.min())
+        scene.frame_end = int((lives.frame + lives.frames).max()) - 1
+    gaits: list[str] = [
+        Message('"{}" walks with {}', pool.key, ", ".join(map(str, walk.gaits)))
+        for pool, walk in found.roles
+        if walk.gaits and cast.finds_gaits
+    ]
+    return Imported(take, found.notes, gaits)
 
 
 def _stays(ids: Iterable[object]) -> dict[tuple[str, int], int]:

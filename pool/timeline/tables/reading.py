@@ -1,18 +1,17 @@
-"""The options that say how a table is read, and its rows on the scene's frames and in metres."""
+"""A table's rows on the scene's frames and in metres."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from numbers import Real
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from ... import validate
 from ...errors import Message, PoolError
-from ...geometry.rows import Floats
+from ...geometry.rows import Floats, Ints
 from . import columns, formats, memory, rows, tracks
-from .columns import Naming
+from .options import Options
 from .rows import Table
 from .source import Source
 from .tracks import Sampler, Tracks
@@ -21,59 +20,7 @@ from .tracks import Sampler, Tracks
 MAX_COORDINATE = 2**17
 _SLACK = 1e-6
 
-
-@dataclass(frozen=True)
-class Options:
-    """Those of `Take.add_table`, checked."""
-
-    columns: Naming = field(default_factory=dict)
-    fps: float | None = None
-    start: int | None = None
-    window: Sequence[float] | None = None
-    unit: str | None = None
-    origin: Sequence[float] | None = None
-    finds_origin: bool = False
-    """Whether coordinates that are too large get an origin, instead of being refused."""
-
-    def __post_init__(self) -> None:
-        _check_naming(self.columns)
-        fps, limit = self.fps, validate.MAX_FRAME // 2
-        if fps is not None and (
-            isinstance(fps, bool) or not isinstance(fps, Real) or not 1e-6 <= fps <= 1e9
-        ):
-            raise validate.refusal("fps", fps, "Give the table's frames a second, above zero.")
-        if self.start is not None:
-            validate.integer(self.start, "start", -limit, limit)
-        if self.window is not None and not _is_window(self.window):
-            fix = "Give the first and the last time to read, in that order."
-            raise validate.refusal("window", self.window, fix)
-        if self.unit is not None:
-            validate.choice(self.unit, "unit", columns.METRES)
-        if self.origin is not None:
-            validate.floats(self.origin, "origin", 3 if validate.length(self.origin) == 3 else 2)
-
-
-def _is_window(window: Sequence[float]) -> bool:
-    is_pair = validate.length(window) == 2 and not isinstance(window, set | Mapping)
-    return is_pair and all(isinstance(end, Real) for end in window) and window[0] <= window[1]
-
-
-def _check_naming(naming: Naming) -> None:
-    is_dict = isinstance(naming, Mapping)
-    given = [*naming, *naming.values()] if isinstance(naming, Mapping) else naming
-    if not isinstance(given, list | tuple) or not all(isinstance(n, str | None) for n in given):
-        fix = "Give a dict of our names for theirs, or a list of ours in the order of the file."
-        raise validate.refusal("columns", naming, fix)
-    ours = [columns.split(name or "")[0] for name in naming if name or is_dict]
-    for name in ours:
-        validate.choice(name, "A name in columns", columns.NAMES)
-    if isinstance(naming, Mapping):
-        ours = [name for name, theirs in zip(ours, naming.values(), strict=True) if theirs]
-    elif absent := columns.missing(columns.match([""] * len(naming), naming), naming):
-        raise validate.refusal("columns", naming, "Add {}.", ", ".join(absent))
-    for rivals in (("frame", "time"), columns.ANGLES, *((name,) for name in ours)):
-        if sum(name in rivals for name in ours) > 1:
-            raise validate.refusal("columns", naming, "Name only one {}.", "/".join(rivals))
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -96,17 +43,50 @@ class Reading:
         found = np.zeros((self.sample.count, 3), np.float32)
         origin = [*(() if self.options.origin is None else self.options.origin), 0, 0, 0]
         for axis, name in enumerate(columns.AXES):
-            metres = _metres(self.table.source, name, self.options)
+            factor = metres(self.table.source, name, self.options)
             if name in self.table.numbers:
-                found[:, axis] = (self.sample(self.values(name)) - origin[axis]) * metres
+                found[:, axis] = (self.sample(self.values(name)) - origin[axis]) * factor
         return found
 
-    def angles(self) -> tuple[str, Floats] | None:
-        """Return which column of angles it has, and its samples in radians."""
-        for name in set(columns.ANGLES) & set(self.table.numbers):
-            if not np.isnan(values := self.values(name)).all():
-                return name, self.sample.angles(values * _factor(self.table.source, name))
-        return None
+    def angle_column(self) -> str | None:
+        """Return which column of angles it has, unless that is all blank."""
+        given = (name for name in columns.ANGLES if name in self.table.numbers)
+        return next((name for name in given if not np.isnan(self.table.numbers[name]).all()), None)
+
+    def angles(self, name: str) -> Floats:
+        """Return the samples of a column of angles, in radians."""
+        return self.sample.angles(self.values(name) * _factor(self.table.source, name))
+
+    def meanings(
+        self, name: str, meaning: Callable[[str], Value]
+    ) -> tuple[list[Value | None], Ints]:
+        """Return what the words of a column mean, with None first, and each row's number there."""
+        table, numbers = self.table, dict[Value | None, int]({None: 0})
+        codes, of_word = table.codes[name], [0]
+        for code, word in enumerate(table.words[name][1:], 1):
+            try:
+                of_word.append(numbers.setdefault(meaning(word), len(numbers)))
+            except PoolError as error:
+                raise table.error(int((codes == code).argmax()), error.message) from error
+        return list(numbers), np.array(of_word)[codes[self.tracks.rows]]
+
+    def one_for_each(self, name: str, values: Ints) -> Ints:
+        """Return the value that the rows of each track agree on. 0 is a blank, and agrees."""
+        table, tracks = self.table, self.tracks
+        filled = tracks.filled(values != 0)
+        agreed = values[filled[tracks.firsts]]
+        for position in np.flatnonzero(values[filled] != np.repeat(agreed, tracks.counts))[:1]:
+            rows = tracks.rows[[filled[position - 1], position]]
+            shown = [
+                table.word(name, r) if name in table.words else f"{table.numbers[name][r]:g}"
+                for r in rows
+            ]
+            cause = (
+                'the {} of id {} changes from "{}" to "{}". '
+                "Give it a new id from there on, or leave that column out with the option columns."
+            )
+            raise table.error(rows[1], cause, name, table.word("id", rows[1]), *shown)
+        return np.asarray(agreed)
 
 
 def read(
@@ -116,8 +96,7 @@ def read(
     with formats.opened(given, options.columns) as source:
         used = {name: column for name, column in source.columns.items() if name not in ignored}
         source = source._replace(columns=used)
-        for name in source.columns.keys() & {*columns.AXES, *columns.ANGLES, "time"}:
-            _factor(source, name)
+        require_units(source)
         rate = rate_of(source, options)
         window = (-math.inf, math.inf) if options.window is None else options.window
         low, high = (float(end) * (rate or 1) for end in window)
@@ -142,6 +121,12 @@ def rate_of(source: Source, options: Options) -> float | None:
     return 1 / _factor(source, "time") if "time" in source.columns else source.fps or options.fps
 
 
+def require_units(source: Source) -> None:
+    """Refuse a column whose unit is of the wrong kind."""
+    for name in filter(source.columns.__contains__, ("time", *columns.AXES, *columns.ANGLES)):
+        _factor(source, name)
+
+
 def _factor(source: Source, name: str) -> float:
     column = source.columns[name]
     if (found := columns.factor(name, column.unit)) is None:
@@ -158,7 +143,8 @@ def unit_of(source: Source, axis: str = "x") -> str | None:
     return next((unit for unit in units if unit in columns.METRES), None)
 
 
-def _metres(source: Source, axis: str, options: Options) -> float:
+def metres(source: Source, axis: str, options: Options) -> float:
+    """Return how many metres the unit of an axis has."""
     return columns.METRES[unit_of(source, axis) or options.unit or "m"]
 
 
@@ -202,7 +188,7 @@ def _with_origin(table: Table, options: Options, notes: list[str]) -> Options:
     """Refuse positions that Blender cannot hold to a centimetre, or find them an origin."""
     axes = [name for name in columns.AXES if name in table.numbers]
     ends = np.array([(table.numbers[name].min(), table.numbers[name].max()) for name in axes]).T
-    limits = [MAX_COORDINATE / _metres(table.source, name, options) for name in axes]
+    limits = [MAX_COORDINATE / metres(table.source, name, options) for name in axes]
 
     def far_axes(origin: Sequence[float]) -> list[int]:
         reach = abs(ends - [*origin, 0, 0, 0][: len(axes)]).max(axis=0)

@@ -162,6 +162,12 @@ class Sampler:
         found[ends] = last + (last - before) / 2
         return np.asarray(found)
 
+    def frames_of(self, rows: Ints, tracks: Ints) -> Ints:
+        """Return the first frame on which each of some rows has come. `tracks` has their tracks."""
+        ages = np.ceil(self._rows_at[rows] - self._starts[tracks] - _ON_FRAME).astype(np.int64)
+        # A track between two frames is seen before its first row.
+        return np.asarray(self.first[tracks] + ages * (rows > self._tracks.firsts[tracks]))
+
     def angles(self, radians: Floats) -> Floats:
         """Return samples that turn the short way. A track with only blanks has NaN."""
         tracks, is_known = self._tracks, None
