@@ -50,7 +50,7 @@ class PREFAB_POOL_OT_set_clip_speed(KeyedOperator, Operator):
     def run(self, context: Context) -> str:
         pool = self.pool(context)
         others = {name: speed for name, speed in pool.settings.speeds.items() if name != self.clip}
-        get_pool(pool.key, speeds=others if self.reset else others | {self.clip: self.speed})  # type: ignore[call-arg]
+        get_pool(pool.key, speeds=others if self.reset else others | {self.clip: self.speed})
         return Message('Changed the speed of "{}". Bake again to see it', self.clip)
 
 

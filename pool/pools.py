@@ -1,6 +1,6 @@
 """The `Pool` handle, and the functions of the API that work on keys."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar, Unpack
@@ -12,7 +12,7 @@ from . import validate
 from .blender import context, transform
 from .blender.hierarchy import Prefab
 from .blender.transform import Array, MatrixLike, RotationLike, ScaleLike, VectorLike
-from .copies import measuring, plans
+from .copies import measuring, plans, strides
 from .crowds import models
 from .crowds.crowd import Crowd
 from .lifecycle import budget as budgets
@@ -93,6 +93,18 @@ class Pool:
         state = self._state
         with opened():
             return plans.clip_names(state, plans.plan_with_clocks(state))
+
+    @property
+    def speeds(self) -> dict[str, float | None]:
+        """Each clip's units a second over the ground. None if that is not measurable, nor set."""
+        with editing(state := self._state, "measure a prefab"):
+            return strides.speeds(state)
+
+    @property
+    def forward(self) -> str:
+        """The axis along which a plain spawn looks, as it is set or else as its clips walk."""
+        with editing(state := self._state, "measure a prefab"):
+            return strides.forward(state)
 
     @property
     def bounds(self) -> tuple[Vector, Vector] | None:
@@ -285,6 +297,8 @@ class SettingsChanges(TypedDict, total=False):
     persistent: bool
     size: float | None
     physics: bool
+    forward: str | None
+    speeds: Mapping[str, float] | None
 
 
 def get_pool(
