@@ -4,16 +4,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import cast
 
-from bpy.types import Object
+from bpy.types import Action, Object
 
-from ..blender import datablocks, scene_scan
+from ..blender import context, datablocks, scene_scan
 from ..copies.copying import part_name
 from ..errors import PoolError, StaleInstanceError
 from ..prefab.sizing import BODY
 from ..storage import index
 from ..storage.entries import Entry, Status
-from . import delays, endings, handlers, life_data, timers
+from . import delays, endings, handlers, life_data, playing, timers
 from .life_data import Json
+from .options import parse_clip
 
 
 class _Parts(dict[str, Object]):
@@ -79,9 +80,7 @@ class Instance:
         """The object that carries the placement."""
         root = self._entry().objects[0]
         if not datablocks.exists(root):
-            raise StaleInstanceError(
-                f'The root of this instance of "{self.key}" has been deleted. Spawn another.'
-            )
+            raise self._lost_root()
         return root
 
     @property
@@ -106,6 +105,16 @@ class Instance:
                 parts[BODY if original == record.body else original.name] = obj
         return parts
 
+    def play(
+        self, action: Action | str | None, *, phase: int | None = None, loop: bool | None = None
+    ) -> None:
+        """Play a clip from the current frame on. The arguments are as for `Pool.spawn`."""
+        clip, entry = parse_clip(action, 0 if phase is None else phase, loop), self._entry()
+        assert clip is not None
+        if not datablocks.exists(entry.objects[0]):
+            raise self._lost_root()
+        playing.play(entry, clip._replace(start=context.scene().frame_current + clip.start))
+
     def recycle(self, *, delay: float | None = None, frames: int | None = None) -> None:
         """Return it to its pool: now, after `delay` seconds, or after `frames` frames."""
         recycle(self, delay=delay, frames=frames)
@@ -118,6 +127,11 @@ class Instance:
             raise StaleInstanceError(f"{message} Keep a live one.")
         endings.keep([entry])
         return datablocks.existing(objects)
+
+    def _lost_root(self) -> StaleInstanceError:
+        return StaleInstanceError(
+            f'The root of this instance of "{self.key}" has been deleted. Spawn another.'
+        )
 
     def _find(self) -> Entry | None:
         pool = handlers.open_file().by_uid(self._uid)

@@ -10,7 +10,7 @@ from ..blender import compat, context, datablocks, hierarchy, rigid, scene_scan
 from ..blender.datablocks import PART_KEY
 from ..blender.transform import Placement
 from ..copies import copying, plans, prototype_copies
-from ..lifecycle import batch, destroying
+from ..lifecycle import batch, destroying, playing
 from ..lifecycle.options import Options, SpawnOptions
 from ..prefab import clips
 from ..prefab.aspects.objects import TRANSFORM_FIELDS
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     """The names of the parts whose own changes left no room for all of the prefab's."""
 
 
-def update(pool: PoolState) -> Outcome:
+def update(pool: PoolState, only: Entry | None = None) -> Outcome:
     # The prefab may have changed since the batch last compared it.
     pool.is_compared = False
     with batch.editing(pool, "update instances"):
@@ -39,7 +39,8 @@ def update(pool: PoolState) -> Outcome:
         destroying.sweep(pool)
         plan = plans.plan_for_copying(pool)
         number = origins.number_of(pool, plan)
-        behind = [entry for entry in pool.having(Status.LIVE) if entry.origin not in (0, number)]
+        live = [only] if only else pool.having(Status.LIVE)
+        behind = [entry for entry in live if entry.origin not in (0, number)]
         if not behind:
             return Outcome(0, [])
         bases = {key: origins.read(pool, key) for key in {entry.origin for entry in behind}}
@@ -58,6 +59,9 @@ def update(pool: PoolState) -> Outcome:
             work.move_children()
         origins.drop_unused(pool)
         return Outcome(len(behind), [obj.name for obj in dict.fromkeys(work.partial)])
+
+
+playing.updaters.append(lambda entry: update(entry.pool, entry))
 
 
 class _Update:
