@@ -45,6 +45,8 @@ class PREFAB_POOL_OT_undo_step(Operator):
 class _History:
     is_behind: bool = False
     """Whether the file has changes that the last undo step may lack."""
+    has_moved: bool = False
+    """Whether a whole step was read, which gave every data-block a new address."""
     witness: Scene | None = None
     """While an undo reads the whole step: a reference that dies if it does."""
     edits: int = 0
@@ -129,7 +131,9 @@ def _push(window: Window) -> None:
 
 def before_undo() -> None:
     _history.edits = _history.seen = 0
-    if _history.is_behind and _preferences().edit.use_global_undo:
+    # Steps hold the old addresses. Where Blender reads a changed data-block into one of those, it
+    # takes a pointer to the former owner for a pointer to itself, and clears it.
+    if (_history.is_behind or _history.has_moved) and _preferences().edit.use_global_undo:
         _history.witness = context.scene()
         _set_global_undo(False)
 
@@ -139,7 +143,9 @@ def after_undo() -> None:
     if _history.witness is not None:
         _set_global_undo(True)
         # A step of Edit Mode or of a text reads no file.
-        _history.is_behind, _history.witness = datablocks.exists(_history.witness), None
+        if not datablocks.exists(_history.witness):
+            _history.is_behind, _history.has_moved = False, True
+        _history.witness = None
 
 
 def _preferences() -> Preferences:
@@ -155,7 +161,8 @@ def _set_global_undo(value: bool) -> None:
 
 def forget() -> None:
     """Start afresh, as a new file does."""
-    _history.is_behind, _history.edits, _history.seen = False, 0, 0
+    _history.is_behind = _history.has_moved = False
+    _history.edits = _history.seen = 0
 
 
 def stop() -> None:
