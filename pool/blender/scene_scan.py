@@ -21,7 +21,8 @@ class SceneScan:
     The answers hold until someone else changes the file.
     """
 
-    def __init__(self, objects: Iterable[ID | None] = ()) -> None:
+    def __init__(self, objects: Iterable[ID | None] = (), types: set[str] = USER_TYPES) -> None:
+        self._types = types
         self._users: dict[ID, set[ID]] = {}
         self._wanted: list[ID] = []
         self.add(objects)
@@ -32,7 +33,7 @@ class SceneScan:
     def users(self, obj: ID) -> set[ID]:
         if obj not in self._users:
             wanted, self._wanted = [obj, *self._wanted], []
-            self._note(datablocks.users(datablocks.existing(wanted), USER_TYPES))
+            self._note(datablocks.users(datablocks.existing(wanted), self._types))
         return self._users[obj]
 
     def _note(self, found: dict[ID, set[ID]]) -> None:

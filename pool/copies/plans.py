@@ -12,6 +12,7 @@ from ..errors import PoolError
 from ..files import names, pool_files
 from ..prefab import clips, encoding, snapshot
 from ..prefab.aspects import KINDS, guess_kind
+from ..prefab.aspects.base import ALWAYS
 from ..prefab.clip_names import names_of
 from ..prefab.clips import ClipKey
 from ..prefab.encoding import OFFLINE
@@ -76,7 +77,7 @@ def plan_of(pool: PoolState, scan: SceneScan | None = None) -> RestorePlan:
     if pool_files.is_gone(pool):
         pool_files.load_again(pool)
     plan = pool.plan
-    if plan is None or not _is_current(plan, pool, scan or SceneScan(plan.snapshot.objects)):
+    if plan is None or not _is_current(plan, pool, scan):
         plan = pool.plan = _build(pool)
     elif not plan.data:
         plan.data_checked = False
@@ -228,9 +229,10 @@ def _observe(pool: PoolState, prefab: Prefab) -> tuple[Snapshot, Observation]:
     record.store_snapshot(merged)
     record.is_collection, record.source = isinstance(prefab, Collection), source
     checks = [
-        (part, aspect.check(state[aspect.name]))
+        (part, check)
         for part, state in zip(parts, states, strict=True)
         for aspect in KINDS[kind]
+        if (check := aspect.prefab_check(state[aspect.name])) is not ALWAYS
     ]
     return merged, Observation(*_outline(prefab), checks)
 
@@ -240,8 +242,10 @@ def _outline(prefab: Prefab) -> tuple[object, tuple[float, ...]]:
     return encoding.stamp(prefab.get(OFFLINE)), offset
 
 
-def _is_current(plan: RestorePlan, pool: PoolState, scan: SceneScan) -> bool:
+def _is_current(plan: RestorePlan, pool: PoolState, scan: SceneScan | None) -> bool:
     prefab, parts, seen = pool.record.prefab, plan.snapshot.objects, plan.observation
+    # Only objects and collections say which parts there are.
+    scan = scan or SceneScan(parts, {"OBJECT", "COLLECTION"})
     if prefab is not plan.prefab or pool.settings != plan.settings:
         return False
     if prefab and not (

@@ -73,12 +73,22 @@ def require(condition: object) -> None:
         raise PoolError
 
 
-def optional(*kinds: type[Value], key: str = "") -> Field[Value | None]:
-    def read(value: object) -> Value | None:
-        require(value is None or isinstance(value, kinds))
-        return value if isinstance(value, kinds) else None
+class _Optional(Field[Value | None]):
+    """Checks in place of calling a reader, as a spawn reads dozens of these."""
 
-    return Field(read, key=key)
+    def __init__(self, kinds: tuple[type[Value], ...], key: str) -> None:
+        super().__init__(lambda value: require(value is None), key=key)
+        self._kinds = kinds
+
+    def __get__(self, fields: Fields, owner: type) -> Value | None:
+        value = fields.group.get(self._key)
+        if value is None or isinstance(value, self._kinds):
+            return value
+        return super().__get__(fields, owner)
+
+
+def optional(*kinds: type[Value], key: str = "") -> Field[Value | None]:
+    return _Optional(kinds, key)
 
 
 def integer(default: int | None = None, low: int = 0, key: str = "") -> Field[int]:

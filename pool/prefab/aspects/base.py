@@ -55,6 +55,10 @@ class Builtin(Aspect[Value]):
         """`matches` for one value, prepared once because it runs for each part of each spawn."""
         return lambda obj: self.matches(obj, value)
 
+    def prefab_check(self, value: Value) -> Check:
+        """Return a check for those changes of the prefab that spawns follow without Generate."""
+        return self.check(value)
+
     def adapt(self, stored: Value, current: Value) -> Value:
         """The stored value, fitted to a prefab whose structure may have changed since."""
         return cast(Value, rna.adapt(stored, current))

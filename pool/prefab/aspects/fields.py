@@ -7,7 +7,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from .. import rna
-from .base import Builtin, Check
+from .base import ALWAYS, Builtin, Check
 
 _whole = itemgetter(slice(None))
 
@@ -42,6 +42,15 @@ class Fields(Builtin[rna.Tree]):
 
         return check
 
+    def prefab_check(self, value: rna.Tree) -> Check:
+        if not self.stored or self.schema.structs or value is None:
+            return self.check(value)
+        # The snapshot has the values. Only what points outside the prefab follows it.
+        if not (names := self.schema.pointers):
+            return ALWAYS
+        read, wanted = attrgetter(*names), itemgetter(*names)(value)
+        return lambda obj: read(obj) == wanted
+
 
 class Group(Builtin[rna.Tree]):
     """An aspect that is one of an object's flat groups of settings, such as its light linking."""
@@ -66,6 +75,9 @@ class Group(Builtin[rna.Tree]):
         find, names = self._find, self._schema.scalars
         read, wanted = attrgetter(*names), itemgetter(*names)(value)
         return lambda obj: read(find(obj)) == wanted
+
+    def prefab_check(self, value: rna.Tree) -> Check:
+        return self.check(value) if self._schema.pointers else ALWAYS
 
 
 @cache
