@@ -1,11 +1,10 @@
 """A change to the file that happens wholly or not at all, also under Ctrl+C."""
 
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from ..blender import context
 
 Step = Callable[[], object]
 
@@ -54,7 +53,8 @@ def _run_all(steps: deque[Step]) -> None:
 @contextmanager
 def _ctrl_c_held() -> Iterator[None]:
     # Blender's executable has a handler of its own, which raises nothing.
-    if not context.on_main_thread() or not callable(before := signal.getsignal(signal.SIGINT)):
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or not callable(before := signal.getsignal(signal.SIGINT)):
         yield
         return
     held = []
