@@ -98,6 +98,13 @@ def node_input(modifier: Any, identifier: str) -> object:
     return modifier.get(identifier)
 
 
+def node_input_property(modifier: Any, identifier: str) -> tuple[bpy_struct, str]:
+    """Return what `UILayout.prop` takes to draw that input."""
+    if _INPUTS_ARE_RNA:
+        return getattr(modifier.properties.inputs, identifier), "value"
+    return modifier, f'["{identifier}"]'
+
+
 def set_node_input(modifier: Any, identifier: str, value: object) -> None:
     if not _INPUTS_ARE_RNA:
         modifier[identifier] = value

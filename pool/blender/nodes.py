@@ -46,6 +46,10 @@ class Socket:
         inputs = {"A": self, "B": other}
         return self.group.node("FunctionNodeCompare", inputs, data_type=kind, operation=operation)
 
+    def switch(self, kind: str, if_false: object, if_true: object) -> "Socket":
+        """Return one of two values. Unless this is a field, Blender works out only that one."""
+        return self.group.node("GeometryNodeSwitch", self, if_false, if_true, input_type=kind)
+
     def __and__(self, other: "Socket") -> "Socket":
         return self.group.node("FunctionNodeBooleanMath", self, other, operation="AND")
 
@@ -128,13 +132,17 @@ def new_group(name: str, inputs: Interface, outputs: Interface) -> NodeTree:
     return tree
 
 
-def add_sockets(tree: Any, side: str, sockets: Interface) -> dict[str, str]:
+def add_sockets(
+    tree: Any, side: str, sockets: Interface, settings: Mapping[str, Mapping[str, object]] = {}
+) -> dict[str, str]:
     """Add to a group's interface, and return the identifier of each socket by its name."""
-    new = tree.interface.new_socket
-    return {
-        name: new(name, in_out=side, socket_type=f"NodeSocket{kind}").identifier
-        for name, kind in sockets.items()
-    }
+    identifiers = {}
+    for name, kind in sockets.items():
+        socket = tree.interface.new_socket(name, in_out=side, socket_type=f"NodeSocket{kind}")
+        for setting, value in settings.get(name, {}).items():
+            setattr(socket, setting, value)
+        identifiers[name] = socket.identifier
+    return identifiers
 
 
 def shared_name(tree: NodeTree | None) -> str:

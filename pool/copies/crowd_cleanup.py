@@ -5,6 +5,7 @@ from typing import Any
 from bpy.types import ID, NodeTree
 
 from ..blender import datablocks, nodes, scene_scan
+from ..storage import points
 from ..storage.crowd_record import CrowdRecord, ModelRecord
 from ..storage.entries import PoolState, Status
 from . import cache
@@ -12,14 +13,16 @@ from .trash import Trash
 
 
 def release_spare(pool: PoolState, trash: Trash) -> None:
-    """Move the models that no member needs to the cache, and forget the crowds that are deleted."""
-    pool.has_spare_models = False
-    for crowd in pool.record.crowds():
+    """Tidy the noted crowds: cache their spare models, and forget those that are deleted."""
+    keys, pool.spare_in = pool.spare_in, set()
+    for crowd in filter(None, map(pool.record.crowd, sorted(keys))):
         if crowd.object is None:
             remove_crowd(pool, crowd, trash)
             continue
-        used = crowd.points().models_in_use(crowd.model_count)
-        models = crowd.models() if len(used) < crowd.model_count else []
+        rows, count = crowd.points(), crowd.model_count
+        rows.hide_free(shown := rows.read(points.MODEL))
+        used = rows.models_in_use(count, shown)
+        models = crowd.models() if len(used) < count else []
         spare = [m for number, m in enumerate(models) if number not in used and m.entry is not None]
         if spare and not shares_models(crowd):
             crowd.note_change_of_models()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import PoolError
 from ..geometry.rows import Ints
-from ..lifecycle.spawns import ON_THE_TIMELINE
+from ..lifecycle.spawns import ON_THE_TIMELINE, Spawns
 from ..prefab import clips
 from ..prefab.clips import FAR, ClipKey, Mode, Playback
 from ..prefab.restore_plan import RestorePlan
@@ -34,6 +34,18 @@ class ModelRequest:
     """A `Mode`, or `ON_THE_TIMELINE`."""
     variants: list[ModelVariant]
     variant_of: Ints
+    seen_from: int
+    """The earliest frame on which any is seen."""
+
+    @classmethod
+    def of(cls, table: Spawns, now: int) -> "ModelRequest":
+        """Return that of spawns on the frame `now`."""
+        plain = np.zeros(table.count, np.intp)
+        return cls(*table.clips(), now - table.phases(), table.modes(), [], plain, now)
+
+    @property
+    def starts_clips(self) -> bool:
+        return bool((self.modes != ON_THE_TIMELINE).any())
 
 
 @dataclass
@@ -50,6 +62,9 @@ class ModelAssignment:
 def assign(plan: RestorePlan, wanted: ModelRequest) -> ModelAssignment:
     """Work out the models. This changes nothing, and refuses what a crowd cannot show."""
     result = ModelAssignment(shown=np.zeros((3, len(wanted.starts)), np.int32))
+    if plan.first_frame is None and wanted.clips == [None] and len(wanted.variants) == 1:
+        result.keys[None, wanted.variants[0]] = 0
+        return result
 
     def numbers(rows: Ints, key: ClipKey, starts: Ints, mode: Mode | None) -> Ints:
         variants = len(wanted.variants)
@@ -71,7 +86,8 @@ def assign(plan: RestorePlan, wanted: ModelRequest) -> ModelAssignment:
             continue
         clip = clips.of(plan, key)
         looping = Mode.LOOP if mode is Mode.LOOP else Mode.PADDED
-        result.shown[:, rows] = numbers(rows, key, starts % clip.period(looping), looping)
+        early = clip.early_start(starts, looping, wanted.seen_from)
+        result.shown[:, rows] = numbers(rows, key, early, looping)
         if mode is Mode.ONCE:
             for side, far in ((1, FAR), (2, -FAR)):
                 result.shown[side, rows] = numbers(rows, key, np.full(len(rows), far), mode)

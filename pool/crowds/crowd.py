@@ -3,35 +3,50 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
+from numbers import Real
+from typing import cast
 
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Action, Collection, Object
 from mathutils import Matrix
 from numpy.typing import ArrayLike, NDArray
 
 from .. import validate
-from ..blender import context, datablocks, hierarchy, transform
+from ..blender import compat, context, hierarchy, transform
 from ..copies import crowd_cleanup, plans
 from ..errors import PoolError
 from ..geometry.rotations import matrices
 from ..geometry.rows import Floats, Ints
 from ..lifecycle import batch, delays, endings, handlers, instance, spawning
 from ..lifecycle.instance import Instance
-from ..lifecycle.options import PLACEMENT, Options
+from ..lifecycle.options import PLACEMENT
 from ..lifecycle.spawns import ON_THE_TIMELINE, Spawns
-from ..prefab.clips import Mode, Playback
 from ..storage import index, points
-from ..storage.crowd_record import CrowdRecord, ModelVariant
+from ..storage.crowd_record import VIEWPORT_AMOUNT, CrowdRecord, ModelVariant, input_of
 from ..storage.entries import PoolState, Status, cleared
 from ..storage.points import Column
-from . import casting, coloring, drawing, members, model_parts, models, placing
+from . import (
+    casting,
+    coloring,
+    drawing,
+    members,
+    model_parts,
+    models,
+    placing,
+    promotion,
+    restyling,
+)
 from .members import Ids, Members
 
 observers: list[Callable[["Crowd", Ids, int | None], None]] = []
 """Called for each spawn of members, with the life that it continues if it is a demotion."""
 
 
-@dataclass(frozen=True)
+_CHANGE = "change a crowd"
+
+
+@dataclass(unsafe_hash=True, slots=True)
 class Crowd:
     """Members that are points of one mesh. Get one from `Pool.crowd`; it stays good across undo."""
 
@@ -51,6 +66,19 @@ class Crowd:
     def ids(self) -> Ids:
         """The ids of its members, the oldest first."""
         return Members(self._record()).ids()
+
+    @property
+    def viewport_amount(self) -> float:
+        """The share of members that the viewport draws, from 0 to 1. Renders show all."""
+        found = self.object and input_of(self.object, VIEWPORT_AMOUNT)
+        return cast(float, compat.node_input(*found)) if found else 1.0
+
+    @viewport_amount.setter
+    def viewport_amount(self, share: float) -> None:
+        if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) <= 1:
+            raise validate.refusal("viewport_amount", share, "Give a number from 0 to 1.")
+        with self._editing():
+            drawing.set_viewport_amount(self._prepare(), float(share))
 
     def __len__(self) -> int:
         record = self._record()
@@ -111,10 +139,7 @@ class Crowd:
             color=color,
             frames=frames,
         )
-        now, plain = context.scene().frame_current, np.zeros(table.count, np.intp)
-        request = casting.ModelRequest(
-            *table.clips(), now - table.phases(), table.modes(), [], plain
-        )
+        request = casting.ModelRequest.of(table, now := context.scene().frame_current)
         # Like an instance, a member always sees the frame of its spawn.
         ends = None if table.frames is None else now + np.maximum(table.frames, 1)
         return self._spawn(placing.given(table), request, table.color, ends)
@@ -137,14 +162,31 @@ class Crowd:
             if len(numbers):
                 found.put(numbers, placing.with_deltas(columns, default))
 
+    def play(
+        self,
+        ids: ArrayLike,
+        action: Action | str | Sequence[Action | str | None] | NDArray[np.str_] | None,
+        *,
+        phase: ArrayLike | None = None,
+        loop: ArrayLike | None = None,
+    ) -> None:
+        """Have members play a clip from the current frame, with arguments as for `spawn`."""
+        with batch.editing(pool := self._pool(), _CHANGE):
+            rows = Members(record := self._record()).find(ids)
+            loop = False if loop is None else loop
+            table = Spawns.parse(len(rows), action=action, phase=phase, loop=loop)
+            if record and len(rows):
+                request = casting.ModelRequest.of(table, context.scene().frame_current)
+                restyling.play(pool, record, rows, request)
+
     def recycle(self, ids: ArrayLike) -> None:
         """End the lives of members. If one of `ids` is stale or repeated, none ends."""
         with self._editing() as pool:
-            found = Members(record := self._record())
+            found = Members(record := self._record(pool))
             numbers = found.find(ids)
             if record and len(numbers):
                 found.put(numbers, {points.MODEL: points.FREE})
-                pool.note_spare_models()
+                pool.note_spare_models(record.key)
 
     def clear(self) -> None:
         """Recycle every member, and free the memory of their rows."""
@@ -153,43 +195,11 @@ class Crowd:
                 record.mesh.clear_geometry()
                 record.next_end = None
                 drawing.update(record)
-                pool.note_spare_models()
+                pool.note_spare_models(record.key)
 
     def promote(self, id: int) -> Instance:
         """Turn a member into an instance with the same place, pose, colour and last frame."""
-        batch.require_object_mode("change a crowd")
-        pool, record, obj = self._pool(), self._record(), self.object
-        (row,) = Members(record).find(validate.integer(id, "id", high=2**63 - 1))
-        assert record and obj
-        table, now = record.points(), context.scene().frame_current
-
-        def value(column: Column) -> NDArray[np.generic]:
-            return np.asarray(table.read(column)[row])
-
-        playback = record.models()[int(value(points.MODEL))].playback
-        if playback and playback.mode in (Mode.LOOP, Mode.PADDED):
-            mode = Mode.LOOP if playback.mode is Mode.LOOP else Mode.ONCE
-            playback = Playback(playback.clip, int(value(points.CLIP_START)), mode)
-        color, end = tuple(value(points.COLOR).tolist()), int(value(points.END))
-        is_colored = table.has(points.COLOR) and color != obj.color[:]
-        delay = None if end == points.NEVER else delays.Delay(frames=max(end - now, 0))
-        clip = playback and playback._replace(start=playback.start - now)
-        home = next(filter(datablocks.is_public, obj.users_collection))
-        options = Options(
-            None,
-            home if datablocks.is_local(home) else None,
-            delay,
-            color if is_colored else None,
-            None,
-            None,
-            clip,
-        )
-        matrix = Matrix(self.matrices([id])[0].tolist())
-        with batch.editing(pool, "spawn") as plan:
-            place = transform.without_deltas(matrix, plan.default_transform)
-            (life,) = spawning.start_lives(pool, [(place, options)], members.life_of(id))
-            self.recycle([id] if self.alive(id) else [])
-        return Instance(pool.key, pool.uid, life, index.loads)
+        return self._promote([validate.integer(id, "id", high=2**63 - 1)])[0]
 
     def demote(self, target: Instance) -> int:
         """Turn an instance of the same pool into a member, and return its new id.
@@ -201,7 +211,7 @@ class Crowd:
             message = 'Only a live instance of "{}" can join this crowd. Give one of those.'
             raise PoolError(message, self.key)
         root, playback = entry.objects[0], entry.row.playback
-        with batch.editing(pool, "change a crowd") as plan:
+        with batch.editing(pool, _CHANGE) as plan:
             context.evaluate([context.scene()] if hierarchy.needs_evaluation(root) else [])
             space = hierarchy.world_matrix(self.object) if self.object else Matrix()
             parts = (space.inverted_safe() @ hierarchy.world_matrix(root)).decompose()
@@ -210,7 +220,8 @@ class Crowd:
             is_colored = len(set(own)) == 1 and own[0] != coloring.part_colors(plan)[0]
             key, start, mode = playback or (None, 0, ON_THE_TIMELINE)
             zero = np.zeros(1, np.intp)
-            request = casting.ModelRequest([key], zero, zero + start, zero + int(mode), [], zero)
+            starts, modes, now = zero + start, zero + int(mode), context.scene().frame_current
+            request = casting.ModelRequest([key], zero, starts, modes, [], zero, now)
             deadline = delays.frame_deadlines.get((pool.uid, entry.life))
             colors, ends = (
                 np.array(own[:1]) if is_colored else None,
@@ -220,15 +231,35 @@ class Crowd:
             endings.end_lives([entry])
         return int(ids[0])
 
+    def _promote(self, ids: ArrayLike) -> list[Instance]:
+        with batch.editing(pool := self._pool(), _CHANGE) as plan:
+            rows, ids = Members(record := self._record()).find(ids), np.asarray(ids)
+            assert record is not None
+            places = [
+                transform.without_deltas(Matrix(matrix), plan.default_transform)
+                for matrix in self.matrices(ids).tolist()
+            ]
+            spawns = zip(ids.tolist(), places, promotion.options_of(record, rows), strict=True)
+            lives: list[int] = []
+            try:
+                for life, group in groupby(spawns, lambda spawn: members.life_of(spawn[0])):
+                    lives += spawning.start_lives(pool, [spawn[1:] for spawn in group], life)
+            except PoolError:
+                endings.end_lives([pool.lives[life] for life in lives if life in pool.lives])
+                raise
+            # A hook may have recycled some.
+            self.recycle(ids[self.alive(ids)])
+        return [Instance(pool.key, pool.uid, life, index.loads) for life in lives]
+
     def _pool(self) -> PoolState:
         pool = handlers.open_file().by_uid(self._uid)
         if pool is None:
             raise cleared(self.key)
         return pool
 
-    def _record(self) -> CrowdRecord | None:
-        for crowd in self._pool().record.crowds():
-            if crowd.name == self.name and not crowd.take and (obj := crowd.object):
+    def _record(self, pool: PoolState | None = None) -> CrowdRecord | None:
+        for crowd in (pool or self._pool()).record.crowds_named(self.name):
+            if not crowd.take and (obj := crowd.object):
                 if obj.mode == "EDIT":
                     obj.update_from_editmode()
                 return crowd
@@ -237,16 +268,18 @@ class Crowd:
     @contextmanager
     def _editing(self) -> Iterator[PoolState]:
         pool = self._pool()
-        with batch.opened("change a crowd"):
+        with batch.opened(_CHANGE):
             yield pool
 
-    def _prepare(self) -> CrowdRecord:
+    def _prepare(self, collection: Collection | None = None) -> CrowdRecord:
+        """Return its record. A crowd without an object gets one, by default in the scene."""
         if record := self._record():
             return record
-        with self._editing() as pool, batch.editing(pool, "change a crowd") as plan:
+        with batch.editing(pool := self._pool(), _CHANGE, reuses=False) as plan:
             model_parts.require_shareable(pool, plan)
-            pool.note_spare_models()
-            drawing.create(pool, self.name, context.scene().collection)
+            for deleted in pool.record.crowds_named(self.name):
+                pool.note_spare_models(deleted.key)
+            drawing.create(pool, self.name, collection or context.scene().collection)
         return self._prepare()
 
     def _remove(self) -> None:
@@ -263,32 +296,24 @@ class Crowd:
         *,
         has_deltas: bool = False,
         continues: int | None = None,
+        collection: Collection | None = None,
     ) -> Ids:
         count, scene = len(request.starts), context.scene()
-        with self._editing() as pool, batch.editing(pool, "change a crowd") as plan:
-            starts_clips = bool((request.modes != ON_THE_TIMELINE).any())
-            plan = plans.plan_with_clocks(pool) if starts_clips else plan
+        with batch.editing(pool := self._pool(), _CHANGE, reuses=False) as plan:
             model_parts.require_shareable(pool, plan)
             if not count:
                 return np.zeros(0, np.int64)
-            record = self._record()
+            record = self._record(pool)
             if (len(record.points()) if record else 0) + count > members.MAX_MEMBERS:
                 members.require_room(len(self) + count)
             request.variants = [ModelVariant(coloring.needed(plan, is_given=colors is not None))]
-            cast = casting.assign(plan, request)
-            models.missing(record, cast)
-            if starts_clips:
-                plan = plans.plan_for_clips(pool, request.clips)
-            record = record or self._prepare()
-            is_current = pool.modelled is plan and models.are_in_step(plan, record)
-            if not is_current or not models.are_whole(pool, record):
-                models.refresh_models(pool)
+            plan, needed = models.plan_for(pool, plan, record, request)
+            record = record or self._prepare(collection)
             if not has_deltas:
                 columns = placing.completed(columns, plan.default_transform)
                 columns = placing.with_deltas(columns, plan.default_transform)
-            filled: dict[Column, ArrayLike] = {**columns, **models.provide(pool, record, cast)}
-            if any(playback for playback, _variant in cast.keys):
-                filled[points.CLIP_START] = request.starts
+            filled: dict[Column, ArrayLike] = {**columns}
+            filled |= models.columns_for(pool, plan, record, request, needed)
             filled |= drawing.colored(record, coloring.part_colors(plan)[0], colors)
             if ends is not None:
                 filled[points.END] = ends
@@ -298,7 +323,7 @@ class Crowd:
                 delays.timed_crowds.add(pool.uid)
             ids = Members(record).add(count, filled)
             if record.end_due(scene):
-                pool.note_spare_models()
+                pool.note_spare_models(record.key)
         for observer in observers:
             observer(self, ids, continues)
         return ids

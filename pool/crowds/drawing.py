@@ -7,20 +7,32 @@ the user has added to it stays.
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Collection, NodeTree
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ..blender import datablocks, nodes
+from ..blender import compat, datablocks, nodes
 from ..blender.nodes import Builder, Socket
 from ..copies import crowd_cleanup
 from ..lifecycle import batch
 from ..prefab import prototypes
 from ..storage import crowd_record, points
-from ..storage.crowd_record import CrowdRecord
+from ..storage.crowd_record import PROXY, VIEWPORT_AMOUNT, CrowdRecord
 from ..storage.entries import PoolState
 from ..storage.points import Column, Points
 from . import stages, upgrade
 from .stages import Stage
+
+_SETTINGS: dict[str, dict[str, object]] = {
+    VIEWPORT_AMOUNT: {
+        "description": "Share of the members that the viewport draws. Renders show all",
+        "default_value": 1.0,
+        "min_value": 0.0,
+        "max_value": 1.0,
+        "subtype": "FACTOR",
+    },
+    PROXY: {"description": "Draw a plain box for each member in the viewport"},
+}
 
 
 def create(
@@ -67,8 +79,9 @@ def rewire(crowd: CrowdRecord) -> None:
 
 def _connect_stages(crowd: CrowdRecord, tree: NodeTree, group: Builder) -> Socket:
     own = {"Paths": "Object"} if crowd.take else {"Time Stretch": "Float"}
-    tree[crowd_record.INPUTS] = nodes.add_sockets(tree, "INPUT", {"Models": "Collection"} | own)
-    sockets = {name: group.input[name] for name in ("Models", *own)} | {"Points": group.input}
+    inputs = stages.VIEWPORT_INPUTS | {"Models": "Collection"} | own
+    tree[crowd_record.INPUTS] = nodes.add_sockets(tree, "INPUT", inputs, _SETTINGS)
+    sockets = {name: group.input[name] for name in inputs} | {"Points": group.input}
     # Each stage reads the latest sockets that have the names of its inputs.
     for stage, variant in _variants(crowd).items():
         added = group.subgroup(variant, {n: sockets[n] for n in stage.inputs if n in sockets})
@@ -85,15 +98,16 @@ def _variants(crowd: CrowdRecord) -> dict[Stage, NodeTree]:
     samples = Points(paths.data) if paths else rows  # type: ignore[arg-type]
     return {
         stages.VISIBLE: stages.VISIBLE.tree(baked=baked, ends=not baked and rows.has(points.END)),
+        stages.PICK_MODEL: stages.PICK_MODEL.tree(
+            several=crowd.model_count > 1, holds=rows.has(points.AFTER)
+        ),
+        stages.VIEWPORT: stages.VIEWPORT.tree(),
         stages.PLACE: stages.PLACE.tree(
             baked=baked,
             paths=paths is not None,
             quaternions=samples.has(points.TURN_W),
             velocity=rows.has(points.VELOCITY),
             gravity=rows.has(points.GRAVITY),
-        ),
-        stages.PICK_MODEL: stages.PICK_MODEL.tree(
-            several=crowd.model_count > 1, holds=rows.has(points.AFTER)
         ),
         stages.INSTANCE: stages.INSTANCE.tree(),
     }
@@ -107,12 +121,23 @@ def update(crowd: CrowdRecord) -> None:
         group = Builder(tree)
         upgrade.replace_flat_nodes(tree, group, _connect_stages(crowd, tree, group))
         crowd.number_models()
+        # A modifier that has the group already does not always take the default.
+        set_viewport_amount(crowd, 1.0)
     elif _outdated(crowd.tree, variants):
         former = nodes.subgroups(tree := _own_group(crowd))
         for node, variant in _outdated(tree, variants):
             node.node_tree = variant
         crowd_cleanup.discard_stages(former - nodes.subgroups(tree), batch.pending.trash)
     crowd.set_inputs()
+
+
+def set_viewport_amount(crowd: CrowdRecord, share: float) -> None:
+    if not crowd.is_staged:
+        update(crowd)
+    obj = crowd.stored_object
+    if obj and (found := crowd_record.input_of(obj, VIEWPORT_AMOUNT)):
+        compat.set_node_input(*found, share)
+        obj.update_tag()
 
 
 def _outdated(tree: Any, variants: dict[Stage, NodeTree]) -> list[tuple[Any, NodeTree]]:
@@ -148,3 +173,11 @@ def colored(
     if colors is None and not rows.has(points.COLOR):
         return {}
     return {points.COLOR._replace(default=default): default if colors is None else colors}
+
+
+def are_colored(crowd: CrowdRecord) -> NDArray[np.bool_]:
+    """Return, for each row, whether it has a colour of its own."""
+    obj, rows = crowd.stored_object, crowd.points()
+    if obj is None or not rows.has(points.COLOR):
+        return np.zeros(len(rows), bool)
+    return np.asarray((rows.read(points.COLOR) != np.array(obj.color, np.float32)).any(axis=1))

@@ -21,7 +21,7 @@ Ids = NDArray[np.int64]
 MAX_MEMBERS = 5_000_000
 
 _POINT_BITS = 23
-_OPTIONAL = (points.END, points.BEFORE, points.AFTER)
+_OF_A_CLIP = (points.BEFORE, points.AFTER)
 
 
 def require_room(count: int) -> None:
@@ -93,6 +93,11 @@ class Members:
         """Return those of all members, the oldest first."""
         return np.sort(self._ids(np.flatnonzero(self._models >= 0)))
 
+    def selected(self) -> Ids:
+        """Return those of the members that are selected in Edit Mode, the oldest first."""
+        is_chosen = self.rows.read(points.SELECTED) > self.rows.read(points.HIDDEN)
+        return np.sort(self._ids(np.flatnonzero(is_chosen & (self._models >= 0))))
+
     def _look_up(self, ids: Ids) -> tuple[Ints, NDArray[np.bool_]]:
         if not len(self._models):
             return ids, np.zeros(ids.shape, bool)
@@ -124,8 +129,8 @@ class Members:
 
     def put(self, rows: Ints | slice, columns: Mapping[Column, ArrayLike]) -> None:
         """Write values into rows, column by column."""
+        known = {points.MODEL.name: self._models, points.LIFE.name: self._lives}
         for column, values in columns.items() if self._crowd else ():
-            known = {points.MODEL.name: self._models, points.LIFE.name: self._lives}
             whole = known[column.name] if column.name in known else self.rows.read(column)
             whole[rows] = values
             self.rows.write(column, whole)
@@ -141,17 +146,29 @@ class Members:
             size = len(rows)
             # By a little more than is needed, as growing copies every column.
             rows.grow(max(lacking, min(size // 8, MAX_MEMBERS - size)))
-            return Members(crowd).add(count, columns)
-        had = list(map(rows.has, _OPTIONAL))
+            ids = (grown := Members(crowd)).add(count, columns)
+            rows.hide_free(grown._models)
+            return ids
         crowd.last_life = life = index.new_life()
-        stale = {column: column.default for column, has in zip(_OPTIONAL, had, strict=True) if has}
-        filled = {**stale, points.LIFE: life, **columns}
+        span = _as_slice(free)
+        self.refill(span, {points.LIFE: life, **columns}, (*_OF_A_CLIP, points.END, points.HIDDEN))
+        return self._ids(span)
+
+    def refill(
+        self,
+        rows: Ints | slice,
+        columns: Mapping[Column, ArrayLike],
+        optional: tuple[Column, ...] = _OF_A_CLIP,
+    ) -> None:
+        """Give rows a model and other values. Those of `optional` that it lacks are reset."""
+        assert self._crowd is not None
+        present = [column for column in optional if self.rows.has(column)]
+        filled = {**{column: column.default for column in present}, **columns}
         # Last, because it is what makes a row a member.
         filled[points.MODEL] = filled.pop(points.MODEL)
-        self.put(span := _as_slice(free), filled)
-        if any(c in columns for c, has in zip(_OPTIONAL, had, strict=True) if not has):
-            drawing.update(crowd)
-        return self._ids(span)
+        self.put(rows, filled)
+        if any(column in columns and column not in present for column in optional):
+            drawing.update(self._crowd)
 
 
 def _checksum(places: NDArray[np.generic]) -> int:

@@ -10,6 +10,7 @@ from ..copies import copying, crowd_cleanup, plans
 from ..errors import CannotRestoreError, PoolError
 from ..geometry.rows import Ints
 from ..lifecycle import batch, spawning
+from ..lifecycle.spawns import ON_THE_TIMELINE, Value
 from ..prefab import clips
 from ..prefab.clips import Mode
 from ..prefab.restore_plan import RestorePlan
@@ -21,47 +22,52 @@ from . import casting, drawing, model_parts
 from .casting import ModelAssignment, ModelKey, ModelRequest
 
 _log = logging.getLogger(__name__)
+# The mode that a member was given, where its model has another.
+_GIVEN = {Mode.PADDED: Mode.ONCE}
 
 
-def missing(crowd: CrowdRecord | None, needed: ModelAssignment) -> list[ModelKey]:
-    present = _present(crowd)
-    found = [key for key in needed.keys if key not in present]
-    if found and crowd:
-        in_use = crowd.points().models_in_use(len(crowd.models()))
-        kept = [key for key, number in present.items() if number in in_use or key in needed.keys]
-        casting.require_few(len(found) + len(kept))
-    return found
+def require_room(crowd: CrowdRecord | None, needed: ModelAssignment) -> None:
+    """Refuse models that, with those in use, would be too many."""
+    if crowd and crowd.model_count + len(needed.keys) > casting.MAX_MODELS:
+        in_use = crowd.points().models_in_use(crowd.model_count)
+        kept = {key for key, number in _present(crowd).items() if number in in_use}
+        casting.require_few(len(kept | needed.keys.keys()))
 
 
-def _present(crowd: CrowdRecord | None) -> dict[ModelKey, int]:
-    models = enumerate(crowd.models() if crowd else ())
+def _present(crowd: CrowdRecord) -> dict[ModelKey, int]:
+    models = enumerate(crowd.models())
     return {(m.playback, m.variant): number for number, m in models if m.entry is not None}
+
+
+def _add(pool: PoolState, crowd: CrowdRecord, lacking: list[ModelKey]) -> None:
+    if context.is_job_thread():
+        raise PoolError("A crowd cannot get new models during a render. Spawn such members before.")
+    if crowd_cleanup.shares_models(crowd):
+        refresh(pool, crowd)
+    pool.note_spare_models(crowd.key)
+    known = crowd.models()
+    numbers = chain((n for n, m in enumerate(known) if m.entry is None), count(len(known)))
+    added = []
+    for (playback, variant), number in zip(lacking, numbers, strict=False):
+        added.append(model := known[number] if number < len(known) else crowd.add_model())
+        model.playback, model.variant = playback, variant
+        model.period = casting.period(plans.plan_of(pool), playback)
+    crowd.number_models()
+    for model in added:
+        _fill(pool, model)
+    if len(known) < 2 <= crowd.model_count and not crowd.take:
+        drawing.update(crowd)
 
 
 def provide(pool: PoolState, crowd: CrowdRecord, needed: ModelAssignment) -> dict[Column, Ints]:
     """Give the crowd the models that it lacks. Return the columns that pick them."""
-    if lacking := missing(crowd, needed):
-        if context.is_job_thread():
-            raise PoolError(
-                "A crowd cannot get new models during a render. Spawn such members before."
-            )
-        if crowd_cleanup.shares_models(crowd):
-            refresh(pool, crowd)
-        pool.note_spare_models()
-        known = crowd.models()
-        numbers = chain((n for n, m in enumerate(known) if m.entry is None), count(len(known)))
-        added = []
-        for (playback, variant), number in zip(lacking, numbers, strict=False):
-            added.append(model := known[number] if number < len(known) else crowd.add_model())
-            model.playback, model.variant = playback, variant
-            model.period = casting.period(plans.plan_of(pool), playback)
-        crowd.number_models()
-        for model in added:
-            _fill(pool, model)
-        if len(known) < 2 <= crowd.model_count and not crowd.take:
-            drawing.update(crowd)
     present = _present(crowd)
-    shown = np.array([present[key] for key in needed.keys], np.int32)[needed.shown]
+    if lacking := [key for key in needed.keys if key not in present]:
+        require_room(crowd, needed)
+        _add(pool, crowd, lacking)
+        present = _present(crowd)
+    numbers = np.array([present[key] for key in needed.keys], np.int32)
+    shown = numbers[needed.shown[:1] if needed.clip_frames is None else needed.shown]
     columns: dict[Column, Ints] = {points.MODEL: shown[0]}
     if needed.clip_frames is not None:
         columns |= {points.BEFORE: shown[1] - shown[0], points.AFTER: shown[2] - shown[0]}
@@ -80,57 +86,101 @@ def _fill(pool: PoolState, model: ModelRecord) -> None:
 
 
 def are_whole(pool: PoolState, crowd: CrowdRecord) -> bool:
-    return crowd.has_models_in_order() and all(
-        _whole_entry(pool, model) for model in crowd.models() if model.entry is not None
+    models = crowd.models()
+    return crowd.has_models_in_order(models) and all(
+        _whole_entry(pool, model) for model in models if model.entry is not None
     )
 
 
 def _whole_entry(pool: PoolState, model: ModelRecord) -> Entry | None:
     entry, collection = pool.entries[Status.MODEL].get(model.entry or 0), model.collection
-    return entry if entry and collection and set(collection.objects) >= {*entry.objects} else None
+    return (
+        entry
+        if entry and collection and {*collection.objects.values()} >= {*entry.objects}
+        else None
+    )
 
 
-def are_in_step(plan: RestorePlan, crowd: CrowdRecord) -> bool:
+def _are_in_step(plan: RestorePlan, crowd: CrowdRecord) -> bool:
     """Say whether the clips are as long as when the members got their models."""
     models = () if crowd.take else crowd.models()
-    return all(casting.period(plan, model.playback) in (None, model.period) for model in models)
+    # One model of each clip and period stands for all.
+    turning = {(p.clip, p.mode, m.period): p for m in models if (p := m.playback)}
+    return all(casting.period(plan, p) in (None, key[-1]) for key, p in turning.items())
+
+
+def plan_for(
+    pool: PoolState, plan: RestorePlan, crowd: CrowdRecord | None, request: ModelRequest
+) -> tuple[RestorePlan, ModelAssignment]:
+    """Return the plan and the models that members need. A refusal changes nothing."""
+    starts_clips = request.starts_clips
+    needed = casting.assign(plans.plan_with_clocks(pool) if starts_clips else plan, request)
+    require_room(crowd, needed)
+    return plans.plan_for_clips(pool, request.clips) if starts_clips else plan, needed
+
+
+def columns_for(
+    pool: PoolState,
+    plan: RestorePlan,
+    crowd: CrowdRecord,
+    request: ModelRequest,
+    needed: ModelAssignment,
+) -> dict[Column, Ints]:
+    """Bring the crowd's models up to date and add those. Return the columns that pick them."""
+    if pool.modelled is not plan or not _are_in_step(plan, crowd):
+        refresh_models(pool)
+    elif not are_whole(pool, crowd):
+        refresh(pool, crowd)
+    columns = provide(pool, crowd, needed)
+    if any(playback for playback, _variant in needed.keys):
+        columns[points.CLIP_START] = request.starts
+    return columns
+
+
+def request_of(crowd: CrowdRecord, rows: Ints) -> ModelRequest:
+    """Return what some members play and show, from the frames at which their clips began."""
+    table, known = crowd.points(), crowd.models()
+    numbers, which = np.unique(table.read(points.MODEL)[rows], return_inverse=True)
+    shown = [known[number] for number in numbers.tolist()]
+    playbacks = [model.playback for model in shown]
+    keys, clip_of = _numbered([playback and playback.clip for playback in playbacks])
+    variants, variant_of = _numbered([model.variant for model in shown])
+    modes = np.array([_GIVEN.get(p.mode, p.mode) if p else ON_THE_TIMELINE for p in playbacks])
+    starts = table.read(points.CLIP_START)[rows]
+    now = context.scene().frame_current
+    return ModelRequest(
+        keys, clip_of[which], starts, modes[which], variants, variant_of[which], now
+    )
+
+
+def _numbered(values: list[Value]) -> tuple[list[Value], Ints]:
+    distinct = list(dict.fromkeys(values))
+    return distinct, np.array(list(map(distinct.index, values)))
 
 
 def _recast(pool: PoolState, crowd: CrowdRecord) -> None:
-    """Pick the models of members again, from the frames at which their clips began."""
+    """Pick the models of members again, after their clips have changed in length."""
     plan, rows = plans.plan_of(pool), crowd.points()
     turning = {
-        number: (model, playback, period)
+        number: (model, period)
         for number, model in enumerate(crowd.models())
-        if (playback := model.playback) and (period := casting.period(plan, playback))
+        if (period := casting.period(plan, model.playback))
     }
-    shown = rows.read(points.MODEL)
-    chosen = np.flatnonzero(np.isin(shown, list(turning)))
+    chosen = np.flatnonzero(np.isin(rows.read(points.MODEL), list(turning)))
     if len(chosen):
-        which = np.searchsorted(list(turning), shown[chosen])
-        models, playbacks, _periods = zip(*turning.values(), strict=True)
-        keys, variants = [p.clip for p in playbacks], [model.variant for model in models]
-        modes = np.array([Mode.LOOP if p.mode is Mode.LOOP else Mode.ONCE for p in playbacks])
-        # Equal clips and variants get one number, that of the first.
-        clip_of, variant_of = np.array(
-            [list(map(keys.index, keys)), list(map(variants.index, variants))]
-        )
-        starts = rows.read(points.CLIP_START)[chosen]
-        wanted = ModelRequest(
-            keys, clip_of[which], starts, modes[which], variants, variant_of[which]
-        )
+        wanted = request_of(crowd, chosen)
         try:
             needed = casting.assign(plan, wanted)
-            missing(crowd, needed)
+            require_room(crowd, needed)
         except PoolError:
             _log.warning('The crowd "%s" has too many models to follow its clips', crowd.name)
         else:
-            columns = provide(pool, crowd, needed) | {points.CLIP_START: starts}
+            columns = provide(pool, crowd, needed) | {points.CLIP_START: wanted.starts}
             for column, values in columns.items():
                 rows.put(column, chosen, values)
-            pool.note_spare_models()
+            pool.note_spare_models(crowd.key)
             drawing.update(crowd)
-    for model, _playback, period in turning.values():
+    for model, period in turning.values():
         model.period = period
 
 
@@ -158,7 +208,7 @@ def refresh(pool: PoolState, crowd: CrowdRecord) -> None:
     for model in crowd.models():
         if model.entry is not None:
             _follow(pool, model)
-    if not are_in_step(plans.plan_of(pool), crowd):
+    if not _are_in_step(plans.plan_of(pool), crowd):
         _recast(pool, crowd)
 
 

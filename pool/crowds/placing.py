@@ -40,3 +40,9 @@ def with_deltas(columns: dict[Column, Floats], default: Channels) -> dict[Column
     if points.SCALE in result and default["delta_scale"] != (1, 1, 1):
         result[points.SCALE] = result[points.SCALE] * default["delta_scale"]
     return result
+
+
+def plain(default: Channels) -> tuple[Floats, Floats]:
+    """Return the rotation and the scale of a member that was given neither."""
+    columns = with_deltas(completed({}, default), default)
+    return columns[points.ROTATION], columns[points.SCALE]

@@ -1,4 +1,4 @@
-"""The stages that draw a crowd: visible, place, pick model, instance.
+"""The stages that draw a crowd: visible, pick model, viewport, place, instance.
 
 Each is a node group that all crowds share and that is never changed. A stage has a variant for each
 set of features, all with the same sockets, so that a crowd pays only for the columns that it has.
@@ -12,6 +12,7 @@ from bpy.types import NodeTree
 from ..blender import nodes
 from ..blender.nodes import Builder, Interface, Socket
 from ..storage import points
+from ..storage.crowd_record import PROXY, VIEWPORT_AMOUNT
 from ..storage.points import Column
 
 # Raise it with any change of a released stage. Add new inputs last: links go by their order.
@@ -163,6 +164,24 @@ def _pick_model(group: Builder, *, several: bool = False, holds: bool = False) -
     return {"Models": models, "Pick": True, "Index": model}
 
 
+def _viewport(group: Builder) -> Outputs:
+    """Thin the members out, or draw one box for each. A render takes neither branch."""
+    given, is_viewport = group.input, group.node("GeometryNodeIsViewport")
+    # By `id`, so that a lower amount only takes members away.
+    lot = group.node("FunctionNodeRandomValue", data_type="FLOAT").named("Lot of the member")
+    thinned = given["Selection"] & (lot < given[VIEWPORT_AMOUNT])
+    thins = (is_viewport & (given[VIEWPORT_AMOUNT] < 1)).named("Draws a share")
+    # Boxes first, so that only those become real.
+    boxes = group.node("GeometryNodeBoundBox", given["Models"])
+    box = group.node("GeometryNodeBoundBox", group.node("GeometryNodeRealizeInstances", boxes))
+    boxed = (is_viewport & given[PROXY]).named("Draws boxes")
+    return {
+        "Selection": thins.switch("BOOLEAN", given["Selection"], thinned),
+        "Models": boxed.switch("GEOMETRY", given["Models"], box.named("Round all models")),
+        "Pick": boxed.switch("BOOLEAN", given["Pick"], False),
+    }
+
+
 def _instance(group: Builder) -> Outputs:
     names = {"Models": "Instance", "Pick": "Pick Instance", "Index": "Instance Index"}
     inputs = {names.get(name, name): group.input[name] for name in INSTANCE.inputs}
@@ -172,12 +191,15 @@ def _instance(group: Builder) -> Outputs:
 _PLACED = {"Points": "Geometry", "Rotation": "Rotation", "Scale": "Vector"}
 _PICKED = {"Models": "Geometry", "Pick": "Bool", "Index": "Int"}
 _SHOWN = {"Selection": "Bool"}
+_DRAWN = {**_SHOWN, "Models": "Geometry", "Pick": "Bool"}
+VIEWPORT_INPUTS = {VIEWPORT_AMOUNT: "Float", PROXY: "Bool"}
 
 VISIBLE = Stage("Visible", {"Time Stretch": "Float"}, _SHOWN, _visible)
 PLACE = Stage("Place", {"Points": "Geometry", **_SHOWN, "Paths": "Object"}, _PLACED, _place)
 PICK_MODEL = Stage("Pick Model", {"Models": "Collection"}, _PICKED, _pick_model)
+VIEWPORT = Stage("Viewport", _DRAWN | VIEWPORT_INPUTS, _DRAWN, _viewport)
 INSTANCE = Stage("Instance", _PLACED | _SHOWN | _PICKED, {"Members": "Geometry"}, _instance)
-ALL = VISIBLE, PLACE, PICK_MODEL, INSTANCE
+ALL = VISIBLE, PICK_MODEL, VIEWPORT, PLACE, INSTANCE
 
 _CURSOR = Stage(
     "Path Cursor", {"Age": "Float"}, {"Even": "Int", "Odd": "Int", "Share": "Float"}, _cursor

@@ -95,15 +95,16 @@ in_operator = True
 
 
 @contextmanager
-def editing(pool: PoolState, action: str) -> Iterator[RestorePlan]:
+def editing(pool: PoolState, action: str, *, reuses: bool = True) -> Iterator[RestorePlan]:
     """Open a batch for a call that makes or restores instances of `pool`, and give its plan.
 
     :param action: What the call does, for the error outside Object Mode.
+    :param reuses: False if the call seldom takes an idle instance, so that a lighter scan will do.
     """
     with opened(action):
         if pool.plan is None:
             origins.adopt(pool)
-        elif not pool.is_compared:
+        elif reuses and not pool.is_compared:
             # One scan serves to compare the prefab, and to resolve the next instance to reuse.
             blocks = ties.blocks_of(filter(None, [pool.next_idle()]))
             blocks += datablocks.existing(pool.plan.snapshot.objects)
@@ -147,9 +148,7 @@ def _end() -> None:
         if index.current().changed:
             keep_budget()
         changed = index.current().changed
-        for pool in [
-            pool for pool in changed if not (pool.has_spare_models or pool.entries[Status.HELD])
-        ]:
+        for pool in [pool for pool in changed if not (pool.spare_in or pool.entries[Status.HELD])]:
             del changed[pool]
     finally:
         pending.is_open = pending.in_object_mode = False
@@ -223,8 +222,10 @@ def commit(park: Collection[PoolState] = ()) -> None:
         while _clear_away_lost():
             pending.resolve([])
         _move_idle_out(park)
-        for pool in {*park, *index.current().changed_pools()}:
-            if pool in park or pool.has_spare_models:
+        for pool in park:
+            pool.note_spare_models()
+        for pool in index.current().changed_pools():
+            if pool.spare_in:
                 crowd_cleanup.release_spare(pool, pending.trash)
         if pending.places or pending.trash.blocks:
             undo.note_change()

@@ -84,10 +84,15 @@ class Clip:
     def period(self, mode: Mode) -> int:
         return self.length if mode is Mode.LOOP else self.last + 2
 
-    def early_start(self, starts: Ints, mode: Mode) -> Ints:
-        """Return, for loops that start on those frames, few starts that play the same."""
+    def early_start(self, starts: Ints, mode: Mode, seen_from: int) -> Ints:
+        """Return, for loops that start on those frames, few starts that play the same.
+
+        :param seen_from: The first frame on which they must be right.
+        """
         period = self.period(mode)
-        return starts % period - (starts < _LOOP_START) * (2 * FAR // period * period)
+        # A power of two, so that spawns on nearby frames get the same starts.
+        back = 0 if seen_from >= _LOOP_START else 1 << seen_from.bit_length()
+        return starts % period - (back + period - 1) // period * period
 
     def played(self, position: int, start: int, mode: Mode) -> Animated:
         value, first = self.values[position]

@@ -1,5 +1,6 @@
 """What a pool's record says about a crowd. The members themselves are the points of its mesh."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 from operator import attrgetter
 from typing import NamedTuple, cast
@@ -13,14 +14,24 @@ from ..blender import compat, context, datablocks, scene_scan
 from ..prefab.clips import Mode, Playback
 from . import points, records
 from .points import Points
-from .records import Field, Fields, Nested
+from .records import Field, Fields, Nested, Value
 
 # On a crowd's own node group: the identifier of each of its inputs, by their original names.
 INPUTS = f"{datablocks.PREFIX}_inputs"
+VIEWPORT_AMOUNT, PROXY = "Viewport Amount", "Proxy"
 _REVISION = f"{datablocks.PREFIX}_revision"
 # The nodes order the models by the instance offset of their collections, which is this times the
 # model's number. It is too small to move them.
 _OFFSET = 2.0**-32
+
+
+def input_of(obj: Object, name: str) -> tuple[NodesModifier, str] | None:
+    """Return the modifier and the identifier of an input of a crowd, a bake or a duplicate."""
+    for modifier in obj.modifiers:
+        tree = getattr(modifier, "node_group", None)
+        if tree and (identifier := datablocks.get(tree, INPUTS, {}).get(name)):
+            return cast(NodesModifier, modifier), identifier
+    return None
 
 
 def playback_field() -> Field[Playback | None]:
@@ -138,19 +149,22 @@ class CrowdRecord(Nested):
         """The object whose points are the samples of a bake's lives."""
         return next((block for block in self.extras if isinstance(block, Object)), None)
 
-    def _wrong_inputs(self) -> list[tuple[NodesModifier, str, ID | float | None]]:
-        render = (self.scene or context.scene()).render
-        stretch = float(np.float32(render.frame_map_old / render.frame_map_new))
-        values = {"Models": self.collection, "Paths": self.paths, "Time Stretch": stretch}
+    def _wrong_inputs(self, values: Mapping[str, Value]) -> list[tuple[NodesModifier, str, Value]]:
         return [
-            (modifier, identifier, values[name])
+            (modifier, identifier, value)
             for modifier in self.modifiers()
-            for name, identifier in datablocks.get(modifier.node_group, INPUTS, {}).items()
-            if name in values and compat.node_input(modifier, identifier) != values[name]
+            for identifiers in [datablocks.get(modifier.node_group, INPUTS, {})]
+            for name, value in values.items()
+            if (identifier := identifiers.get(name))
+            and compat.node_input(modifier, identifier) != value
         ]
 
     def set_inputs(self) -> None:
-        for modifier, identifier, value in self._wrong_inputs():
+        """Give its modifiers the inputs that follow from the record."""
+        render = (self.scene or context.scene()).render
+        stretch = float(np.float32(render.frame_map_old / render.frame_map_new))
+        values = {"Models": self.collection, "Paths": self.paths, "Time Stretch": stretch}
+        for modifier, identifier, value in self._wrong_inputs(values):
             compat.set_node_input(modifier, identifier, value)
 
     def new_collection(self) -> None:
@@ -191,12 +205,17 @@ class CrowdRecord(Nested):
         if home := self.collection:
             home[_REVISION] = datablocks.get(home, _REVISION, 0) % 2**30 + 1
 
-    def has_models_in_order(self) -> bool:
-        home, collections = self.collection, [model.collection for model in self.models()]
-        if home is None or any(not isinstance(v, float) for _m, _i, v in self._wrong_inputs()):
+    def has_models_in_order(self, models: list[ModelRecord]) -> bool:
+        """Say whether the nodes find those, which are all of its models, by their numbers."""
+        home = self.collection
+        if home is None or self._wrong_inputs({"Models": home, "Paths": self.paths}):
             return False
-        order = (lambda c: c.instance_offset[0]) if self.is_staged else attrgetter("name")
-        return sorted(home.children, key=order) == collections
+        children = list(home.children)
+        if len(children) > 1:
+            children.sort(
+                key=(lambda c: c.instance_offset[0]) if self.is_staged else attrgetter("name")
+            )
+        return children == [model.collection for model in models]
 
     def points(self) -> Points:
         """Return its rows. In Edit Mode they are a copy, which lasts until the next call."""
@@ -233,6 +252,7 @@ class CrowdRecord(Nested):
         models, ends = rows.read(points.MODEL), rows.read(points.END)
         models[ends <= now] = points.FREE
         rows.write(points.MODEL, models)
+        rows.hide_free(models)
         following = int(ends[models >= 0].min(initial=points.NEVER))
         self.next_end = None if following == points.NEVER else following
         return True

@@ -212,10 +212,8 @@ class PoolState:
         """Those that its prefab was loaded from before, which the next commit frees."""
         self.modelled: RestorePlan | None = None
         """The plan that the models of its crowds were last restored to."""
-        self.has_spare_models = False
-        """Whether the next commit should look for models that no member needs."""
         self.spare_in: set[str] = set()
-        """The keys of the crowds in which to look."""
+        """The keys of the crowds in which the next commit looks for models that no member needs."""
         for crowd in record.crowds():
             crowd.check_fields()
             list(map(Fields.check_fields, crowd.models()))
@@ -272,8 +270,9 @@ class PoolState:
         return [entry for status in statuses for entry in self.entries[status].values()]
 
     def note_spare_models(self, *keys: str) -> None:
+        """Have the next commit look at the crowds with those keys, or at all."""
         self.spare_in.update(keys or (crowd.key for crowd in self.record.crowds()))
-        self.has_spare_models, self.changed[self] = True, None
+        self.changed[self] = None
 
     def sort_idle(self) -> None:
         """Have the idle instances come out in the order in which they were made."""

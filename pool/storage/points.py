@@ -13,6 +13,7 @@ NEVER = 2**30
 
 # For each type of attribute: its property, how many numbers that has, and their type.
 _LAYOUTS = {
+    "BOOLEAN": ("value", 1, np.bool_),
     "INT": ("value", 1, np.int32),
     "FLOAT": ("value", 1, np.float32),
     "FLOAT_VECTOR": ("vector", 3, np.float32),
@@ -45,6 +46,9 @@ CLIP_START = Column("pool_clip_start", "INT")
 CLIP_END = Column("pool_clip_end", "INT")
 BEFORE = Column("pool_model_before", "INT")
 AFTER = Column("pool_model_after", "INT")
+# Blender's own, for Edit Mode. Free rows are hidden there, so that no click selects them.
+HIDDEN = Column(".hide_vert", "BOOLEAN")
+SELECTED = Column(".select_vert", "BOOLEAN")
 OF_EVERY_MEMBER = ROTATION, SCALE, ID, MODEL, LIFE
 
 # The rest are for the lives of a take.
@@ -104,7 +108,8 @@ class Points:
 
     def read(self, column: Column) -> NDArray[Any]:
         name, width, dtype = _LAYOUTS[column.type]
-        values = np.empty((len(self), width) if width > 1 else len(self), dtype)
+        count = len(self.mesh.vertices)
+        values: NDArray[Any] = np.empty((count, width) if width > 1 else count, dtype)
         if attribute := self._attribute(column):
             attribute.data.foreach_get(name, values.ravel())
         else:
@@ -129,14 +134,29 @@ class Points:
 
     def grow(self, count: int) -> None:
         """Add free rows."""
-        models, ids = self.read(MODEL), self.read(ID)
+        models, ids, selected = self.read(MODEL), self.read(ID), self.read(SELECTED)
         self.mesh.vertices.add(count)
+        # Blender selects new vertices.
+        if selected.any():
+            self.write(SELECTED, np.concatenate([selected, np.zeros(count, bool)]))
+        elif attribute := self._attribute(SELECTED):
+            self.mesh.attributes.remove(attribute)
         self.write(MODEL, np.concatenate([models, np.full(count, FREE)]))
         self.write(ID, np.concatenate([ids, unused_ids(ids, count)]))
 
-    def models_in_use(self, count: int) -> set[int]:
-        """Return which of that many models some member shows, at any time."""
-        models = self.read(MODEL)
+    def hide_free(self, models: Ints) -> None:
+        """Hide the rows that are free by that column."""
+        if (is_free := models < 0).any() and (is_free > (hidden := self.read(HIDDEN))).any():
+            self.write(HIDDEN, hidden | is_free)
+
+    def models_in_use(self, count: int, models: Ints | None = None) -> set[int]:
+        """Return which of that many models some member shows, at any time.
+
+        :param models: That column, if the caller has read it.
+        """
+        models = self.read(MODEL) if models is None else models
+        if count == 1:
+            return {0} if models.max(initial=FREE) >= 0 else set()
         shown = [
             models,
             *((models + self.read(c))[models >= 0] for c in (BEFORE, AFTER) if self.has(c)),

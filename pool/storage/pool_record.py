@@ -227,6 +227,15 @@ class PoolRecord(Record):
     def crowds(self) -> list[CrowdRecord]:
         return [CrowdRecord(self, key, group) for key, group in self._crowds.items()]
 
+    def crowd(self, key: str) -> CrowdRecord | None:
+        group = self._crowds.get(key)
+        return None if group is None else CrowdRecord(self, key, group)
+
+    def crowds_named(self, name: str) -> list[CrowdRecord]:
+        """Return those of that name, of which all but one are bakes or were deleted."""
+        groups = self._crowds.items()
+        return [CrowdRecord(self, key, group) for key, group in groups if group["name"] == name]
+
     def add_crowd(self, name: str) -> CrowdRecord:
         # An earlier release would take the models for damage.
         self.format = self.FORMAT

@@ -64,9 +64,8 @@ def _request(plan: RestorePlan, lives: Lives, clock: Clock) -> casting.ModelRequ
         )
         for row, number in zip(rows, lives.pass_index[rows].tolist(), strict=True)
     ]
-    return casting.ModelRequest(
-        keys, clip_of, clip_starts(lives, clock.stretch), lives.mode, variants, variant_of
-    )
+    starts, seen_from = clip_starts(lives, clock.stretch), int(lives.frame.min() * clock.stretch)
+    return casting.ModelRequest(keys, clip_of, starts, lives.mode, variants, variant_of, seen_from)
 
 
 def prepare_new(
@@ -116,12 +115,14 @@ def _fill(
     batch.pending.trash.if_unused += crowd.extras
     crowd.extras, rows = [*paths], crowd.points()
     rows.mesh.clear_geometry()
-    pool.note_spare_models()
+    pool.note_spare_models(crowd.key)
     if not crowd.is_staged:
         drawing.update(crowd)
     models.refresh(pool, crowd)
     default, is_plain = coloring.part_colors(plans.plan_of(pool))[0], np.isnan(lives.color)
-    colors = None if is_plain.all() else np.where(is_plain, np.float32(default), lives.color)
+    colors = (
+        None if is_plain.all() else np.where(is_plain, np.array(default, np.float32), lives.color)
+    )
     columns |= drawing.colored(crowd, default, colors)
     columns |= models.provide(pool, crowd, cast)
     rows.grow(len(lives))

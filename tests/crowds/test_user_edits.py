@@ -192,8 +192,8 @@ def test_crowds_share_their_stages_and_leave_none(pool):
         pool.crowd(name).spawn(ROW, phase=[0, 1, 2, 3], frames=3)
     labels = [node.label for node in bpy.data.node_groups["a"].nodes if node.type == "GROUP"]
     assert (labels, len(bpy.data.node_groups)) == (
-        ["Visible", "Place", "Pick Model", "Instance"],
-        6,
+        ["Visible", "Pick Model", "Viewport", "Place", "Instance"],
+        7,
     )
     pp.clear_all()
     assert census()["node_groups"] == before
@@ -323,7 +323,7 @@ def test_crowds_of_release_1_look_the_same_and_take_spawns():
     assert is_as_recorded()
     pp.Take("shot").bake(crowd=True)
     assert is_as_recorded()
-    assert len(herd.object.modifiers[0].node_group.nodes) <= 8
+    assert len(herd.object.modifiers[0].node_group.nodes) <= 9
 
 
 @pytest.mark.parametrize("call", ["recycle", "alive", "move", "matrices"])
