@@ -266,11 +266,11 @@ class Session:
             assert [c.target for c in constraints] in ([], [targets.get(name)]), name
 
 
-def main(steps=800, first_seed=0):
+def main(steps=800, first_seed=0, kind=Session):
     for seed in range(first_seed, first_seed + steps // SESSION_LENGTH):
         # A crash leaves this as the last line.
         print("Seed", seed, file=sys.stderr, flush=True)
-        session = Session(seed)
+        session = kind(seed)
         try:
             for _ in range(SESSION_LENGTH):
                 session.step()
