@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 from bpy.types import ID, Camera, Image, Mesh, Object, PackedFile, bpy_struct
 
-from . import compat
+from . import compat, keyed
 
 _IGNORED = frozenset(
     # What Blender keeps about a data-block.
@@ -199,12 +199,7 @@ def _animated(block: Any) -> Iterator[tuple[bpy_struct, str]]:
     """Yield the properties that each frame writes to, as a struct and a name."""
     if (data := compat.animation_data(block)) is None:
         return
-    players: list[Any] = [
-        data,
-        *(s for track in data.nla_tracks if not track.mute for s in track.strips),
-    ]
-    keyed = (compat.fcurves(p.action, compat.slot_handle(p)) for p in players if p.action)
-    for path in {curve.data_path for curves in (data.drivers, *keyed) for curve in curves}:
+    for path in {curve.data_path for curve in (*data.drivers, *keyed.curves(block))}:
         owner, _dot, name = path.rpartition(".")
         with suppress(ValueError):
             yield block.path_resolve(owner) if owner else block, name

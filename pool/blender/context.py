@@ -38,6 +38,24 @@ def inside(other: Scene) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def in_window() -> Iterator[Window]:
+    """Give importers and exporters a window, which the context of `blender -c` lacks."""
+    window, home, layer = bpy.context.window or windows()[0], scene(), view_layer()
+    # Entering a window makes its scene the context's.
+    with (
+        bpy.context.temp_override(window=window),
+        bpy.context.temp_override(scene=home, view_layer=layer),
+    ):
+        yield window
+
+
+def cause_of(error: object) -> str:
+    """Return the line of an operator's error that says what went wrong."""
+    lines = [line for line in str(error).splitlines() if line.strip() and "Location:" not in line]
+    return lines[-1].strip() if lines else "Blender gave up"
+
+
 def on_main_thread() -> bool:
     return not is_job_thread()
 

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 from bpy.types import ID, Action
 
-from ..blender import compat, datablocks
+from ..blender import compat, datablocks, keyed
 from ..blender.datablocks import SUFFIX
 
 # The name of a take in a binary FBX file, after its length, and in a text one.
@@ -27,15 +27,11 @@ def at_rest() -> Iterator[None]:
     Otherwise a part that only this clip keys would keep that pose in all the others.
     """
     began = datablocks.clock()
-    rest: dict[tuple[Any, str], object] = {}
+    rest: keyed.Values = {}
 
     def note(*_arguments: object) -> None:
-        if not any(action.session_uid > began for action in bpy.data.actions):
-            return
-        for block in datablocks.made_since(began):
-            for owner in (block, *(inner for _name, inner in datablocks.inner_blocks(block))):
-                for path, value in _keyed_values(owner):
-                    rest.setdefault((owner, path), value)
+        if any(action.session_uid > began for action in bpy.data.actions):
+            rest.update(keyed.values(datablocks.made_since(began)) | rest)
 
     handlers: Any = bpy.app.handlers
     handlers.depsgraph_update_pre.append(note)
@@ -43,20 +39,7 @@ def at_rest() -> Iterator[None]:
         yield
     finally:
         handlers.depsgraph_update_pre.remove(note)
-    for (block, path), value in rest.items():
-        parent, _dot, name = path.rpartition(".")
-        # The path of a custom property ends in its key.
-        if name.isidentifier():
-            setattr(block.path_resolve(parent) if parent else block, name, value)
-
-
-def _keyed_values(block: Any) -> Iterator[tuple[str, object]]:
-    data = compat.animation_data(block)
-    curves = compat.fcurves(data.action, compat.slot_handle(data)) if data and data.action else ()
-    for path in {curve.data_path for curve in curves}:
-        with suppress(ValueError):
-            value = block.path_resolve(path)
-            yield path, value[:] if hasattr(value, "__len__") else value
+    keyed.put_back(rest)
 
 
 def stash_takes(path: Path, began: int) -> None:

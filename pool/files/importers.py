@@ -47,8 +47,7 @@ class Opened:
 
 
 def unreadable(path: Path, error: object) -> PoolError:
-    lines = [line for line in str(error).splitlines() if line.strip() and "Location:" not in line]
-    cause = lines[-1].strip() if lines else "the importer gave up"
+    cause = context.cause_of(error)
     return PoolError('"{}" cannot be read ({}). Export or download it again.', path, cause)
 
 
@@ -122,13 +121,9 @@ def run_importer(path: Path) -> Opened:
     suffix = path.suffix.lower()
     module, name = _importer_of(path).split(".")
     importer = getattr(getattr(bpy.ops, module), name)
-    began, home = datablocks.clock(), context.scene()
-    # Importers ask for a window, and with `blender -c` the context has none.
-    window = bpy.context.window or bpy.data.window_managers[0].windows[0]
+    began = datablocks.clock()
     with (
-        bpy.context.temp_override(window=window),
-        # Entering a window makes its scene the context's.
-        context.inside(home),
+        context.in_window() as window,
         context.scratch_scene() as scene,
         _shown(scene, window),
         animations.at_rest(),
