@@ -12,6 +12,7 @@ from .pool.audit import Finding, audit
 from .pool.crowds.crowd import Crowd
 from .pool.dataset.episodes import Episode, episode
 from .pool.errors import CannotRestoreError, PoolError, StaleInstanceError
+from .pool.exports.run import export
 from .pool.lifecycle import handlers as _handlers
 from .pool.lifecycle.instance import Instance, find_instance, recycle
 from .pool.lifecycle.requests import Request
@@ -62,6 +63,7 @@ __all__ = [
     "clear",
     "clear_all",
     "episode",
+    "export",
     "find_instance",
     "find_offline_data",
     "generate_offline_data",

@@ -93,6 +93,12 @@ def due_by_frame(scene: Scene) -> list[Entry]:
     return _live([key for key, (at, uid) in frame_deadlines.items() if at <= now and uid in here])
 
 
+def last_frames(scene: Scene) -> list[tuple[Entry, int]]:
+    """Return the live instances that a frame of the scene will end, each with that frame."""
+    keys = [key for key, (_at, uid) in frame_deadlines.items() if uid in (None, scene.session_uid)]
+    return [(entry, frame_deadlines[entry.pool.uid, entry.life][0]) for entry in _live(keys)]
+
+
 def end_members(scene: Scene) -> None:
     """Free the rows of members whose frames are over. It only writes attributes."""
     for pool in filter(None, map(index.current().by_uid, timed_crowds)):

@@ -12,14 +12,14 @@ import prefab_pool as pp
 # Each may import those before it.
 ORDER = (
     "errors validate settings blender geometry prefab storage files copies lifecycle updates "
-    "crowds labels pools offline timeline emitters dataset audit editor"
+    "crowds labels pools offline timeline emitters dataset exports audit editor"
 ).split()
 ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
     "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.emitters "
     "pool.timeline.takes pool.timeline.tables.importing "
     "pool.blender.console pool.geometry.scatter "
-    "pool.lifecycle.hidden_prefabs"
+    "pool.exports.run pool.lifecycle.hidden_prefabs"
 ).split()
 
 SOURCES = {

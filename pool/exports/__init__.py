@@ -1,0 +1,1 @@
+"""Writing what a scene shows to glTF, FBX, USD and Alembic."""
