@@ -9,6 +9,7 @@ from . import (
     clips,
     emitter,
     emitter_properties,
+    export,
     instances,
     new_pool,
     offline_data,
@@ -32,6 +33,7 @@ _modules = (
     emitter,
     takes,
     tables,
+    export,
     queue,
 )
 classes = [cls for module in _modules for cls in module.classes]

@@ -13,7 +13,7 @@ from typing import Any
 
 import bpy
 
-from .. import PoolError, Take, all_takes, audit
+from .. import PoolError, Take, all_takes, audit, export
 from ..pool import offline, pools
 from ..pool.blender import console
 from ..pool.editor import actions, overview
@@ -141,6 +141,12 @@ def _import(args: argparse.Namespace) -> Rows:
     return [_baked(take, [*takes.cautions(take), *notes])]
 
 
+def _export(args: argparse.Namespace) -> Rows:
+    export(path := os.path.abspath(os.path.expanduser(args.path)))
+    first, last = bpy.context.scene.frame_start, bpy.context.scene.frame_end
+    return [({"path": path, "first": first, "last": last}, f"{path}: frames {first} to {last}")]
+
+
 def _baked(take: Take, cautions: Iterable[str] | None = None) -> Row:
     for caution in takes.cautions(take) if cautions is None else cautions:
         print(f"Warning: {caution}", file=sys.stderr)
@@ -174,7 +180,7 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=text, description=text)
         sub.set_defaults(function=function, output=None, in_place=False, trusted=False)
         sub.add_argument("--json", action="store_true", help="print the report as JSON")
-        if function is not _stats:
+        if function not in (_stats, _export):
             target = sub.add_mutually_exclusive_group(required=function is not _audit)
             target.add_argument("-o", "--output", help="save the result to this .blend")
             target.add_argument("--in-place", action="store_true", help="save over the file")
@@ -189,7 +195,7 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
     add("--prefab", help="for a new pool: an object, a collection or a file")
     add = command("stats", _stats, "print the counts and settings of pools")
     add("keys", nargs="*", help="default: all pools")
-    command("park", _park, "move idle instances out of the scenes, as before an export")
+    command("park", _park, "move idle instances out of the scenes")
     add = command("audit", _audit, "name what is wrong")
     add("--repair", action="store_true", help="mend it; needs --output or --in-place")
     add = command("clear", _clear, "destroy pools with their instances")
@@ -197,10 +203,13 @@ def _parser(*, takes_file: bool) -> argparse.ArgumentParser:
     add("--all", action="store_true", help="every pool")
     add = command("bake", _bake, "bake emitters and takes to keyframes")
     add("names", nargs="*", help="emitter objects or takes (default: all)")
-    text = "run the file's Python drivers and scripts; only for a file that you trust"
-    add("-y", "--enable-autoexec", dest="trusted", action="store_true", help=text)
+    trust = "run the file's Python drivers and scripts; only for a file that you trust"
+    add("-y", "--enable-autoexec", dest="trusted", action="store_true", help=trust)
     add("--crowd", action="store_true", help="as a crowd for each pool, in place of objects")
     _import_options(command("import", _import, "bake a table of trajectories as a take"))
+    add = command("export", _export, "write what the scene renders over its frame range")
+    add("path", help="a glTF, FBX, USD or Alembic file")
+    add("-y", "--enable-autoexec", dest="trusted", action="store_true", help=trust)
     return parser
 
 
@@ -275,8 +284,10 @@ def main(argv: list[str], *, takes_file: bool = False) -> int:
     else:
         nothing = "All is well." if args.command == "audit" else "The file has no pools."
         report = "\n".join(line for _row, line in rows) or nothing
+    # On Windows a pipe has a code page, which may lack the letters of a name.
+    encoding = sys.stdout.encoding or "utf-8"
     with suppress(BrokenPipeError):
-        print(report)
+        print(report.encode(encoding, "backslashreplace").decode(encoding))
     return int(any(row.get("repaired") is False or "blocked" in row for row, _line in rows))
 
 

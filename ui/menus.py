@@ -70,6 +70,7 @@ class PREFAB_POOL_MT_pools(Menu):
             ("recycle", "recycle_all", "keep", "update_instances"),
             ("select_instances", "select_prefab", "hide_prefab"),
             ("add_emitter", "bake", "bake_all", "free_bake", "show_color", "import_trajectories"),
+            ("export",),
             ("prewarm", "trim", "park", "check"),
             ("clear", "clear_all"),
         ):
@@ -135,6 +136,11 @@ def _draw_asset_context(self: Menu, _context: Context) -> None:
     self.layout.operator("prefab_pool.new_pool_from_assets")
 
 
+def _draw_export(self: Menu, _context: Context) -> None:
+    if overview.pools():
+        self.layout.operator("prefab_pool.export", text="Shot with Pools (.glb/.fbx/.usd/.abc)")
+
+
 classes = (
     PREFAB_POOL_MT_offline_data,
     PREFAB_POOL_MT_new,
@@ -148,6 +154,7 @@ classes = (
 _ENTRIES = {
     "TOPBAR_MT_editor_menus": _draw_top_bar,
     "TOPBAR_MT_file_import": _draw_import,
+    "TOPBAR_MT_file_export": _draw_export,
     "VIEW3D_MT_add": _draw_add,
     "VIEW3D_MT_object_context_menu": _draw_object_context,
     "ASSETBROWSER_MT_context_menu": _draw_asset_context,

@@ -23,6 +23,7 @@ class PREFAB_POOL_PT_takes(PoolSubpanel):
             button = row.operator("prefab_pool.bake_take", text="As Crowd")
             button.take, button.crowd = take.name, True
             row.operator("prefab_pool.free_bake", text="", icon="X").take = take.name
+        layout.operator("prefab_pool.export", icon="EXPORT")
 
 
 classes = (PREFAB_POOL_PT_takes,)

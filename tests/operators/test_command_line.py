@@ -1,3 +1,4 @@
+import io
 import json
 import sys
 
@@ -44,6 +45,22 @@ def test_table_is_imported_as_a_crowd(file, command, tmp_path):
     words = "import", table, "--pool", "ship", "--crowd", "--in-place"
     assert command(file, *words)[:2] == (0, "traffic: 2 lives\n")
     assert json.loads(command(file, "stats", "--json")[1])[0]["models"] == 1
+
+
+def test_export_leaves_the_file_alone(file, command, tmp_path):
+    original, target = file.read_bytes(), tmp_path / "shot.abc"
+    assert command(file, "export", target)[:2] == (0, f"{target}: frames 1 to 250\n")
+    assert target.read_bytes().startswith(b"Ogawa") and file.read_bytes() == original
+    assert command(file, "export", tmp_path / "shot.png")[0] == 1
+
+
+def test_report_survives_a_code_page(file, monkeypatch):
+    pp.get_pool("\u5f39", add("Shell"))
+    bpy.ops.wm.save_mainfile()
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert cli.main([str(file), "stats", "\u5f39"], takes_file=True) == 0
+    pipe.seek(0)
+    assert pipe.read().startswith(r"\u5f39: 0 live")
 
 
 def test_park_takes_warm_instances_out_of_the_scene(file, command):
