@@ -120,6 +120,39 @@ class PREFAB_POOL_OT_remove_event(PoolOperator):
         return "Removed the event"
 
 
+class PREFAB_POOL_OT_add_share(PoolOperator):
+    bl_idname = "prefab_pool.add_share"
+    bl_label = "Mix In a Pool"
+    bl_description = "Have some of this emitter's shots come from another pool"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    poll_message = staticmethod(_no_emitter)
+
+    def run(self, context: Context) -> str:
+        settings_of(_active(context)).mix.add()
+        return "Choose the pool to mix in"
+
+
+class PREFAB_POOL_OT_remove_share(PoolOperator):
+    bl_idname = "prefab_pool.remove_share"
+    bl_label = "Remove from Mix"
+    bl_description = "Take this pool out of the emitter's mix"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    index: IntProperty(
+        name="Pool", description="Its place in the list, from 0", min=0, options={"SKIP_SAVE"}
+    )
+
+    poll_message = staticmethod(_no_emitter)
+
+    def run(self, context: Context) -> str:
+        mix = settings_of(_active(context)).mix
+        if self.index >= len(mix):
+            raise PoolError("The emitter mixes in {} pool(s). Give a lower index.", len(mix))
+        mix.remove(self.index)
+        return "Removed the pool from the mix"
+
+
 class PREFAB_POOL_OT_show_color(KeyedOperator):
     bl_idname = "prefab_pool.show_color"
     bl_label = "Show Color in Materials"
@@ -139,5 +172,7 @@ classes = (
     PREFAB_POOL_OT_bake_all,
     PREFAB_POOL_OT_add_event,
     PREFAB_POOL_OT_remove_event,
+    PREFAB_POOL_OT_add_share,
+    PREFAB_POOL_OT_remove_share,
     PREFAB_POOL_OT_show_color,
 )

@@ -1,6 +1,7 @@
 """The settings of an emitter, on each object."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -10,16 +11,18 @@ from bpy.props import (
     CollectionProperty,
     EnumProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
 )
-from bpy.types import ID, Collection, Context, Object, PropertyGroup, Scene
+from bpy.types import ID, Collection, Context, Object, PropertyGroup, Scene, UILayout
 
 from ..pool import validate
 from ..pool.editor import overview
 from ..pool.emitters import baking
-from ..pool.emitters.settings import Emitter, Event
+from ..pool.emitters.firing import MAX_FRAMES
+from ..pool.emitters.settings import Emitter, Event, Share
 from .emitter_upgrade import upgrade
 from .messages import CONTEXT
 from .properties import search_keys
@@ -32,10 +35,25 @@ def _fixed(kind: Any, name: str, description: str, **options: object) -> Any:
     )
 
 
-def _search_clips(self: "PREFAB_POOL_PG_emitter", _context: Context, text: str) -> list[str]:
-    """After a comma, what is typed before it stays."""
+def clips_to_offer(keys: Iterable[str], text: str) -> list[str]:
+    """Return what a search for clips offers. After a comma, what is typed before it stays."""
     head, comma, _tail = text.rpartition(",")
-    return [f"{head}, {name}" if comma else name for name in overview.clips(self.pool)]
+    names = dict.fromkeys(name for key in keys for name in overview.clips(key))
+    return [f"{head}, {name}" if comma else name for name in names]
+
+
+def _search_clips(self: "Spawner", _context: Context, text: str) -> list[str]:
+    return clips_to_offer([self.pool, *(entry.pool for entry in getattr(self, "mix", ()))], text)
+
+
+def _search_groups(self: "PREFAB_POOL_PG_emitter", _context: Context, _text: str) -> list[str]:
+    return [group.name for group in (self.source or self.id_data).vertex_groups]
+
+
+def _take_aim(self: "PREFAB_POOL_PG_emitter", _context: Context) -> None:
+    """Take away the spread that an emitter starts with, by which most shots would miss."""
+    if self.target and not self.is_property_set("spread"):
+        self.spread = 0
 
 
 def _is_curve(_self: object, obj: Object) -> bool:
@@ -78,6 +96,8 @@ _CAUSES = (
 _STARTS = (
     ("ORIGIN", "Origin", "At the emitter, or at the start of its path"),
     ("PATH", "Whole Path", "At random places all along the path"),
+    ("POINTS", "Points", "At each vertex of the source in turn, or each member of a crowd"),
+    ("FACES", "Faces", "At random places on the faces of the source"),
 )
 _ENDS = (
     ("DIE", "Die", "End the life at the end of the path"),
@@ -106,6 +126,27 @@ class Spawner:
         "Random Color",
         "How far the object color of a spawn goes towards a random hue",
         **_SHARE,
+    )
+    action: _fixed(
+        StringProperty,
+        "Clips",
+        "A clip, or several to choose from with commas between. Empty for what the prefab plays",
+        search=_search_clips,
+    )
+    loop: _fixed(BoolProperty, "Loop", "Repeat the clip for the whole life")
+
+
+class PREFAB_POOL_PG_share(PropertyGroup):
+    __slots__ = ()
+
+    pool: _fixed(StringProperty, "Pool", "A further pool to spawn from", search=search_keys)
+    share: _fixed(
+        FloatProperty,
+        "Share",
+        "How many come from this pool for each one from the first",
+        default=1,
+        min=0,
+        soft_max=10,
     )
 
 
@@ -164,6 +205,14 @@ class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
         translation_context=CONTEXT,
     )
     life: _fixed(IntProperty, "Life", "Frames that each spawn is seen", default=24, min=0)
+    delay: _fixed(
+        IntProperty,
+        "Random Delay",
+        "Each spawn leaves up to this many frames late",
+        min=0,
+        max=MAX_FRAMES,
+        soft_max=100,
+    )
     seed: _fixed(IntProperty, "Seed", "Another number gives another scatter", min=0)
     output: _fixed(EnumProperty, "Output", "What the bake is made of", items=_OUTPUTS)
 
@@ -228,10 +277,41 @@ class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
         unit="LENGTH",
     )
     emit_from: _fixed(EnumProperty, "Emit From", "Where the spawns start", items=_STARTS)
+    source: _fixed(
+        PointerProperty,
+        "Source",
+        "The mesh or crowd that the spawns start on. Empty for this object",
+        type=Object,
+    )
+    density: _fixed(
+        StringProperty,
+        "Density",
+        "A vertex group. More stand where its weight is higher, and none where it is zero",
+        search=_search_groups,
+    )
+    use_normal: _fixed(
+        BoolProperty,
+        "Turn with Source",
+        "Turn each spawn with Z along the normal, or as its member stands, and not as this object",
+    )
+    offset: _fixed(
+        FloatVectorProperty,
+        "Offset",
+        "How far from its point each spawn starts. Z is along the normal, or up a member",
+        subtype="TRANSLATION",
+    )
+    target: _fixed(
+        PointerProperty,
+        "Target",
+        "An object to hit, allowing for gravity, drag and its motion",
+        type=Object,
+        update=_take_aim,
+    )
     spacing: _fixed(
         FloatProperty,
         "Spacing",
-        "The distance that spawns keep on a path, where they then also go round the colliders",
+        "The least distance between spawns at their start. "
+        "On a path they keep it as they go, and go round the colliders",
         min=0,
         unit="LENGTH",
     )
@@ -253,13 +333,6 @@ class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
         FloatProperty, "Tilt", "How far a spawn leans with the slope of the ground", **_SHARE
     )
 
-    action: _fixed(
-        StringProperty,
-        "Clips",
-        "A clip, or several to choose from with commas between. Empty for what the prefab plays",
-        search=_search_clips,
-    )
-    loop: _fixed(BoolProperty, "Loop", "Repeat the clip for the whole life")
     phase_random: _fixed(
         FloatProperty, "Random Phase", "How far into the clip a spawn can start", **_SHARE
     )
@@ -301,6 +374,12 @@ class PREFAB_POOL_PG_emitter(Spawner, PropertyGroup):
         soft_max=1,
     )
 
+    mix: CollectionProperty(
+        name="Mix",
+        description="Further pools that some of the spawns come from",
+        type=PREFAB_POOL_PG_share,
+        translation_context=CONTEXT,
+    )
     events: CollectionProperty(
         name="Events",
         description="What is spawned where shots start, hit or end",
@@ -319,7 +398,22 @@ def emitter_of(obj: Object) -> Emitter:
     # An object may have been appended or linked since the file was opened.
     upgrade(group := settings_of(obj))
     events = tuple(Event(**values(event, Event)) for event in group.events)
-    return Emitter(**values(group, Emitter) | {"events": events})
+    lists = {"events": events, "mix": shares_of(group.mix), "offset": group.offset[:]}
+    return Emitter(**values(group, Emitter) | lists)
+
+
+def draw_share(layout: UILayout, entry: PREFAB_POOL_PG_share) -> UILayout:
+    """Draw a pool of a mix with its share, and return their row."""
+    row = layout.row(align=True)
+    row.use_property_split = False
+    row.prop(entry, "pool", text="", placeholder="Mix In a Pool", text_ctxt="Operator")
+    if entry.pool:
+        row.prop(entry, "share")
+    return row
+
+
+def shares_of(mix: Iterable[PREFAB_POOL_PG_share]) -> tuple[Share, ...]:
+    return tuple(Share(pool=entry.pool, share=entry.share) for entry in mix if entry.pool)
 
 
 def emitters_in(scene: Scene) -> dict[Object, Emitter]:
@@ -328,7 +422,7 @@ def emitters_in(scene: Scene) -> dict[Object, Emitter]:
     return {obj: emitter_of(obj) for obj, key in keys if key and baking.can_fire(obj, key)}
 
 
-classes = (PREFAB_POOL_PG_event, PREFAB_POOL_PG_emitter)
+classes = (PREFAB_POOL_PG_share, PREFAB_POOL_PG_event, PREFAB_POOL_PG_emitter)
 
 
 def _upgrade_file(*_args: object) -> None:

@@ -53,6 +53,19 @@ def wall(location, rotation=(0, 0, 0), size=50, name="Wall"):
     return obj, walls
 
 
+def strip(location=(300, -200, 7)):
+    """Four squares of 10 by 10 in a row along X, far from the origin."""
+    mesh = bpy.data.meshes.new("Strip")
+    corners = [(x, y, 0) for x in range(0, 50, 10) for y in (0, 10)]
+    mesh.from_pydata(corners, [], [(n, n + 2, n + 3, n + 1) for n in range(0, 8, 2)])
+    return add("Strip", mesh, location=location)
+
+
+def least_distance(points):
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    return distances[np.triu_indices(len(points), 1)].min()
+
+
 def matrices(frame, key="shot"):
     """Of what is drawn from a pool on a frame, as objects or in a crowd."""
     bpy.context.scene.frame_set(frame)

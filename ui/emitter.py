@@ -7,10 +7,11 @@ from ..operators.emitter_properties import (
     PREFAB_POOL_PG_emitter,
     PREFAB_POOL_PG_event,
     Spawner,
+    draw_share,
     settings_of,
 )
-from ..pool.editor import tint
-from ..pool.emitters import baking, variation
+from ..pool.editor import overview, tint
+from ..pool.emitters import baking, looks
 from ..pool.errors import Message, PoolError
 from . import emitter_status
 from .panels import PoolSubpanel
@@ -38,12 +39,12 @@ def _fields(layout: UILayout, owner: Spawner, *groups: list[str]) -> None:
 
 
 def _text_fields(spawner: Spawner) -> list[str]:
-    applies = spawner.text != "NONE" or variation.has_text(spawner.pool)
+    applies = spawner.text != "NONE" or looks.has_text(spawner.pool)
     return ["text", *_TEXT[spawner.text]] * applies
 
 
 def _offer_color(layout: UILayout, key: str) -> None:
-    if not tint.is_shown(key):
+    if key and not tint.is_shown(key):
         layout.operator("prefab_pool.show_color", icon="MATERIAL").key = key
 
 
@@ -58,9 +59,15 @@ class PREFAB_POOL_PT_emitter(PoolSubpanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, settings_of(context.view_layer.objects.active)
-        _fields(layout, settings, ["pool"])
+        row = layout.row(align=True)
+        _fields(row, settings, ["pool"])
         if settings.pool:
-            _fields(layout, settings, ["mode"], [*_TIMING[settings.mode], "life"], ["output"])
+            row.operator("prefab_pool.add_share", text="", icon="ADD")
+            for number, entry in enumerate(settings.mix):
+                row = draw_share(layout, entry)
+                row.operator("prefab_pool.remove_share", text="", icon="X").index = number
+            timing = [*_TIMING[settings.mode], "delay", "life"]
+            _fields(layout, settings, ["mode"], timing, ["output"])
             row = layout.row(align=True)
             row.operator("prefab_pool.bake", text="Bake")
             row.operator("prefab_pool.bake_all", text="Bake All")
@@ -96,6 +103,17 @@ class EmitterPart(SidebarPanel):
         raise NotImplementedError
 
 
+class PREFAB_POOL_PT_emitter_source(EmitterPart):
+    bl_label = "Source"
+    bl_order = -1
+
+    def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
+        _fields(layout, settings, ["emit_from"])
+        if settings.emit_from in ("POINTS", "FACES"):
+            source = ["source", *["density"] * (settings.emit_from == "FACES"), "spacing"]
+            _fields(layout, settings, source, ["use_normal"], ["offset"])
+
+
 class PREFAB_POOL_PT_emitter_motion(EmitterPart):
     bl_label = "Motion"
     bl_order = 0
@@ -103,10 +121,14 @@ class PREFAB_POOL_PT_emitter_motion(EmitterPart):
     def draw_settings(self, layout: UILayout, settings: PREFAB_POOL_PG_emitter) -> None:
         on_path = ["path_width", "spacing", "at_end"]
         flight = on_path if settings.path else ["spread", "gravity", "drag", "inherit"]
-        source = ["emit_from"] * bool(settings.path or settings.emit_from == "PATH")
         ground = ["ground", *["tilt"] * bool(settings.ground)]
         turning = ["axis", "align", "spin", *["tumble"] * bool(settings.spin)]
-        groups = ["path", *source], ["speed", *flight], ground, turning * (not settings.gaits)
+        groups = (
+            ["path", *["target"] * (not settings.path)],
+            ["speed", *flight],
+            ground,
+            turning * (not settings.gaits),
+        )
         _fields(layout, settings, *groups)
 
 
@@ -134,7 +156,8 @@ class PREFAB_POOL_PT_emitter_variation(EmitterPart):
             layout, settings, ["seed", "size"], _text_fields(settings), [*varied, "color_random"]
         )
         if settings.color_random:
-            _offer_color(layout, settings.pool)
+            for key in dict.fromkeys([settings.pool, *(entry.pool for entry in settings.mix)]):
+                _offer_color(layout, key)
 
 
 class PREFAB_POOL_PT_emitter_collision(EmitterPart):
@@ -170,17 +193,19 @@ class PREFAB_POOL_PT_emitter_events(EmitterPart):
 
     def _draw_event(self, box: UILayout, event: PREFAB_POOL_PG_event, *, has_color: bool) -> None:
         inherits = has_color and event.inherit_color
-        looks = ["count", "life", "size", "random", *["color_random"] * (not inherits)]
+        amounts = ["count", "life", "size", "random", *["color_random"] * (not inherits)]
         flight = ["speed", *["spread"] * bool(event.speed), "gravity"]
         moves = bool(event.speed or event.gravity or event.bounce)
         switches = ["upright", *["bounce"] * moves, *["inherit_color"] * has_color]
-        _fields(box, event, looks, flight, _text_fields(event), switches)
+        playing = ["action", "loop"] * bool(event.action or overview.clips(event.pool))
+        _fields(box, event, amounts, flight, playing, _text_fields(event), switches)
         if inherits or event.color_random:
             _offer_color(box, event.pool)
 
 
 classes = (
     PREFAB_POOL_PT_emitter,
+    PREFAB_POOL_PT_emitter_source,
     PREFAB_POOL_PT_emitter_motion,
     PREFAB_POOL_PT_emitter_animation,
     PREFAB_POOL_PT_emitter_variation,

@@ -150,11 +150,8 @@ def _fly_some(jobs: list[_Job]) -> int:
     """Work out the lives of the first jobs, and return how many jobs that were."""
     for job in jobs:
         job.colliders = colliders_of(job.obj, job.emitter)
-    stage = Stage(
-        (job.obj for job in jobs),
-        (path for job in jobs if (path := job.emitter.path) and path.type == "CURVE"),
-        (collider for job in jobs for collider in job.colliders),
-    )
+    colliders = (collider for job in jobs for collider in job.colliders)
+    stage = Stage({job.obj: job.emitter for job in jobs}, colliders)
     samples = flown = 0
     with stage.playing():
         while flown < len(jobs) and samples < _WAITING_SAMPLES:
@@ -174,18 +171,20 @@ def _fly_some(jobs: list[_Job]) -> int:
 def _fly(job: _Job, stage: Stage) -> Lives:
     obj, emitter = job.obj, job.emitter
     settings.check(obj, emitter)
-    if not can_fire(obj, emitter.pool):
+    if not all(can_fire(obj, key) for key in emitter.shares):
         message = 'The emitter "{}" is part of an idle instance, or of a shot of its own pool.'
         raise PoolError(message, obj.name)
     if not all(map(datablocks.is_local, copies.of(obj, stage.scene))):
         message = 'The shots of "{}" are linked with it. Bake it in its own file.'
         raise BakedInLibraryError(message, obj.name)
     scene_inputs.require_whole(obj, emitter, job.colliders)
-    scenery = scene_inputs.Playing(stage, obj, emitter.path, job.colliders)
-    found = pipeline.of(emitter, scenery, lambda share: job.progress(share / 2))
+    scenery = scene_inputs.Playing(stage, obj, emitter, job.colliders)
+    found, shots, missed = pipeline.of(emitter, scenery, lambda share: job.progress(share / 2))
     if not len(found):
         message = 'Every shot of "{}" dies before it is seen. Move the emitter off its colliders.'
         raise PoolError(message, obj.name)
+    message = '{} of the {} shots of "{}" cannot reach the target. Raise Speed or Life.'
+    job.outcome.warnings = [Message(message, missed, shots, obj.name)] * bool(missed)
     return found
 
 

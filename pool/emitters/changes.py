@@ -20,26 +20,52 @@ from bpy.types import (
 from ..blender import compat
 from ..prefab import encoding, rna
 from ..prefab.aspects.objects import TRANSFORM_FIELDS
-from ..storage import index
+from ..storage import index, points
 from ..timeline import recording
-from . import firing, scene_inputs
+from . import firing, scene_inputs, standing
 from .settings import Emitter
+from .stage import bodies_of
 
 _PLACEMENT = [*TRANSFORM_FIELDS.split(), "parent_type", "parent_bone"]
+_OF_MEMBERS = points.ROTATION, points.FIRST, points.END, points.VELOCITY, points.GRAVITY
+_MOST_WEIGHTS = 5000
 
 
 def checksum(obj: Object, emitter: Emitter, colliders: list[Object], scene: Scene) -> int:
     marked = firing.marked(emitter, scene) if emitter.mode == "MARKERS" else []
     found = _sum([recording.fps_of(scene), recording.gravity_of(scene), marked])
-    found = _sum([found, *(_version(spawner.pool) for spawner in (emitter, *emitter.all_events))])
+    found = _sum([found, *(_version(key) for key in emitter.keys)])
     for role in ([obj], [emitter.path] if emitter.path else [], colliders):
         # Sorted, as the order of a collection does not matter.
         found = _sum([found, sorted(_sum(_Walk().through(other)) for other in role)])
     if ground := scene_inputs.ground_of(emitter):
         found = _sum([found, sorted(_sum(_Walk().through(other)) for other in ground)])
-    if emitter.gaits and (pool := index.current().pools().get(emitter.pool)):
-        found = _sum([found, pool.settings.forward, sorted(pool.settings.speeds.items())])
+    for pool in filter(None, map(index.current().pools().get, emitter.shares)):
+        if emitter.gaits:
+            found = _sum([found, pool.settings.forward, sorted(pool.settings.speeds.items())])
+    if emitter.has_source:
+        found = _sum([found, *_source(emitter.source or obj, emitter.density)])
+    if emitter.target and emitter.aims:
+        parts = {emitter.target, *bodies_of(emitter.target)}
+        found = _sum([found, sorted(_sum(_Walk().through(part)) for part in parts)])
     return found >> 1
+
+
+def _source(obj: Object, density: str) -> Iterator[object]:
+    if crowd := standing.crowd_of(obj):
+        # Not its modifier, whose inputs only change how it is drawn.
+        yield from _Walk().through(obj, modifiers=False)
+        rows = crowd[1].points()
+        yield (rows.read(points.MODEL) >= 0).tobytes()
+        yield from (rows.read(column).tobytes() for column in _OF_MEMBERS)
+        yield from _Walk().through(crowd[1].paths)
+        return
+    yield from _Walk().through(obj)
+    if isinstance(mesh := obj.data, Mesh) and (group := obj.vertex_groups.get(density)):
+        # Weights are read one by one, and a stroke of the brush changes many.
+        rows_read = range(0, len(mesh.vertices), len(mesh.vertices) // _MOST_WEIGHTS + 1)
+        weights = (mesh.vertices[row].groups for row in rows_read)
+        yield [[g.weight for g in groups if g.group == group.index] for groups in weights]
 
 
 def _version(key: str) -> int | None:
@@ -63,13 +89,14 @@ class _Walk:
     def __init__(self) -> None:
         self._seen: set[Object] = set()
 
-    def through(self, obj: Object | None) -> Iterator[object]:
+    def through(self, obj: Object | None, *, modifiers: bool = True) -> Iterator[object]:
         if obj is None or obj in self._seen:
             return
         self._seen.add(obj)
         bones = obj.pose.bones[:] if obj.pose else []
         values = [(s, {n: getattr(s, n, None) for n in _PLACEMENT}) for s in (obj, *bones)]
-        stacks = [*obj.modifiers, *obj.constraints, *(c for b in bones for c in b.constraints)]
+        stacks = [*(obj.modifiers if modifiers else ()), *obj.constraints]
+        stacks += [constraint for bone in bones for constraint in bone.constraints]
         yield from self._block(obj, [*values, *((item, rna.capture(item)) for item in stacks)])
         yield np.array(obj.matrix_parent_inverse).tobytes()
         yield from self._shape(obj.data)

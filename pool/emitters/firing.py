@@ -1,6 +1,7 @@
 """When shots are fired, and from where."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
@@ -12,9 +13,11 @@ from ..errors import PoolError
 from ..geometry import rotations
 from ..geometry.rows import Floats, Ints
 from ..timeline import recording
+from ..timeline.baking import Progress
 from . import scene_inputs
 from .scene_inputs import Scenery
 from .settings import Emitter
+from .streams import RandomStreams
 
 MAX_FRAMES = 50_000
 
@@ -58,7 +61,7 @@ class Times(NamedTuple):
 
 
 def times(emitter: Emitter, scenery: Scenery) -> Times:
-    """In the order of time."""
+    """Return when each shot leaves."""
     name = scenery.obj.name
     if emitter.mode in ("BURST", "MARKERS"):
         frames = (
@@ -71,7 +74,9 @@ def times(emitter: Emitter, scenery: Scenery) -> Times:
                 *(name, emitter.marker),
             )
         recording.require_few(len(frames) * emitter.count, 0)
-        found = Times(np.repeat(frames, emitter.count), np.zeros(len(frames) * emitter.count))
+        # On faces the bursts take turns, so that a lower count moves no shot of a later burst.
+        spread = np.tile if emitter.emit_from == "FACES" else np.repeat
+        found = Times(spread(frames, emitter.count), np.zeros(len(frames) * emitter.count))
     else:
         whole = [(emitter.frame_start, emitter.frame_end)]
         spans = whole if emitter.mode == "RATE" else _switched_on(emitter, scenery)
@@ -79,6 +84,9 @@ def times(emitter: Emitter, scenery: Scenery) -> Times:
             message = 'The emitter "{}" never fires. Key its Fire switch on between Start and End.'
             raise PoolError(message, name)
         found = _stream(spans, emitter.rate / recording.fps_of(scenery.scene))
+    if emitter.delay:
+        late = RandomStreams(emitter.seed, len(found.frame)).below("delay", emitter.delay + 1)
+        found = found._replace(frame=found.frame + late)
     if scene_inputs.is_carried(scenery.obj):
         found = _while_seen(found, scenery)
     if not len(found.frame):
@@ -116,6 +124,23 @@ def require_short(frames: int) -> None:
     if frames > MAX_FRAMES:
         message = "The emitter would follow {} frames, above the limit of {}. Shorten the shot."
         raise PoolError(message, f"{frames:,}", f"{MAX_FRAMES:,}")
+
+
+def living(firsts: Ints, frames: Ints, progress: Progress) -> Iterator[tuple[int, Ints]]:
+    """Yield each frame that has shots, with those shots. `frames` may shrink meanwhile."""
+    order = np.argsort(firsts, kind="stable")
+    starts, ends = firsts[order], np.maximum.accumulate((firsts + frames)[order])
+    gaps = np.maximum(starts[1:] - ends[:-1] - 1, 0).sum()
+    require_short(int(ends[-1] - starts[0] - gaps))
+    rows, born, frame = order[:0], 0, int(starts[0])
+    while len(rows) or born < len(order):
+        frame = frame if len(rows) else int(starts[born])
+        earlier, born = born, int(np.searchsorted(starts, frame, "right"))
+        rows = np.concatenate([rows, order[earlier:born]])
+        yield frame, rows
+        progress((frame - starts[0]) / (ends[-1] - starts[0]))
+        frame += 1
+        rows = rows[firsts[rows] + frames[rows] >= frame]
 
 
 def _stream(spans: list[tuple[int, int]], per_frame: float) -> Times:

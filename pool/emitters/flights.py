@@ -1,6 +1,5 @@
 """The whole flight of each shot."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +29,8 @@ class Flights:
     starts: Muzzles
     hits: Muzzles
     ends: Muzzles
+    headings: Floats
+    """How each is turned on its last frame, or how the hit is that ends it."""
 
 
 def _is_stepped(emitter: Emitter) -> bool:
@@ -56,9 +57,8 @@ def _parabolas(shots: Shots, gravity: Floats, fps: float) -> Flights:
     last = location + motion.travel(velocity, gravity, shots.frames / fps)
     starts = Muzzles.at(origins.shot, origins.frame, origins.location, shots.rotation)
     ends = Muzzles.at(origins.shot, origins.frame + shots.frames, last, rotations.none(len(last)))
-    return Flights(
-        shots.frames, location, shots.rotation, velocity, gravity, starts, Muzzles.joined([]), ends
-    )
+    hits, turns = Muzzles.joined([]), shots.rotation
+    return Flights(shots.frames, location, turns, velocity, gravity, starts, hits, ends, turns)
 
 
 def stepped(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.Progress) -> Flights:
@@ -68,7 +68,7 @@ def stepped(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.P
     location = np.empty((int((frames + 1).sum()), 3), np.float32)
     rotation = np.repeat(shots.rotation.astype(np.float32), frames + 1, axis=0)
     turns = emitter.spin or emitter.align or emitter.collision == "STICK"
-    for frame, rows in _living(origins.frame, frames, progress):
+    for frame, rows in firing.living(origins.frame, frames, progress):
         swarm.step(frame, rows)
         ages = frame - origins.frame[rows]
         location[firsts[rows] + ages] = swarm.location[rows]
@@ -95,23 +95,8 @@ def stepped(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.P
     ends = Muzzles.at(
         origins.shot, origins.frame + frames, swarm.location, rotations.none(len(frames))
     )
+    headings = rotation[firsts_of(frames + 1) + np.maximum(frames - 1, 0)].astype(float)
     if emitter.collision == "DIE":
+        headings[hits.shot] = hits.rotation
         ends.location[hits.shot], ends.rotation[hits.shot] = hits.location, hits.rotation
-    return Flights(frames, location, rotation, None, None, starts, hits, ends)
-
-
-def _living(firsts: Ints, frames: Ints, progress: baking.Progress) -> Iterator[tuple[int, Ints]]:
-    """Each frame on which there are shots, and those shots. `frames` may shrink meanwhile."""
-    order = np.argsort(firsts, kind="stable")
-    starts, ends = firsts[order], np.maximum.accumulate((firsts + frames)[order])
-    gaps = np.maximum(starts[1:] - ends[:-1] - 1, 0).sum()
-    firing.require_short(int(ends[-1] - starts[0] - gaps))
-    rows, born, frame = order[:0], 0, int(starts[0])
-    while len(rows) or born < len(order):
-        frame = frame if len(rows) else int(starts[born])
-        earlier, born = born, int(np.searchsorted(starts, frame, "right"))
-        rows = np.concatenate([rows, order[earlier:born]])
-        yield frame, rows
-        progress((frame - starts[0]) / (ends[-1] - starts[0]))
-        frame += 1
-        rows = rows[firsts[rows] + frames[rows] >= frame]
+    return Flights(frames, location, rotation, None, None, starts, hits, ends, headings)

@@ -12,7 +12,7 @@ from ..geometry import rotations
 from ..geometry.colliders import Collider
 from ..geometry.rows import Floats
 from ..geometry.runs import firsts_of, spans
-from . import baking, firing, flights, settings, variation
+from . import baking, firing, flights, pipeline, settings
 from .scene_inputs import Scenery
 from .settings import Emitter
 
@@ -42,12 +42,13 @@ class Previewer:
 
     def sketch(self, obj: Object, emitter: Emitter) -> Sketch:
         others = baking.colliders_of(obj, emitter)
-        matrices = [np.array(o.matrix_world).tobytes() for o in (obj, emitter.path, *others) if o]
+        used = obj, emitter.path, emitter.source, emitter.target, *others
+        matrices = [np.array(o.matrix_world).tobytes() for o in used if o]
         key = settings.to_json(emitter), baking.checksum(obj, emitter), matrices
         key += (context.scene().frame_current,)  # type: ignore[assignment]
         if self._last is None or self._last[0] != key:
             settings.check(obj, emitter)
-            self._last = key, _sketch(emitter, Scenery(obj, emitter.path, self._read(others)))
+            self._last = key, _sketch(emitter, Scenery(obj, emitter, self._read(others)))
         return self._last[1]
 
     def _read(self, objects: list[Object]) -> list[Collider]:
@@ -62,12 +63,11 @@ class Previewer:
 
 def _sketch(emitter: Emitter, scenery: Scenery) -> Sketch:
     count = min(emitter.count, _SHOTS) if emitter.mode == "BURST" else _SHOTS
-    when = firing.Times(np.zeros(max(count, 1), int), np.zeros(max(count, 1)))
-    shots = variation.shots(
-        emitter,
-        firing.origins(emitter, scenery, when),
-        variation.RandomStreams(emitter.seed, len(when.frame)),
-    )
+    now = np.full(max(count, 1), scenery.scene.frame_current)
+    # The few that are shown leave together, and might have no room.
+    spacing = emitter.spacing * (emitter.mode == "BURST")
+    when = firing.Times(now, np.zeros(len(now)))
+    shots = pipeline.launched(replace(emitter, spacing=spacing), scenery, when)[0]
     shots = replace(shots, frames=np.minimum(shots.frames, _FRAMES))
     flown = flights.stepped(
         replace(emitter, align=False, spin=0), shots, scenery, lambda _share: None

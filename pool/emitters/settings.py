@@ -12,6 +12,8 @@ from ..errors import PoolError
 
 # Past this, a flight leaves the range in which 32 bits tell one frame's place from the next.
 MAX_SETTING = 1e6
+# Less counts as none, as the formulas divide by it.
+LEAST_DRAG = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,16 @@ class Spawner:
     number_max: int = 99
     lines: str = ""
     color_random: float = 0
+    action: str = ""
+    loop: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Share:
+    """A further pool, and how many spawns it gets for each one of the emitter's own pool."""
+
+    pool: str = ""
+    share: float = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +62,15 @@ class Emitter(Spawner):
     frame_end: int = 100
     rate: float = 6
     marker: str = "Fire"
+    delay: int = 0
     seed: int = 0
+
+    emit_from: str = "ORIGIN"
+    source: Object | None = None
+    density: str = ""
+    use_normal: bool = False
+    offset: tuple[float, ...] = (0, 0, 0)
+    target: Object | None = None
 
     axis: str = "Z"
     align: bool = False
@@ -60,7 +80,6 @@ class Emitter(Spawner):
     tumble: bool = False
     path: Object | None = None
     path_width: float = 0
-    emit_from: str = "ORIGIN"
     spacing: float = 0
     at_end: str = "DIE"
 
@@ -68,8 +87,7 @@ class Emitter(Spawner):
     ground: Object | Collection | None = None
     tilt: float = 0
 
-    action: str = ""
-    loop: bool = False
+    mix: tuple[Share, ...] = ()
     size_random: float = 0
     speed_random: float = 0
     life_random: float = 0
@@ -90,6 +108,30 @@ class Emitter(Spawner):
         """Return the events that have a pool, each with the number of its random stream."""
         numbers = itertools.count(2)
         return [replace(e, stream=e.stream or next(numbers)) for e in self.events if e.pool]
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Return the share of each pool that the shots come from, the emitter's own first."""
+        found = {self.pool: 1.0}
+        for entry in self.mix:
+            if entry.pool and entry.share:
+                found[entry.pool] = found.get(entry.pool, 0) + entry.share
+        return found
+
+    @property
+    def keys(self) -> list[str]:
+        """Return the keys of all pools that it spawns from."""
+        return [*self.shares, *(event.pool for event in self.all_events)]
+
+    @property
+    def has_source(self) -> bool:
+        """Whether its shots start on the points or faces of an object."""
+        return self.emit_from in ("POINTS", "FACES")
+
+    @property
+    def aims(self) -> bool:
+        """Whether its shots go for a target. Those on a path cannot."""
+        return bool(self.target and not self.path)
 
     @property
     def collides(self) -> bool:
@@ -121,11 +163,12 @@ def at_end(pool: str, life: int | None) -> Event:
     return Event(on="END", pool=pool, life=Event.life if life is None else life, stream=1)
 
 
-def plain(spawner: Spawner) -> dict[str, object]:
+def plain(spawner: Spawner | Share) -> dict[str, object]:
     """The settings that are no data-blocks, as JSON has them."""
     found = {field.name: getattr(spawner, field.name) for field in fields(spawner)}
     if isinstance(spawner, Emitter):
-        del found["path"], found["colliders"], found["ground"]
+        del found["path"], found["colliders"], found["ground"], found["source"], found["target"]
+        found["mix"], found["offset"] = list(map(plain, spawner.mix)), list(spawner.offset)
         found["events"] = list(map(plain, spawner.events))
     return found
 
@@ -152,9 +195,15 @@ def check(obj: Object, emitter: Emitter) -> None:
     if emitter.emit_from == "PATH" and not emitter.path:
         message = 'The emitter "{}" emits from its path, but has none. Choose a curve as its Path.'
         raise PoolError(message, obj.name)
+    if emitter.has_source and emitter.path:
+        message = 'The shots of "{}" start on its path. Clear Path, or set Emit From to Origin.'
+        raise PoolError(message, obj.name)
+    values: list[tuple[str, object]] = [("offset", length) for length in emitter.offset]
+    values += [("share", entry.share) for entry in emitter.mix]
     for spawner in (emitter, *emitter.all_events):
         validate.integer(spawner.life, "The life in frames", 1, validate.MAX_PER_CALL)
-        for name, value in plain(spawner).items():
-            if isinstance(value, float) and (math.isnan(value) or abs(value) > MAX_SETTING):
-                message = 'The emitter "{}" has a {} of {}. Give a number up to {}.'
-                raise PoolError(message, obj.name, name, f"{value:g}", f"{MAX_SETTING:,.0f}")
+        values += plain(spawner).items()
+    for name, value in values:
+        if isinstance(value, float) and (math.isnan(value) or abs(value) > MAX_SETTING):
+            message = 'The emitter "{}" has a {} of {}. Give a number up to {}.'
+            raise PoolError(message, obj.name, name, f"{value:g}", f"{MAX_SETTING:,.0f}")

@@ -5,23 +5,24 @@ emitter that asks for that frame needs no visit.
 """
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Generic, NamedTuple, TypeVar, cast
 
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from ..blender import context, dependencies
 from ..errors import PoolError
-from ..geometry import paths
-from ..geometry.colliders import GEOMETRY, Collider
+from ..geometry import areas, paths
+from ..geometry.colliders import GEOMETRY, Collider, has_surface
 from ..geometry.paths import Line
 from ..lifecycle import handlers as own_handlers
 from ..lifecycle import timers
 from ..prefab.aspects.modifiers import simulates
+from .settings import Emitter
 
 Value = TypeVar("Value")
 
@@ -29,7 +30,7 @@ _STILL_MODIFIERS = "BEVEL COLLISION DECIMATE DISPLACE REMESH SOLIDIFY SUBSURF TR
 _REFERENCES = "bevel_object", "taper_object", "texture_coords_object"
 
 
-def _is_still(obj: Object | None) -> bool:
+def is_still(obj: Object | None) -> bool:
     """Return whether an object is surely the same on every frame, so that one visit will do."""
     if obj is None:
         handlers = [*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post]
@@ -43,7 +44,7 @@ def _is_still(obj: Object | None) -> bool:
         and obj.type in ("MESH", "CURVE", "EMPTY")
         and all(modifier.type in _STILL_MODIFIERS for modifier in obj.modifiers)
         and all(texture is None or texture.type != "IMAGE" for texture in textures)
-        and _is_still(obj.parent)
+        and is_still(obj.parent)
     )
 
 
@@ -62,7 +63,7 @@ class Reader(Generic[Value]):
         self.known: dict[int, Value] = {}
         self.is_kept = True
         """False once it has changed its shape, which is too large to keep for every frame."""
-        self.is_still = _is_still(obj)
+        self.is_still = is_still(obj)
 
     def on(self, frame: int) -> Value | None:
         """Return what it is known to be on a frame."""
@@ -81,6 +82,42 @@ class EmitterReader(Reader[EmitterState]):
         if self._last is None or self._last != state:
             self._last = state
         return self._last
+
+
+class MatrixReader(Reader[Matrix]):
+    """Reads where an object is, whatever becomes of its shape."""
+
+    def __init__(self, obj: Object) -> None:
+        super().__init__(obj)
+        is_moved = obj.animation_data or obj.constraints or obj.rigid_body
+        self.is_still = not is_moved and is_still(obj.parent)
+
+    def read(self, depsgraph: Depsgraph) -> Matrix:
+        matrix = self.obj.evaluated_get(depsgraph).matrix_world.copy()
+        areas.require_finite(self.obj, np.array(matrix))
+        return matrix
+
+
+def bodies_of(target: Object) -> list[Object]:
+    """Return what can be hit of a target: itself, and the parts below it."""
+    return list(filter(has_surface, [target, *target.children_recursive]))
+
+
+class TargetReader(Reader[tuple[float, ...]]):
+    """Reads the middle of a target's shape, as its origin may be at its feet."""
+
+    def __init__(self, obj: Object) -> None:
+        super().__init__(obj)
+        shapes = [part for part in bodies_of(obj) if part.type in GEOMETRY]
+        self._shapes = [obj] if obj in shapes else shapes
+        self.is_still &= all(map(is_still, self._shapes))
+
+    def read(self, depsgraph: Depsgraph) -> tuple[float, ...]:
+        shapes = [shape.evaluated_get(depsgraph) for shape in self._shapes]
+        corners = [s.matrix_world @ Vector(corner) for s in shapes for corner in s.bound_box]
+        points = np.array(corners or [self.obj.evaluated_get(depsgraph).matrix_world.translation])
+        areas.require_finite(self.obj, points)
+        return tuple((points.min(axis=0) + points.max(axis=0)) / 2)
 
 
 class PathReader(Reader[list[Line]]):
@@ -113,14 +150,19 @@ class ColliderReader(Reader[Collider]):
 
 
 class Stage:
-    def __init__(
-        self, emitters: Iterable[Object], curves: Iterable[Object], colliders: Iterable[Object]
-    ) -> None:
+    def __init__(self, emitters: Mapping[Object, Emitter], colliders: Iterable[Object]) -> None:
         self.scene = context.scene()
+        curves = (e.path for e in emitters.values() if e.path and e.path.type == "CURVE")
+        sources = (e.source or obj for obj, e in emitters.items() if e.has_source)
+        targets = (e.target for e in emitters.values() if e.target and e.aims)
+        self.sources = {obj: MatrixReader(obj) for obj in sources}
+        self.targets = {obj: TargetReader(obj) for obj in targets}
         self.emitters = {obj: EmitterReader(obj) for obj in emitters}
         self.paths = {obj: PathReader(obj) for obj in curves}
         self.colliders = {obj: ColliderReader(obj) for obj in colliders}
-        self.watched = [*self.emitters, *self.paths, *self.colliders]
+        self._kinds = self.emitters, self.paths, self.sources, self.targets, self.colliders
+        self.watched = [obj for kind in self._kinds for obj in kind]
+        self.watched += [part for obj in self.targets for part in bodies_of(obj)]
         modifiers = (modifier for obj in self.watched for modifier in obj.modifiers)
         self._is_simulated = bool(self.scene.rigidbody_world) or any(map(simulates, modifiers))
         self._frame: int | None = None
@@ -138,7 +180,7 @@ class Stage:
         is_new = frame != self._frame
         depsgraph = self.go_to(frame)
         found = {reader: self._read(reader, frame, depsgraph) for reader in wanted}
-        for kind in (self.emitters, self.paths, self.colliders) if is_new else ():
+        for kind in self._kinds if is_new else ():
             for reader in kind.values():
                 if reader.is_kept and reader.on(frame) is None and reader not in found:
                     # The emitter that asks for this frame gets the error.

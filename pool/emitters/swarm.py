@@ -16,7 +16,7 @@ from .firing import Muzzles
 from .herd import Herd
 from .pacing import Pacer
 from .scene_inputs import Scenery
-from .settings import Emitter
+from .settings import LEAST_DRAG, Emitter
 from .variation import Shots
 
 # After so many hits in one frame, a shot waits at the last for the next frame.
@@ -89,7 +89,7 @@ class Swarm:
     def _topple(self, rows: Ints) -> None:
         """Let shots fall over onto the nearest of their broad sides."""
         ground = self._ground[rows]
-        axes = rotated(self.rotations(rows)[:, None], self._shots.flat_axes)
+        axes = rotated(self.rotations(rows)[:, None], self._shots.flat_axes[rows])
         upness = dot(axes, ground[:, None])
         nearest = np.arange(len(rows)), abs(upness).argmax(axis=1)
         ups, most = axes[nearest] * np.copysign(1, upness[nearest])[:, None], _TOPPLING / self._fps
@@ -144,7 +144,7 @@ class Swarm:
     def _fly(self, rows: Ints, pull: Floats, frames: Floats) -> tuple[Floats, Floats]:
         """The exact way and the velocity after so long, under a steady pull and drag."""
         velocity, seconds = self._velocity[rows], frames[:, None] / self._fps
-        if self._emitter.drag < 1e-4 or self._emitter.path:
+        if self._emitter.drag < LEAST_DRAG or self._emitter.path:
             after = velocity + pull * seconds
             return (velocity + after) * (seconds / 2), after
         drag = self._emitter.drag

@@ -1,6 +1,7 @@
 """Which points are near each other, and keeping them apart. For scatters and herds alike."""
 
 import numpy as np
+from mathutils.kdtree import KDTree
 from numpy.typing import NDArray
 
 from . import runs
@@ -44,6 +45,37 @@ def spaced(points: Floats, spacing: float, fixed: int = 0) -> NDArray[np.bool_]:
         is_open = stays[early] & stays[late]
         early, late = early[is_open], late[is_open]
     return stays
+
+
+def thinned(points: Floats, spacing: float) -> Ints:
+    """Return the rows that `spaced` keeps, also of points so dense that all pairs are too many."""
+    kept, done = np.zeros(0, np.intp), 0
+    while done < len(points):
+        rows = np.append(kept, np.arange(done, min(done + max(len(kept), 256), len(points))))
+        kept, done = rows[spaced(points[rows], spacing, len(kept))], int(rows[-1]) + 1
+    return kept
+
+
+class Occupied:
+    """Places to keep clear of. Unlike for `pairs`, any number of them may be near each other."""
+
+    def __init__(self, points: Floats) -> None:
+        # A search would visit every one of a pile.
+        firsts = np.unique(points @ np.sqrt([2, 3, 5]), return_index=True)[1]
+        # The tree has 32 bits.
+        self._middle = points.mean(axis=0) if len(points) else np.zeros(3)
+        self._is_empty = not len(points)
+        self._tree = KDTree(len(firsts))
+        for point in (points[firsts] - self._middle).tolist():
+            self._tree.insert(point, 0)
+        self._tree.balance()
+
+    def are_clear(self, points: Floats, spacing: float) -> NDArray[np.bool_]:
+        """Return which points are at least `spacing` from all of the places."""
+        if self._is_empty:
+            return np.ones(len(points), bool)
+        nearest = map(self._tree.find, (points - self._middle).tolist())
+        return np.array([found[2] for found in nearest]) >= spacing
 
 
 def apart(points: Floats, near: tuple[Ints, Ints], spacing: float, gives: Floats) -> Floats:

@@ -1,25 +1,27 @@
 """Places for many spawns."""
 
 import math
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import Depsgraph, Object
 from mathutils import Matrix, Vector
-from numpy.typing import NDArray
 
 from ..blender import hierarchy, transform
 from ..blender.transform import Channels
 from ..errors import PoolError
-from . import paths, rotations
-from .colliders import Collider, has_surface
+from . import neighbors, paths, rotations
+from .areas import NUMBERS, Area, Disc
 from .paths import Line
 from .rotations import product, rotated
-from .rows import Floats
+from .rows import Floats, Ints
 
 _UP = rotations.axis("Z")
+# An area counts as full after this many tries for each place that was found.
+_TRIES, _HANDFUL = 20, 128
+# The share of an area that circles as wide as the spacing cover. By chance it stays below 0.55.
+_LOOSE, _CROWDED = 0.2, 0.33
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,9 @@ class Places:
     rotations: Floats | None = None
     scales: Floats | None = None
 
-    def rows(
-        self, chosen: NDArray[np.bool_] | None = None
-    ) -> tuple[Floats, Floats | None, Floats | None]:
-        """The three columns, of all spawns or of the chosen."""
-        rows = slice(None) if chosen is None else chosen
+    def chosen(self, rows: Ints) -> "Places":
         turns, scales = (None if c is None else c[rows] for c in (self.rotations, self.scales))
-        return self.locations[rows], turns, scales
+        return Places(self.locations[rows], turns, scales)
 
     def varied(self, turn: float, turn_random: float, size_random: float, seed: int) -> "Places":
         """Each turned about its own up, and resized by up to that share either way."""
@@ -77,12 +75,46 @@ class Places:
         return result
 
 
-def on_disc(centre: Vector, radius: float, count: int, seed: int) -> Places:
-    generator = random.Random(seed)
-    turns, areas = np.array([generator.random() for _ in range(2 * count)]).reshape(-1, 2).T
-    angles, reach = turns * math.tau, np.sqrt(areas) * radius
-    offsets = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * reach[:, None]
-    return Places(offsets + centre[:])
+def throw(
+    area: Area, count: int, spacing: float, seed: Sequence[int], taken: Floats | None = None
+) -> Floats:
+    """Return the random numbers of `count` places on an area, or of fewer if no more fit.
+
+    They keep `spacing` from each other and from what is `taken`. A higher count leaves the first
+    where they are.
+    """
+    generator = np.random.default_rng(seed)
+    if not spacing:
+        return generator.random((count, NUMBERS))
+    others = neighbors.Occupied(np.empty((0, 3)) if taken is None else taken)
+    kept, places, tried = np.empty((0, NUMBERS)), np.empty((0, 3)), 0
+    while len(kept) < count and tried < _TRIES * (len(kept) + _HANDFUL):
+        # No more at once than there are already, or an area that is full would have endless pairs.
+        numbers = generator.random((max(len(kept), _HANDFUL), NUMBERS))
+        new, tried = area.places(numbers), tried + len(numbers)
+        is_clear = others.are_clear(new, spacing)
+        places = np.vstack([places, new[is_clear]])
+        stays = neighbors.spaced(places, spacing, len(kept))
+        kept, places = np.vstack([kept, numbers[is_clear]])[stays], places[stays]
+    return kept[:count]
+
+
+def no_room(found: int, spacing: float) -> PoolError:
+    message = "There is room for only {} that are {} apart. Lower the count or Spacing."
+    return PoolError(message, f"{found:,}", f"{spacing:.3g}")
+
+
+def roomy_spacing(area: Area, count: int) -> float:
+    """Return a spacing at which that many are soon found a place on an area."""
+    return math.sqrt(4 * _CROWDED * area.size / (math.pi * count))
+
+
+def roomy_disc(centre: Floats, count: int, spacing: float, taken: Floats) -> Disc:
+    """Return the smallest disc on which that many stand loosely, among those that are there."""
+    is_level = abs(taken[:, 2] - centre[2]) < spacing
+    distances = np.append(np.sort(rotations.lengths(taken[is_level] - centre)), np.inf)
+    radii = spacing * np.sqrt((count + np.arange(len(distances))) / (4 * _LOOSE))
+    return Disc(centre, float(radii[np.argmax(distances > radii)]))
 
 
 def in_a_row(start: Vector, count: int, step: float, taken: Sequence[Vector]) -> Places:
@@ -127,37 +159,8 @@ def along(lines: list[Line], count: int, offset: float, *, align: bool) -> Place
     return Places(locations, turns if align else None)
 
 
-def on_surfaces(
-    objects: list[Object], graph: Depsgraph, count: int, seed: int, *, align: bool
-) -> Places:
-    """At random, as densely on small faces as on large. An aligned one stands on the normal."""
-    corners = np.concatenate([np.empty((0, 3, 3)), *(_triangles(obj, graph) for obj in objects)])
-    sides = corners[:, 1:] - corners[:, :1]
-    normals = np.cross(sides[:, 0], sides[:, 1])
-    areas = rotations.lengths(normals)
-    if not areas.sum() > 0:
-        raise PoolError("Nothing selected has faces. Select the surface to spawn on.")
-    # One row of numbers for each, so that a higher count leaves the first where they are.
-    numbers = np.random.default_rng(seed).random((count, 3))
-    summed = np.cumsum(areas)
-    chosen, shares = np.searchsorted(summed, numbers[:, 0] * summed[-1]), numbers[:, 1:]
-    shares = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares)
-    locations = corners[chosen, 0] + np.einsum("ij,ijk->ik", shares, sides[chosen])
-    return Places(locations, _leaning(rotations.normalized(normals[chosen])) if align else None)
-
-
-def _triangles(obj: Object, graph: Depsgraph) -> Floats:
-    shape = Collider()
-    if has_surface(obj):
-        shape.read(obj, graph)
-    if shape.now is None:
-        return np.empty((0, 3, 3))
-    corners = shape.now.corners(np.arange(len(shape.now.surface.triangles)))
-    return corners[:, ::-1] if obj.matrix_world.is_negative else corners
-
-
-def _leaning(normals: Floats) -> Floats:
-    """The shortest turn from up to each normal."""
+def leaning(normals: Floats) -> Floats:
+    """Return the shortest turn from up to each normal."""
     axes = np.cross(_UP, normals)
     sines = rotations.lengths(axes)
     axes = np.where(sines[:, None] > 1e-9, rotations.normalized(axes), (1, 0, 0))
