@@ -1,22 +1,30 @@
 """The Spawn button."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from bpy.app.translations import pgettext_tip
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    StringProperty,
+)
 from bpy.types import Context, Event
-from mathutils import Quaternion
-from numpy.typing import NDArray
 
 from .. import Instance, Pool, batch
 from ..pool import validate
 from ..pool.blender.context import views
-from ..pool.editor import actions, overview
+from ..pool.editor import actions, overview, scattering, tint
+from ..pool.emitters.settings import Emitter
 from ..pool.errors import Message, PoolError
 from ..pool.geometry import scatter
 from ..pool.geometry.scatter import Places
 from .base import KeyedOperator, Result, render_warnings, select_only, selected
+from .emitter_properties import PREFAB_POOL_PG_share, clips_to_offer, draw_share, shares_of
 from .messages import CONTEXT
 from .properties import active_key
 
@@ -35,14 +43,27 @@ _PLACEMENTS = (
 _SETTINGS = {
     "CURSOR": ["beside"],
     "SELECTED": ["align", "use_scale"],
-    "SCATTER": ["radius"],
+    "SCATTER": ["radius", "spacing"],
     "CURVE": ["offset", "align"],
-    "SURFACE": ["align"],
+    "SURFACE": ["use_selection", "density", "spacing", "align"],
 }
 
 
-def _search_clips(self: "PREFAB_POOL_OT_spawn", context: Context, _text: str) -> list[str]:
-    return overview.clips(self.key or active_key(context))
+_NUMBERS = "radius", "spacing", "offset", "turn", "turn_random", "size_random", "color_random"
+_FITTED = {
+    "name": "Fitted",
+    "description": "The length that was last fitted to the prefab",
+    "default": -1,
+    "options": {"HIDDEN", "SKIP_SAVE"},
+}
+
+
+def _search_clips(self: "PREFAB_POOL_OT_spawn", context: Context, text: str) -> list[str]:
+    return clips_to_offer([self.key or active_key(context), *(e.pool for e in self.mix)], text)
+
+
+def _search_groups(_self: object, context: Context, _text: str) -> list[str]:
+    return sorted({group.name for obj in selected(context) for group in obj.vertex_groups})
 
 
 class PREFAB_POOL_OT_spawn(KeyedOperator):
@@ -85,8 +106,44 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         description="Go beside the prefab or an instance that stands at the 3D cursor",
         options={"SKIP_SAVE"},
     )
+    mix: CollectionProperty(
+        name="Mix",
+        description="Further pools that some of the spawns come from",
+        type=PREFAB_POOL_PG_share,
+        translation_context=CONTEXT,
+        options={"SKIP_SAVE"},
+    )
     radius: FloatProperty(
-        name="Radius", description="Radius of the disc", default=5, min=0, subtype="DISTANCE"
+        name="Radius",
+        description="Radius of the disc. It suits the prefab and the count until you change it",
+        min=0,
+        subtype="DISTANCE",
+        options={"SKIP_SAVE"},
+    )
+    spacing: FloatProperty(
+        name="Spacing",
+        description="The least distance between them, and to earlier spawns. "
+        "It suits the prefab and the room until you change it",
+        min=0,
+        subtype="DISTANCE",
+        translation_context=CONTEXT,
+        options={"SKIP_SAVE"},
+    )
+    fitted_radius: FloatProperty(**_FITTED)
+    fitted_spacing: FloatProperty(**_FITTED)
+    use_selection: BoolProperty(
+        name="Selected Faces",
+        description="Use only the faces that were selected in Edit Mode, if any were",
+        default=True,
+        options={"SKIP_SAVE"},
+    )
+    density: StringProperty(
+        name="Density",
+        description="A vertex group. More stand where its weight is higher, "
+        "and none where it is zero",
+        search=_search_groups,
+        translation_context=CONTEXT,
+        options={"SKIP_SAVE"},
     )
     offset: FloatProperty(
         name="Offset",
@@ -125,6 +182,21 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         subtype="FACTOR",
         options={"SKIP_SAVE"},
     )
+    color_random: FloatProperty(
+        name="Random Color",
+        description="How far the object color of a spawn goes towards a random hue",
+        min=0,
+        max=1,
+        subtype="FACTOR",
+        translation_context=CONTEXT,
+        options={"SKIP_SAVE"},
+    )
+    show_color: BoolProperty(
+        name="Show Color in Materials",
+        description="Make the prefab's materials show the object color of each instance. "
+        "White leaves them as they are",
+        options={"SKIP_SAVE"},
+    )
     seed: IntProperty(name="Seed", description="Another number gives another scatter", min=0)
     loop: BoolProperty(
         name="Loop Clip",
@@ -132,8 +204,9 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         options={"SKIP_SAVE"},
     )
     action: StringProperty(
-        name="Clip",
-        description="The animation to play. Empty for the one that the prefab plays",
+        name="Clips",
+        description="A clip, or several to choose from with commas between. "
+        "Empty for what the prefab plays",
         search=_search_clips,
         translation_context=CONTEXT,
         options={"SKIP_SAVE"},
@@ -148,10 +221,17 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
 
     def draw(self, context: Context) -> None:
         self.layout.use_property_split = True
-        names = ["key", "output", *["crowd"] * (self.output != "OBJECTS"), "count"]
+        self.layout.prop(self, "key")
         if self.output != "PROMOTE":
-            is_random = self.turn_random or self.size_random or self.loop
+            blank = [entry for entry in self.mix if not entry.pool]
+            for entry in [entry for entry in self.mix if entry.pool] + blank[:1]:
+                draw_share(self.layout, entry)
+        names = ["output", *["crowd"] * (self.output != "OBJECTS"), "count"]
+        if self.output != "PROMOTE":
+            is_random = self.turn_random or self.size_random or self.color_random or self.loop
+            is_random = is_random or shares_of(self.mix) or "," in self.action
             names += ["placement", *_SETTINGS[self.placement], "turn", "turn_random", "size_random"]
+            names += ["color_random", *["show_color"] * (self.show_color or bool(self._plain()))]
             names += ["seed"] * bool(is_random or self.placement in ("SCATTER", "SURFACE"))
             names += ["action", "loop"] * bool(_search_clips(self, context, ""))
             names += ["lifetime"] * (self.output == "OBJECTS")
@@ -173,38 +253,48 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
             raise PoolError("Lifetime does not apply to a crowd. Leave it out, or spawn objects.")
         if self.output == "PROMOTE":
             return self._promote(context, pool)
-        for name in ("radius", "offset", "turn", "turn_random", "size_random"):
+        for name in _NUMBERS:
             validate.floats([getattr(self, name)], name, 1)
-        places = self._places(context)
-        places = places.varied(self.turn, self.turn_random, self.size_random, self.seed)
-        action, phases = self._clip(pool, len(places.locations))
+        for entry in self.mix:
+            validate.floats([entry.share], "share", 1)
+        # The redo panel can add no row, so it gets a blank one for each other pool.
+        for _row in range(len(self.mix), len(overview.pools()) - 1):
+            self.mix.add()
+        places, seed = self._places(context)
+        places = places.varied(self.turn, self.turn_random, self.size_random, seed)
+        count = len(places.locations)
+        groups = scattering.dealt(self._looks(seed), count)
         if self.output == "CROWD":
-            crowd = actions.crowd_to_fill(pool.key, self.crowd)
-            places = places.within(crowd.object.matrix_world) if crowd.object else places
-            rows = actions.for_roots(pool.key, places).rows()
-            crowd.spawn(*rows, action=action, phase=phases, loop=self.loop or None)
-            message = Message('Added {} member(s) to "{}"', len(places.locations), crowd.name)
+            crowds = scattering.add_members(groups, places, self.crowd)
+            message = Message('Added {} member(s) to "{}"', count, crowds[0].name)
         else:
-            spawned = self._spawn(pool, actions.for_roots(pool.key, places), action, phases)
+            spawned = scattering.add_instances(groups, places, self.lifetime or None)
             _show(context, spawned)
-            message = Message('Spawned {} from "{}"', len(spawned), pool.key)
-        self.warnings = render_warnings([pool.key])
+            keys = '", "'.join(group.pool.key for group in groups)
+            message = Message('Spawned {} from "{}"', len(spawned), keys)
+        self.warnings = [*render_warnings(self._looks().shares), *self._show_color()]
         return message
 
-    def _spawn(
-        self, pool: Pool, places: Places, action: str | None, phases: NDArray[np.int64] | None
-    ) -> list[Instance]:
-        options = {"collection": actions.spawn_collection(), "lifetime": self.lifetime or None}
-        options |= {"action": action, "loop": self.loop or None}
-        spawned = []
-        with batch():
-            for phase in [None] if phases is None else np.unique(phases).tolist():
-                locations, turns, scales = places.rows(None if phases is None else phases == phase)
-                rotations = None if turns is None else list(map(Quaternion, turns.tolist()))
-                spawned += pool.spawn_many(locations, rotations, scales, phase=phase, **options)
-            if places.rotations is not None or places.scales is not None:
-                actions.note_relative(spawned)
-        return spawned
+    def _looks(self, seed: int = 0) -> Emitter:
+        """Return an emitter that would choose the same pools, clips and colours."""
+        same = {name: getattr(self, name) for name in ("action", "loop", "color_random")}
+        return Emitter(pool=self.key, mix=shares_of(self.mix), seed=seed, phase_random=1, **same)
+
+    def _plain(self) -> list[str]:
+        """Return the keys of the pools whose materials would not show the random colour."""
+        return [key for key in self._looks().shares if self.color_random and not tint.is_shown(key)]
+
+    def _show_color(self) -> Iterator[str]:
+        """Have the materials show the colour if that is asked for, and yield warnings."""
+        for key in self._plain():
+            if not self.show_color:
+                message = 'The materials of "{}" ignore the color. Tick Show Color in Materials'
+                yield Message(message, key)
+                continue
+            try:
+                tint.show(key)
+            except PoolError as error:
+                yield error.message
 
     def _promote(self, context: Context, pool: Pool) -> str:
         crowd = next((crowd for crowd in pool.crowds if crowd.name == self.crowd), None)
@@ -217,14 +307,8 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         _show(context, spawned)
         return Message("Turned {} member(s) into objects", len(spawned))
 
-    def _clip(self, pool: Pool, count: int) -> tuple[str | None, NDArray[np.int64] | None]:
-        action = self.action or None
-        if not self.loop:
-            return action, None
-        length = actions.clip_length(pool.key, action)
-        return action, np.random.default_rng(self.seed).integers(length, size=count)
-
-    def _places(self, context: Context) -> Places:
+    def _places(self, context: Context) -> tuple[Places, int]:
+        """Return where the spawns go, and the seed for all else about them."""
         cursor, chosen, count = context.scene.cursor.location, selected(context), self.count
         as_crowd = self.output == "CROWD"
         actions.require_count(count, as_crowd=as_crowd)
@@ -233,19 +317,53 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
                 if not chosen:
                     raise PoolError("Select an object first")
                 actions.require_count(count * len(chosen), as_crowd=as_crowd)
-                return scatter.at_markers(chosen, count, align=self.align, scale=self.use_scale)
+                places = scatter.at_markers(chosen, count, align=self.align, scale=self.use_scale)
             case "CURVE":
                 lines = scatter.lines_of(chosen, context.evaluated_depsgraph_get())
                 actions.require_count(count * len(lines), as_crowd=as_crowd)
-                return scatter.along(lines, count, self.offset, align=self.align)
-            case "SURFACE":
-                graph = context.evaluated_depsgraph_get()
-                return scatter.on_surfaces(chosen, graph, count, self.seed, align=self.align)
-            case "SCATTER":
-                return scatter.on_disc(cursor, self.radius, count, self.seed)
-        if self.beside and not as_crowd:
-            return actions.free_places(self.key, cursor, count)
-        return Places(np.tile(cursor[:], (count, 1)))
+                places = scatter.along(lines, count, self.offset, align=self.align)
+            case "SURFACE" | "SCATTER":
+                return self._scattered(context)
+            case _ if self.beside and not as_crowd:
+                places = actions.free_places(self.key, cursor, count)
+            case _:
+                places = Places(np.tile(cursor[:], (count, 1)))
+        return places, self.seed
+
+    def _scattered(self, context: Context) -> tuple[Places, int]:
+        radius, spacing = self._given("radius"), self._given("spacing")
+        taken, is_disc = scattering.taken_places(), self.placement == "SCATTER"
+        width = 0.0
+        if spacing is None or (is_disc and radius is None):
+            width = scattering.width(list(self._looks().shares)) * (1 + self.size_random)
+        cursor, graph = context.scene.cursor.location, context.evaluated_depsgraph_get()
+        area = (
+            scattering.disc(cursor, radius, self.count, spacing or width, taken)
+            if is_disc
+            else scattering.faces(
+                selected(context), graph, self.density, selected=self.use_selection
+            )
+        )
+        if is_disc:
+            self._fit("radius", area.box[1, 0] - cursor.x)
+        wanted, options = width if spacing is None else spacing, {"firm": spacing is not None}
+        found = scattering.on(
+            area, self.count, wanted, self.seed, taken, align=self.align, **options
+        )
+        self._fit("spacing", found.spacing)
+        return found.places, found.seed
+
+    def _given(self, name: str) -> float | None:
+        """Return a length that the user chose, or None for one that is fitted to the prefab."""
+        value: float = getattr(self, name)
+        is_own = self.properties.is_property_set(name) and value != getattr(self, f"fitted_{name}")
+        return value if is_own else None
+
+    def _fit(self, name: str, value: float) -> None:
+        """Show a fitted length in the redo panel. It is fitted again until the user changes it."""
+        if self._given(name) is None:
+            setattr(self, name, value)
+            setattr(self, f"fitted_{name}", value)
 
 
 def _show(context: Context, spawned: list[Instance]) -> None:

@@ -21,7 +21,6 @@ from ..geometry.scatter import Places
 from ..lifecycle import batch, delays, endings, handlers, hidden_prefabs, instance, registry, undo
 from ..lifecycle.instance import Instance
 from ..lifecycle.registry import PrefabSource as PrefabSource
-from ..prefab import clips
 from ..prefab.encoding import OFFLINE
 from ..storage.entries import Status
 from ..storage.origins import Given
@@ -145,12 +144,6 @@ def nearest_members(crowd: Crowd, place: Vector, count: int) -> list[int]:
 
 def remove_crowd(crowd: Crowd) -> None:
     crowd._remove()
-
-
-def clip_length(key: str, action: str | None) -> int:
-    with batch.opened():
-        plan = plans.plan_with_clocks(handlers.open_file().require(key))
-        return clips.of(plan, action).length
 
 
 def keep(objects: Iterable[Object]) -> int:

@@ -156,7 +156,7 @@ def test_spawn_steps_aside_only_from_what_stands_at_the_cursor(addon, as_collect
 def test_nothing_that_changes_a_plain_spawn_is_remembered(addon):
     found = addon.spawn.get_rna_type().properties
     remembered = {p.identifier for p in found if p.is_runtime and not p.is_skip_save}
-    assert remembered == {"crowd", "radius", "seed"}
+    assert remembered == {"crowd", "seed"}
 
 
 def test_keep_and_update(addon, ship):
