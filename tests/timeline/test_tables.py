@@ -52,6 +52,8 @@ FORMS = {
     "quotes": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
     "old Mac": CLEAN.replace("\n", "\r"),
     "many other columns": CLEAN.replace("\n", ",radius" * 2000 + "\n"),
+    "full-width numbers": CLEAN.replace("0.5", "\uff10\uff0e\uff15"),
+    "padded with NUL": CLEAN.replace("1,7,", "1,7\0,").replace("0.5", "0.5\0"),
     "repeated row": CLEAN + "4,9,2,1,0\n",
 }
 
@@ -62,7 +64,7 @@ def test_form_gives_the_same_take(table, form):
 
 
 BROKEN = {
-    "": "line 1: the columns",
+    "": "line 1: the file is empty",
     "frame,id,x\n1,1,1\n": "line 1: the columns y are missing",
     "frame,id,x,y\n": "no rows",
     "frame,id,x,y,heading (gon)\n1,1,1,1,1\n": 'line 1: heading cannot be in "gon"',

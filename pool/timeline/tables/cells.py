@@ -18,6 +18,7 @@ _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-"}
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}|-?[0-9]{1,99}[.,][0-9]+([eE][+][0-9][0-9])?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
 _HASH_BITS = 18
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _HEX = re.compile(r"#?((?:[0-9a-f]{2}){3,4})")
@@ -48,7 +49,7 @@ class Numbers:
         return found
 
     def _read(self, name: str, cell: object, line: int) -> float:
-        text = text_of(cell).replace("\N{MINUS SIGN}", "-")
+        text = text_of(cell).translate(_SIGNS)
         if text.casefold() in _BLANKS:
             return math.nan
         self._has_point |= "." in text
@@ -86,7 +87,7 @@ def _seconds(cell: object, text: str) -> float:
 def text_of(cell: object) -> str:
     """Return a cell as a file would have it."""
     if isinstance(cell, str):
-        return cell.replace("\N{NO-BREAK SPACE}", " ").strip()
+        return cell.replace("\N{NO-BREAK SPACE}", " ").rstrip("\0").strip()
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace").strip()
     if isinstance(cell, Iterable):

@@ -142,6 +142,8 @@ def _header(
                 return line, separator, names
             if (distance := (len(absent), lines.number, len(names) < 2)) < nearest[0]:
                 nearest = distance, names
+    if not lines.number:
+        raise place.error(1, "the file is empty. Write it again.")
     if not isinstance(naming, Mapping):
         cause = "no row has {} values, with numbers for its place. Check the option columns."
         raise place.error(1, cause, len(naming))
