@@ -14,8 +14,9 @@ from .properties import active_key
 from .takes import BakeOperator
 
 _FACE = {"AUTO": None, "ON": True, "OFF": False}
-# What suits one file is wrong for the next.
-_OPTION: dict[str, Any] = {"options": {"SKIP_SAVE"}, "translation_context": CONTEXT}
+# The files of a data set have one layout, so only that is remembered for the next.
+_LAYOUT: dict[str, Any] = {"translation_context": CONTEXT}
+_OPTION: dict[str, Any] = {"options": {"SKIP_SAVE"}, **_LAYOUT}
 
 
 def _search_clips(self: Any, context: Context, _text: str) -> list[str]:
@@ -54,13 +55,13 @@ class PREFAB_POOL_OT_import_trajectories(BakeOperator, KeyedOperator):
         name="Columns",
         description='What the file calls each column, as in "x=east, y=north". '
         'Without a header their order, as in "frame, id, x, -, y", where - skips one',
-        **_OPTION,
+        **_LAYOUT,
     )
     fps: FloatProperty(
         name="Frame Rate",
         description="The table's frames a second, unless it states them. Zero for the scene's",
         min=0,
-        **_OPTION,
+        **_LAYOUT,
     )
     use_start: BoolProperty(
         name="Set Start",
@@ -87,7 +88,7 @@ class PREFAB_POOL_OT_import_trajectories(BakeOperator, KeyedOperator):
             ("MM", "Millimetres", "The positions are in millimetres"),
             ("FT", "Feet", "The positions are in feet"),
         ),
-        **_OPTION,
+        **_LAYOUT,
     )
     origin: StringProperty(
         name="Origin",

@@ -32,7 +32,7 @@ class Role(NamedTuple):
 def roles(found: Reading, cast: Cast, pools: Sequence[PoolState]) -> list[Role]:
     """Give the gaits to the pools that have such clips, as cars share a table with people."""
     walk = cast.walk
-    if cast.finds_gaits:
+    if cast.finds_face and not walk.gaits:
         return [Role(pool, _likely_walk(found, cast, pool)) for pool in pools]
     can_walk = [any(_has_clip(pool, key) for key in walk.gaits) for pool in pools]
     if not any(can_walk):
@@ -60,7 +60,8 @@ def _likely_walk(found: Reading, cast: Cast, pool: PoolState) -> Walk:
     if not gaits and not pool.settings.forward:
         return cast.walk
     has_clips = cast.action is not None or len(found.table.words.get("action", ())) > 1
-    return replace(cast.walk, gaits=() if has_clips else gaits, face=_faces(found, cast.walk))
+    gaits = gaits if cast.finds_gaits and not has_clips else ()
+    return replace(cast.walk, gaits=gaits, face=_faces(found, cast.walk))
 
 
 def clips(

@@ -27,6 +27,8 @@ class Cast:
     action: ClipKey
     loop: bool
     walk: Walk
+    finds_face: bool = False
+    """Whether a model whose front is known looks where it goes, unless `walk` says otherwise."""
     finds_gaits: bool = False
     """Whether a model that can walk does so with the gaits that it seems to have."""
 

@@ -51,7 +51,7 @@ class Form:
         walk = Walk.parse(self.face, gaits or None, _ground(self.ground), self.tilt)
         types = _pairs(self.types, "types", "truck=trucks")
         cast = Cast.parse(self.pool, types, self.action or None, self.loop, walk)
-        return replace(cast, finds_gaits=self.use_gaits and not gaits)
+        return replace(cast, finds_face=True, finds_gaits=self.use_gaits and not gaits)
 
 
 def _items(text: str) -> list[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import Message, PoolError
-from . import formats, reading, rows
+from . import columns, formats, reading, rows
 from .form import Form
 from .options import Options
 from .rows import Table
@@ -65,7 +65,7 @@ def _contents(table: Table, options: Options, *, is_whole: bool) -> Iterator[str
     if not len(table.lines):
         return
     rate = reading.rate_of(source, options)
-    message = "Those run from {} to {} seconds" if rate else "Those run from frame {} to {}"
+    message = "They run from {} to {} seconds" if rate else "They run from frame {} to {}"
     ends = (f"{round(end / (rate or 1), 2):.12g}" for end in (table.earliest, table.latest))
     sizes = (f"{np.ptp(table.numbers[n]) * reading.metres(source, n, options):,.1f}" for n in "xy")
     yield Message("{}, over {} by {} m.", Message(message, *ends), *sizes)
@@ -74,7 +74,7 @@ def _contents(table: Table, options: Options, *, is_whole: bool) -> Iterator[str
 def _statements(table: Table, options: Options) -> Iterator[str]:
     source = table.source
     names = (
-        ours if column.name.casefold() == ours else f"{ours}={column.name}"
+        ours if columns.split(column.name)[0] == ours else f"{ours}={column.name}"
         for ours, column in sorted(source.columns.items(), key=lambda pair: pair[1].position)
     )
     yield Message("Columns: {}.", ", ".join(names))
