@@ -34,6 +34,14 @@ def fcurves(action: Any, slot_handle: int) -> Iterable[FCurve]:
     ]
 
 
+def fcurve_list(action: Any, slot_handle: int) -> Any:
+    """Return the curves of a slot that has some, as a collection to add to and remove from."""
+    if not SLOTTED_ACTIONS:
+        return action.fcurves
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return next(bag.fcurves for bag in bags if bag.slot_handle == slot_handle)
+
+
 def animation_data(block: ID) -> AnimData | None:
     return getattr(block, "animation_data", None)
 

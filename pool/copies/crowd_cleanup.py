@@ -24,6 +24,7 @@ def release_spare(pool: PoolState, trash: Trash) -> None:
         used = rows.models_in_use(count, shown)
         models = crowd.models() if len(used) < count else []
         spare = [m for number, m in enumerate(models) if number not in used and m.entry is not None]
+        spare = [model for model in spare if not model.has_poses]
         if spare and not shares_models(crowd):
             crowd.note_change_of_models()
             for model in spare:
@@ -33,6 +34,7 @@ def release_spare(pool: PoolState, trash: Trash) -> None:
 def _release(pool: PoolState, model: ModelRecord) -> None:
     entry = pool.entries[Status.MODEL].get(model.entry)  # type: ignore[arg-type]
     model.entry = model.playback = None
+    del model.poses
     if entry:
         cache.move_to_cache(entry, [list(filter(None, [model.collection]))] * len(entry.objects))
 

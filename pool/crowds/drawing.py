@@ -99,7 +99,9 @@ def _variants(crowd: CrowdRecord) -> dict[Stage, NodeTree]:
     return {
         stages.VISIBLE: stages.VISIBLE.tree(baked=baked, ends=not baked and rows.has(points.END)),
         stages.PICK_MODEL: stages.PICK_MODEL.tree(
-            several=crowd.model_count > 1, holds=rows.has(points.AFTER)
+            several=crowd.model_count > 1,
+            holds=rows.has(points.AFTER),
+            poses=samples.has(points.POSE),
         ),
         stages.VIEWPORT: stages.VIEWPORT.tree(),
         stages.PLACE: stages.PLACE.tree(

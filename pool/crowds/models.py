@@ -1,12 +1,14 @@
 """The models of a crowd: the real instances that its members are drawn from."""
 
 import logging
+from collections.abc import Mapping
+from contextlib import suppress
 from itertools import chain, count
 
 import numpy as np
 
 from ..blender import context
-from ..copies import copying, crowd_cleanup, plans
+from ..copies import copying, crowd_cleanup, plans, posed_tracks
 from ..errors import CannotRestoreError, PoolError
 from ..geometry.rows import Ints
 from ..lifecycle import batch, spawning
@@ -18,6 +20,7 @@ from ..storage import points
 from ..storage.crowd_record import CrowdRecord, ModelRecord
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.points import Column
+from ..storage.pose_table import PoseTable
 from . import casting, drawing, model_parts
 from .casting import ModelAssignment, ModelKey, ModelRequest
 
@@ -83,6 +86,24 @@ def _fill(pool: PoolState, model: ModelRecord) -> None:
     model_parts.prepare(entry, model.variant)
     model.entry = entry.number
     entry.move(Status.MODEL)
+    _pose(entry, model)
+
+
+def give_poses(pool: PoolState, crowd: CrowdRecord, tables: Mapping[ModelKey, PoseTable]) -> Ints:
+    """Have those of a crowd's restored models show those poses, and return their numbers."""
+    present, known = _present(crowd), crowd.models()
+    for key, table in tables.items():
+        (model := known[present[key]]).poses = table
+        _pose(pool.entries[Status.MODEL][model.entry or 0], model)
+    return np.array([present[key] for key in tables], np.int32)
+
+
+def _pose(entry: Entry, model: ModelRecord) -> None:
+    assert entry.binding is not None
+    # If the prefab has lost a clip, the model plays the prefab's own animation.
+    with suppress(PoolError):
+        if table := model.poses:
+            entry.set_leftovers([*entry.leftovers(), *posed_tracks.play(entry.binding, table)])
 
 
 def are_whole(pool: PoolState, crowd: CrowdRecord) -> bool:
@@ -222,6 +243,7 @@ def _follow(pool: PoolState, model: ModelRecord) -> None:
         batch.pending.trash.add_leftovers(entry)
         copying.restore(entry, plan, None, model.playback)
         model_parts.prepare(entry, model.variant)
+        _pose(entry, model)
     except CannotRestoreError:
         _fill(pool, model)
         batch.destroy([entry] if entry else [])

@@ -142,7 +142,9 @@ def _fall(group: Builder) -> Outputs:
     return {"Half Square": ((low + high) * age - low * high) * 0.5}
 
 
-def _pick_model(group: Builder, *, several: bool = False, holds: bool = False) -> Outputs:
+def _pick_model(
+    group: Builder, *, several: bool = False, holds: bool = False, poses: bool = False
+) -> Outputs:
     source = {"Collection": group.input["Models"], "Separate Children": True}
     models = group.node("GeometryNodeCollectionInfo", source)
     # Blender lists the children by name, which the user may change. See `crowd_record._OFFSET`.
@@ -161,6 +163,12 @@ def _pick_model(group: Builder, *, several: bool = False, holds: bool = False) -
         before = (frame < _read(group, points.CLIP_START)).named("Before its clip")
         after = (frame > _read(group, points.CLIP_END)).named("After its clip")
         model += before * _read(group, points.BEFORE) + after * _read(group, points.AFTER)
+    if poses:
+        samples = group.node("GeometryNodeObjectInfo", group.input["Paths"])["Geometry"]
+        age = (_nearest(_recorded_time(group)) - _read(group, points.FIRST)).named("Age")
+        model += _between_samples(
+            samples, points.POSE, group.subgroup(_CURSOR.tree(), {"Age": age})
+        )
     return {"Models": models, "Pick": True, "Index": model}
 
 
@@ -196,7 +204,7 @@ VIEWPORT_INPUTS = {VIEWPORT_AMOUNT: "Float", PROXY: "Bool"}
 
 VISIBLE = Stage("Visible", {"Time Stretch": "Float"}, _SHOWN, _visible)
 PLACE = Stage("Place", {"Points": "Geometry", **_SHOWN, "Paths": "Object"}, _PLACED, _place)
-PICK_MODEL = Stage("Pick Model", {"Models": "Collection"}, _PICKED, _pick_model)
+PICK_MODEL = Stage("Pick Model", {"Models": "Collection", "Paths": "Object"}, _PICKED, _pick_model)
 VIEWPORT = Stage("Viewport", _DRAWN | VIEWPORT_INPUTS, _DRAWN, _viewport)
 INSTANCE = Stage("Instance", _PLACED | _SHOWN | _PICKED, {"Members": "Geometry"}, _instance)
 ALL = VISIBLE, PICK_MODEL, VIEWPORT, PLACE, INSTANCE

@@ -11,25 +11,28 @@ from bpy.types import ID
 Channel = tuple[str, int]
 
 
+def _resolved(block: Any, path: str) -> Any:
+    return block.path_resolve(path) if path else block
+
+
 def read(block: ID, channels: Iterable[Channel]) -> dict[Channel, float]:
     """Return the values of those channels that a data-block has, and that are numbers."""
     found = {}
     for path, index in channels:
         with suppress(ValueError, IndexError, TypeError):
-            value: Any = block.path_resolve(path)
-            found[path, index] = np.ravel(value)[index].item() + 0
+            found[path, index] = np.ravel(_resolved(block, path))[index].item() + 0
     return found
 
 
 def write(block: ID, values: Mapping[Channel, float]) -> None:
     for (path, index), value in values.items():
         with suppress(ValueError):
-            held: Any = block.path_resolve(path)
+            held = _resolved(block, path)
             if hasattr(held, "__len__"):
                 held[index] = value
             elif path.endswith('"]'):
                 owner, _, name = path[:-2].rpartition('["')
-                (block.path_resolve(owner) if owner else block)[name] = value  # type: ignore[index]
+                _resolved(block, owner)[name] = value
             else:
                 owner, _, name = path.rpartition(".")
-                setattr(block.path_resolve(owner) if owner else block, name, value)
+                setattr(_resolved(block, owner), name, value)

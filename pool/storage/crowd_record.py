@@ -12,7 +12,7 @@ from bpy.types import ID, Action, Collection, Mesh, NodesModifier, NodeTree, Obj
 from .. import validate
 from ..blender import compat, context, datablocks, scene_scan
 from ..prefab.clips import Mode, Playback
-from . import points, records
+from . import points, pose_table, records
 from .points import Points
 from .records import Field, Fields, Nested, Value
 
@@ -62,6 +62,8 @@ class ModelVariant(NamedTuple):
     coloring: Coloring = Coloring.AS_IT_IS
     pass_index: int | None = None
     text: str | None = None
+    posed: int | None = None
+    """Its number among the models of a bake that are given a pose for each frame."""
 
 
 class ModelRecord(Nested):
@@ -74,14 +76,21 @@ class ModelRecord(Nested):
     _coloring = Field(lambda v: Coloring(validate.integer(v, "", high=2)), 0, int, "coloring")
     _pass_index = records.optional(int, key="pass_index")
     _text = records.optional(str, key="text")
+    _posed = records.optional(int, key="posed")
+    poses = Field(pose_table.decode, write=pose_table.encode)
+    """What it shows on each frame, in place of a playback."""
+
+    @property
+    def has_poses(self) -> bool:
+        return self.group.get("poses") is not None
 
     @property
     def variant(self) -> ModelVariant:
-        return ModelVariant(self._coloring, self._pass_index, self._text)
+        return ModelVariant(self._coloring, self._pass_index, self._text, self._posed)
 
     @variant.setter
     def variant(self, variant: ModelVariant) -> None:
-        self._coloring, self._pass_index, self._text = variant
+        self._coloring, self._pass_index, self._text, self._posed = variant
 
 
 class CrowdRecord(Nested):

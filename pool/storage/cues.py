@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from bpy.types import Action
 from numpy.typing import ArrayLike
 
 from ..geometry import runs
 from ..geometry.rows import Ints
+from ..prefab import encoding
 from ..prefab.clips import ClipKey, Mode
+from . import records
 
 # A clip, or gaits among which the life's speed chooses.
 Played = ClipKey | tuple[ClipKey, ...]
@@ -80,3 +83,28 @@ class Cues:
 
 def keys_of(played: Played) -> tuple[ClipKey, ...]:
     return played if isinstance(played, tuple) else (played,)
+
+
+def encode(cues: Cues) -> dict[str, object]:
+    clips = (
+        {"gaits": encoding.numbered(played)} if isinstance(played, tuple) else {"clip": played}
+        for played in cues.clips
+    )
+    return {"clips": encoding.numbered(clips)} | {name: getattr(cues, name) for name in COLUMNS}
+
+
+def decode(value: object, lives: int) -> Cues:
+    """Return the stored cues of a take with that many lives, or raise `PoolError` if damaged."""
+    stored = records.group(value)
+    clips: list[Played] = [
+        tuple(records.group(played["gaits"]).values()) if "gaits" in played else played.get("clip")
+        for played in map(records.group, records.group(stored.get("clips")).values())
+    ]
+    for keys in map(keys_of, clips):
+        records.require(keys and all(isinstance(key, str | Action | None) for key in keys))
+    columns = [stored.get(name) for name in COLUMNS]
+    records.require(all(hasattr(c, "typecode") and len(c) == len(columns[0]) for c in columns))
+    found = Cues.of(clips, *map(np.array, columns))
+    for column, limit in ((found.life, lives), (found.clip, len(clips)), (found.mode, Mode.PADDED)):
+        records.require(((column >= 0) & (column < limit)).all())
+    return found

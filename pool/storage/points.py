@@ -66,6 +66,8 @@ TURN_W = Column("pool_turn_w", "FLOAT")
 # The row of the mesh of paths in which its samples begin, and 1 if it has one for each frame.
 SAMPLE = Column("pool_sample", "INT")
 STRIDE = Column("pool_stride", "INT")
+# In the mesh of paths: how far from MODEL the model is that has the pose of that frame.
+POSE = Column("pool_pose", "INT")
 
 
 def odd(column: Column) -> Column:

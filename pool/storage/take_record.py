@@ -2,8 +2,10 @@
 
 import json
 import uuid
+from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -14,10 +16,12 @@ from mathutils import Euler
 from .. import validate
 from ..blender import compat, datablocks
 from ..blender.datablocks import PREFIX
-from ..errors import DamagedError, Message
+from ..errors import DamagedError, Message, PoolError
+from ..geometry.rows import Ints
 from ..prefab import encoding
 from ..prefab.clips import Mode
-from . import lives, records
+from . import cues, lives, records
+from .cues import Cues
 from .lives import LIFE_COLUMNS, SAMPLE_COLUMNS, LifeVariant, Lives
 from .records import Field, Group, Record
 
@@ -29,7 +33,7 @@ _CHUNK_SIZE = 256
 
 class TakeRecord(Record):
     ROLE = f"{PREFIX}_take"
-    FORMAT = 2
+    FORMAT = 3
 
     uid = Field(validate.key)
     count = records.integer()
@@ -42,6 +46,8 @@ class TakeRecord(Record):
     """Where its bake is."""
     baked_count = records.integer(0)
     """How many of the lives its last bake had."""
+    baked_cues = records.integer(0)
+    """And how many of the cues."""
     _ids = records.optional(str, key="ids")
     """As JSON, the id of each life that came from a table."""
     is_scripted = records.integer(0)
@@ -49,6 +55,8 @@ class TakeRecord(Record):
     _chunks = Field(records.group, {}, key="chunks")
     _chunk_count = records.integer(0, key="chunk_count")
     _samples = records.integer(0, key="samples")
+    _cue_chunks = Field(records.group, {}, key="cues")
+    _cue_chunk_count = records.integer(0, key="cue_chunk_count")
     _json_lives = Field(records.group, {}, key="lives")
     """Format 1 has each life as JSON."""
 
@@ -122,26 +130,66 @@ class TakeRecord(Record):
             pieces = list(map(self._chunk, range(self._chunk_count)))
         if not pieces or sum(map(len, pieces)) != self.count:
             raise self._wrong("count")
-        return lives.joined(pieces)
+        chunks = map(self._cue_chunk, range(self._cue_chunk_count))
+        return replace(lives.joined(pieces), cues=Cues.joined(list(chunks)))
+
+    def outlines(self, numbers: Ints) -> Lives:
+        """Return some lives without their placements and cues, reading only what that needs."""
+        if self.format < self.FORMAT:
+            return self.lives().chosen(numbers)
+        chunks, distinct = range(self._chunk_count), np.unique(numbers)
+        pieces: list[Lives] = []
+        waiting = distinct
+        while len(waiting):
+            number = bisect_right(chunks, waiting[0], key=self._first_life) - 1
+            chunk, rows = self._chunk(number, placed=False), waiting - self._first_life(number)
+            if not 0 <= rows[0] < len(chunk):
+                raise self._wrong("first")
+            pieces.append(chunk.chosen(rows[rows < len(chunk)]))
+            waiting = waiting[rows >= len(chunk)]
+        return lives.joined(pieces).chosen(np.searchsorted(distinct, numbers))
 
     def replace(self, new: Lives) -> None:
         self._chunks, self._chunk_count, self.count, self.format = {}, 0, 0, self.FORMAT
-        del self._json_lives, self._samples
+        del self._json_lives, self._samples, self._cue_chunks, self._cue_chunk_count
         self.append(new)
 
     def append(self, new: Lives) -> None:
-        if self.format == 1:
+        if self.format < self.FORMAT:
             return self.replace(lives.joined([self.lives(), new] if self.count else [new]))
         if not self._chunks:
             self._chunks = {}
         number, count = self._chunk_count, self.count + len(new)
-        samples = self.samples + len(new.location)
+        samples, added = self.samples + len(new.location), new.cues.after(self.count)
         if number and len(new.location) < _CHUNK_SIZE > self._stored(number - 1).get("samples", 0):
             number -= 1
             new = lives.joined([self._chunk(number), new])
-        records.add_row(self._chunks, number, _encode(new))
+        records.add_row(self._chunks, number, _encode(new) | {"first": count - len(new)})
         self._chunk_count, self.count, self._samples = number + 1, count, samples
-        return None
+        return self.add_cues(added)
+
+    def add_cues(self, new: Cues) -> None:
+        if not len(new):
+            return
+        if self.format < self.FORMAT:
+            self.replace(self.lives())
+        if not (number := self._cue_chunk_count):
+            self._cue_chunks = {}
+        elif len(new) < _CHUNK_SIZE > len(last := self._cue_chunk(number - 1)):
+            number, new = number - 1, Cues.joined([last, new])
+        records.add_row(self._cue_chunks, number, cues.encode(new))
+        self._cue_chunk_count = number + 1
+
+    def _cue_chunk(self, number: int) -> Cues:
+        try:
+            return cues.decode(records.find_row(self._cue_chunks, number), self.count)
+        except PoolError as error:
+            raise self._wrong("cues") from error
+
+    def _first_life(self, number: int) -> int:
+        if type(first := self._stored(number).get("first")) is not int:
+            raise self._wrong("first")
+        return first
 
     def _wrong(self, key: str) -> DamagedError:
         return self.damaged(Message('"{}" is missing or wrong', key))
@@ -156,13 +204,13 @@ class TakeRecord(Record):
             raise self._wrong("chunks")
         return chunk
 
-    def _chunk(self, number: int) -> Lives:
+    def _chunk(self, number: int, *, placed: bool = True) -> Lives:
         chunk, columns = self._stored(number), {}
         count, samples = chunk["count"], chunk.get("samples")
         if type(count) is not int or not 0 < count <= self.count:
             raise self._wrong("count")
         for name, (_dtype, width, _default) in (LIFE_COLUMNS | SAMPLE_COLUMNS).items():
-            if name in chunk:
+            if name in chunk and (placed or name in LIFE_COLUMNS):
                 rows = count if name in LIFE_COLUMNS else samples
                 if not hasattr(chunk[name], "typecode") or len(chunk[name]) / width != rows:
                     raise self._wrong(name)
@@ -172,6 +220,7 @@ class TakeRecord(Record):
         frames, sampled = columns.get("frames", np.ones(count)), columns.get("sampled", 0)
         if frames.min() < 1 or count + (frames * sampled).sum() != samples:
             raise self._wrong("frames")
+        columns["sampled"] = np.multiply(sampled, placed)
         found = Lives.of(count, self._styles(chunk["styles"]), **columns)
         for name, limit in (("style", len(found.styles)), ("mode", Mode.PADDED), ("sampled", 2)):
             if not ((getattr(found, name) >= 0) & (getattr(found, name) < limit)).all():

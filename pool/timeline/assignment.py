@@ -2,18 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ..prefab.clips import ClipKey
 from ..storage.entries import Entry
-from ..storage.lives import LifeVariant, Lives
+from ..storage.lives import Lives
+
+
+class Role(NamedTuple):
+    """What the lives of one instance have in common."""
+
+    pool: str
+    clip: ClipKey
+    text: str | None
+    is_posed: bool = False
+    """Whether they have cues, and so a pose for each frame in place of a clip."""
 
 
 @dataclass
 class Lane:
     """Lives that follow each other on one instance."""
 
-    style: LifeVariant
+    style: Role
     lives: list[int]
     entry: Entry | None = None
     """The instance that played them in the last bake."""
@@ -24,9 +36,12 @@ def assign(lives: Lives, earlier: Mapping[int, Entry]) -> list[Lane]:
     order = np.argsort(lives.frame, kind="stable").tolist()
     # One idle frame before reuse, or the vector pass would show the jump.
     times = list(zip(lives.frame.tolist(), (lives.frame + lives.frames + 1).tolist(), strict=True))
-    styles = [lives.styles[style] for style in lives.style.tolist()]
+    roles = [Role(*style) for style in lives.styles]
+    styles = [roles[style] for style in lives.style.tolist()]
+    for life in np.unique(lives.cues.life).tolist():
+        styles[life] = styles[life]._replace(clip=None, is_posed=True)
     kept: dict[Entry, Lane] = {}
-    others: dict[LifeVariant, list[int]] = {style: [] for style in styles}
+    others: dict[Role, list[int]] = {style: [] for style in styles}
     for life in order:
         entry = earlier.get(life)
         if entry and entry.pool.key == styles[life].pool:
@@ -37,7 +52,7 @@ def assign(lives: Lives, earlier: Mapping[int, Entry]) -> list[Lane]:
                 lane.lives.append(life)
                 continue
         others[styles[life]].append(life)
-    by_style: dict[LifeVariant, list[Lane]] = {style: [] for style in others}
+    by_style: dict[Role, list[Lane]] = {style: [] for style in others}
     for lane in kept.values():
         by_style[lane.style].append(lane)
     for style, lanes in by_style.items():
@@ -46,9 +61,7 @@ def assign(lives: Lives, earlier: Mapping[int, Entry]) -> list[Lane]:
     return [lane for lanes in by_style.values() for lane in lanes]
 
 
-def _fit(
-    style: LifeVariant, lanes: list[Lane], new: list[int], times: list[tuple[int, int]]
-) -> None:
+def _fit(style: Role, lanes: list[Lane], new: list[int], times: list[tuple[int, int]]) -> None:
     """Put each new life into the first gap that holds it, in the order of time."""
     ahead = [lane.lives[::-1] for lane in lanes]
     fixed = {life: number for number, lane in enumerate(lanes) for life in lane.lives}

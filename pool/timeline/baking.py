@@ -18,7 +18,7 @@ from ..storage.entries import PoolState, Status
 from ..storage.lives import Lives
 from ..storage.pool_record import Need
 from ..storage.take_record import EMITTER_KEY, TakeRecord
-from . import crowd_bake, edits, object_bake, object_plan, players
+from . import crowd_bake, edits, object_bake, object_plan, players, posing
 from .change import Change
 from .clock import Clock
 from .object_bake import Progress as Progress
@@ -66,7 +66,8 @@ def bake(
     clock = Clock.of(scene)
     clock.require_room(lives)
     by_pool = _plans(lives)
-    crowds = crowd_bake.plan_crowds(lives, by_pool, clock) if crowd else []
+    posed = {pool.key: found for pool in by_pool if (found := posing.of(pool, lives, clock))}
+    crowds = crowd_bake.plan_crowds(lives, by_pool, posed, clock) if crowd else []
     lanes = [] if crowd else object_plan.plan_lanes(uid, lives, by_pool, renumbered)
     change = Change()
     change.undo_with(_forget_bakes)
@@ -76,11 +77,12 @@ def bake(
         stored = TakeRecord.named(name) or TakeRecord.new(name, uid)
         stored.collection = collection
         store(stored)
-        stored.baked_count = len(lives)
+        stored.baked_count, stored.baked_cues = len(lives), len(lives.cues)
 
     def prepare() -> None:
         for pool in by_pool:
             keys = {style.clip for style in lives.styles if style.pool == pool.key}
+            keys |= {use.key for use in posed[pool.key].uses} if pool.key in posed else set()
             plans.plan_for_clips(pool, keys, Need.WHILE_BAKED)
         collection = _collection(name, record, scene, change)
         earlier, reused = crowd_bake.crowds_of(uid), set()
@@ -99,7 +101,7 @@ def bake(
             change.finish_with(partial(object_bake.release, uid))
         else:
             bake = object_bake.ObjectBake(uid, scene, change, keeper)
-            bake.prepare(lives, lanes, collection, progress)
+            bake.prepare(lives, lanes, posed, collection, progress)
         progress(1)
         change.finish_with(partial(finish, collection))
         change.finish_with(_forget_bakes)

@@ -4,6 +4,7 @@ Each life is a point for the whole shot. The nodes work out from the frame wheth
 where it is, so no frame depends on another.
 """
 
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from ..copies import crowd_cleanup, plans
 from ..crowds import casting, coloring, drawing, model_parts, models
+from ..geometry.rows import Ints
 from ..lifecycle import batch, spawning
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index
@@ -21,15 +23,21 @@ from ..storage.crowd_record import CrowdRecord, ModelVariant
 from ..storage.entries import PoolState
 from ..storage.lives import NO_INDEX, Lives
 from ..storage.points import Column
-from . import crowd_columns, edits
+from ..storage.pose_table import PoseTable
+from . import crowd_columns, edits, walkers
 from .change import Change
 from .clock import Clock, clip_starts
+from .posing import Posed
 
 
 class Planned(NamedTuple):
     pool: PoolState
     lives: Lives
     cast: casting.ModelAssignment
+    poses: dict[casting.ModelKey, PoseTable]
+    """For those of the models that show the lives with cues."""
+    pose_of: Ints
+    """For each frame of each such life, a position in `poses`."""
 
 
 def crowds_of(uid: str | None) -> list[tuple[PoolState, CrowdRecord]]:
@@ -37,15 +45,48 @@ def crowds_of(uid: str | None) -> list[tuple[PoolState, CrowdRecord]]:
     return [(pool, c) for pool in pools for c in pool.record.crowds() if uid and c.take == uid]
 
 
-def plan_crowds(lives: Lives, by_pool: dict[PoolState, RestorePlan], clock: Clock) -> list[Planned]:
+def plan_crowds(
+    lives: Lives, by_pool: dict[PoolState, RestorePlan], posed: Mapping[str, Posed], clock: Clock
+) -> list[Planned]:
     """Work out the crowd of each pool. Whatever can refuse the bake does so here."""
     planned = []
     for pool, plan in by_pool.items():
         model_parts.require_shareable(pool, plan)
         is_own = np.array([style.pool == pool.key for style in lives.styles])[lives.style]
         own = lives if is_own.all() else lives.chosen(np.flatnonzero(is_own))
-        planned.append(Planned(pool, own, casting.assign(plan, _request(plan, own, clock))))
+        if pool.key in posed:
+            planned.append(_plan_poses(pool, plan, own, posed[pool.key], clock))
+        else:
+            cast = casting.assign(plan, _request(plan, own, clock))
+            planned.append(Planned(pool, own, cast, {}, np.zeros(0, np.intp)))
     return planned
+
+
+def _plan_poses(
+    pool: PoolState, plan: RestorePlan, lives: Lives, posed: Posed, clock: Clock
+) -> Planned:
+    """Cast the lives that have cues by their poses, and the others by their clips."""
+    is_cued = np.isin(np.arange(len(lives)), lives.cues.life)
+    cast = casting.ModelAssignment(shown=np.zeros((3, len(lives)), np.int32))
+    if len(plain := np.flatnonzero(~is_cued)):
+        others = casting.assign(plan, _request(plan, lives.chosen(plain), clock))
+        cast.keys, cast.shown[:, plain] = others.keys, others.shown
+        if others.clip_frames is not None:
+            cast.clip_frames = np.zeros((2, len(lives)), np.int32)
+            cast.clip_frames[:, plain] = others.clip_frames
+    looks = _request(plan, lives, clock)
+    # Lives that differ only in their first clip share models.
+    variant_of = np.array(list(map(looks.variants.index, looks.variants)))[looks.variant_of]
+    tables, pose_of = posed.on_models(variant_of[is_cued])
+    poses: dict[casting.ModelKey, PoseTable] = {}
+    cast.shown[:, is_cued] = len(cast.keys)
+    for number, (variant, table) in enumerate(tables):
+        key = None, looks.variants[variant]._replace(posed=number)
+        poses[key], cast.keys[key] = table, len(cast.keys)
+    casting.require_few(len(cast.keys))
+    # The mesh of paths names the model for each frame.
+    lives = walkers.flown(lives, is_cued & (lives.sampled == 0), clock.fps)
+    return Planned(pool, lives, cast, poses, pose_of)
 
 
 def _request(plan: RestorePlan, lives: Lives, clock: Clock) -> casting.ModelRequest:
@@ -110,7 +151,7 @@ def _columns(
 def _fill(
     planned: Planned, crowd: CrowdRecord, columns: dict[Column, ArrayLike], paths: list[ID]
 ) -> None:
-    pool, lives, cast = planned
+    pool, lives, cast, poses, pose_of = planned
     # A duplicate of the user's keeps the paths that it reads.
     batch.pending.trash.if_unused += crowd.extras
     crowd.extras, rows = [*paths], crowd.points()
@@ -118,6 +159,8 @@ def _fill(
     pool.note_spare_models(crowd.key)
     if not crowd.is_staged:
         drawing.update(crowd)
+    for model in crowd.models():
+        del model.poses
     models.refresh(pool, crowd)
     default, is_plain = coloring.part_colors(plans.plan_of(pool))[0], np.isnan(lives.color)
     colors = (
@@ -125,6 +168,9 @@ def _fill(
     )
     columns |= drawing.colored(crowd, default, colors)
     columns |= models.provide(pool, crowd, cast)
+    if poses:
+        numbers = models.give_poses(pool, crowd, poses)
+        crowd_columns.store_poses(crowd.paths.data, lives, (numbers - numbers[0])[pose_of])  # type: ignore[union-attr, arg-type]
     rows.grow(len(lives))
     for column in list(columns):
         rows.write(column, columns.pop(column))

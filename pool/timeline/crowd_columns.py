@@ -51,6 +51,15 @@ def store_paths(mesh: Mesh, lives: Lives, plan: RestorePlan) -> dict[Column, Arr
     return {points.SAMPLE: firsts_of(rows).astype(np.int32), points.STRIDE: lives.sampled}
 
 
+def store_poses(mesh: Mesh, lives: Lives, offsets: Ints) -> None:
+    """Add to the paths the model of each frame of each life that has cues."""
+    rows, cued = _rows(lives), np.unique(lives.cues.life)
+    values = np.zeros(2 * rows.sum(), np.int32)
+    values[spans(2 * firsts_of(rows)[cued] + 1, lives.frames[cued])] = offsets
+    Points(mesh).write(points.POSE, values[0::2])
+    Points(mesh).write(points.odd(points.POSE), values[1::2])
+
+
 def _blocks(lives: Lives) -> Iterator[Lives]:
     sizes = np.bincount(firsts_of(lives.sample_counts) // _BLOCK_SAMPLES)
     return lives.split(sizes[sizes > 0].tolist())
@@ -88,7 +97,7 @@ def _rows(lives: Lives) -> Ints:
 def _paths(lives: Lives, plan: RestorePlan) -> dict[Column, Floats]:
     """Return the rows of the paths, from a frame before each life to one after it."""
     sampled, counts, rows = lives.sampled > 0, lives.sample_counts, _rows(lives)
-    sources, firsts, result = firsts_of(counts), 2 * firsts_of(rows), {}
+    sources, firsts, result = firsts_of(counts), 2 * firsts_of(rows), dict[Column, Floats]()
     heads, tails, stills = firsts[sampled], (firsts + counts)[sampled], firsts[~sampled]
     # Taking rows is several times as fast as assigning them.
     taken = np.zeros(2 * rows.sum(), np.intp)

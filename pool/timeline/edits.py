@@ -12,7 +12,8 @@ from bpy.types import ID, Action, Collection, FCurve, Mesh, Object
 
 from ..blender import compat, datablocks
 from ..blender.datablocks import PART_KEY
-from ..copies import plans, prototype_copies
+from ..copies import baked_tracks, plans, prototype_copies
+from ..copies.baked_tracks import TRACK_PREFIX
 from ..errors import KeptEditsWarning, Message, PoolError
 from ..prefab import idprops, values, warm
 from ..prefab.aspects import ANIMATION, KINDS
@@ -26,9 +27,7 @@ from ..storage.crowd_record import CrowdRecord
 from ..storage.entries import Entry, PoolState
 from ..storage.origins import Baseline, Given
 from ..storage.points import Points
-from . import strips
 from .change import Change
-from .strips import TRACK_PREFIX
 
 _COLLECTION = "Edited Bakes"
 _NAMED = 3
@@ -68,7 +67,7 @@ def values_sum(entry: Entry) -> int:
             value = np.ravel(getattr(obj.data if name == "body" else obj, name, ())).tolist()
             still = [item for index, item in enumerate(value) if (name, index) not in keyed]
             found = zlib.crc32(repr(still).encode(), found)
-        for track in strips.tracks_of(obj):
+        for track in baked_tracks.of(obj):
             found = zlib.crc32(bytes([track.mute]), found)
             for strip in track.strips:
                 numbers = strip.frame_start, strip.frame_end, strip.blend_type, strip.mute

@@ -9,7 +9,8 @@ from bpy.types import ID, Action, FCurve, Object
 from numpy.typing import ArrayLike
 
 from ..blender import compat, context
-from ..copies import prototype_copies
+from ..copies import baked_tracks, posed_tracks, prototype_copies
+from ..copies.baked_tracks import CONSTANT, LINEAR, TRACK_PREFIX
 from ..geometry.rows import Floats
 from ..prefab import clips, rna, warm
 from ..prefab.aspects import animation
@@ -17,22 +18,25 @@ from ..prefab.aspects.modifiers import emitters
 from ..prefab.aspects.objects import HIDE_FLAGS
 from ..prefab.restore_plan import Binding
 from ..storage.lives import NO_INDEX, Lives, firsts_of, spans
+from ..storage.pose_table import PoseTable
 from . import motion, strips
 from .clock import Clock
-from .strips import CONSTANT, LINEAR, TRACK_PREFIX, Timing
+from .strips import Timing
 
 
 class Keyer:
     """Keys one instance, over its last bake if any. `actions` and `leftovers` are what it made."""
 
-    def __init__(self, binding: Binding, lives: Lives, clock: Clock) -> None:
-        """The lives are of one style, and in the order of time."""
+    def __init__(
+        self, binding: Binding, lives: Lives, clock: Clock, poses: PoseTable | None
+    ) -> None:
+        """The lives are of one style, and in the order of time. `poses` replace their clip."""
         self.actions: dict[Object, Action] = {}
         self.leftovers: list[ID] = []
         self.systems: list[tuple[Object, str]] = []
         self._binding, self._plan, self._lives, self._clock = binding, binding.plan, lives, clock
         self._clip = clips.of(self._plan, lives.styles[lives.style[0]].clip)
-        self._timing = Timing.of(lives, clock.stretch)
+        self._timing, self._poses = Timing.of(lives, clock.stretch), poses
 
     def write(self) -> None:
         members = self._binding.blocks
@@ -40,12 +44,14 @@ class Keyer:
             state = {aspect.name: value for aspect, value in self._plan.states[position]}
             value, begin = self._clip.values.get(position, (None, 0))
             if position < len(self._plan.objects):
-                self._key_visibility(member, state, animation.playing(value), begin)
+                self._key_visibility(position, state, animation.playing(value), begin)
                 self._key_look(member, state["appearance"])
                 self._add_bursts(member, state.get("particles", ()))
-            if value:
+            if value and not self._poses:
                 own = (state.get("animation") or value)["tracks"]
                 strips.add(member, own, animation.playing(value), begin, self._clip, self._timing)
+        if self._poses:
+            self.leftovers += posed_tracks.play(self._binding, self._poses)
         if self._plan.prototypes and (self._lives.pass_index != NO_INDEX).any():
             copies, made = prototype_copies.give(members[: len(self._plan.objects)])
             self.leftovers += made
@@ -60,7 +66,7 @@ class Keyer:
             self.actions[obj] = bpy.data.actions.new(action_name(obj))
             obj.animation_data_create().action = self.actions[obj]
         curve = compat.new_fcurve(self.actions[obj], obj, path, index)
-        strips.write_keys(curve, times, values, modes)
+        baked_tracks.write_keys(curve, times, values, modes)
 
     def _switch(
         self, obj: Object, path: str, times: Floats, values: ArrayLike, ends: Floats, off: bool
@@ -120,8 +126,9 @@ class Keyer:
                 self._curve(root, path, index, frames * self._clock.stretch, column, modes)
 
     def _key_visibility(
-        self, obj: Object, state: rna.Tree, tracks: list[rna.Tree], begin: float
+        self, position: int, state: rna.Tree, tracks: list[rna.Tree], begin: float
     ) -> None:
+        obj = self._binding.blocks[position]
         if self._plan.warm:
             flags = state[warm.Switch.name]
             for path in HIDE_FLAGS:
@@ -137,7 +144,11 @@ class Keyer:
                 if curve.data_path == path and not curve.mute
             ]
             times, values = self._timing.start, np.full(len(self._lives), hidden)
-            if own:
+            if poses := self._poses:
+                values = posed_tracks.flags(self._plan, poses, position, path, hidden)
+                is_new = np.diff(values, prepend=False) | np.isin(poses.frame, self._lives.frame)
+                times, values = (poses.frame[is_new] - 0.5) * self._clock.stretch, values[is_new]
+            elif own:
                 times, values = self._own_flags(begin, *own[-1])
             self._switch(obj, path, times, values, self._timing.end, off=True)
 

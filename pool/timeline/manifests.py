@@ -1,6 +1,7 @@
 """The labels of the lives of a take that are seen on the current frame."""
 
 import math
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -10,7 +11,8 @@ from ..blender import context, datablocks
 from ..copies.copying import part_name
 from ..errors import PoolError
 from ..storage.take_record import TakeRecord
-from . import baking, crowd_bake, players
+from . import baking, crowd_bake, players, posing
+from .clock import Clock
 
 
 class LifeLabel(labels.Label):
@@ -23,13 +25,16 @@ def of(name: str, record: TakeRecord | None) -> list[LifeLabel]:
         raise PoolError('The take "{}" is not baked. Bake it before asking for labels.', name)
     scene, lives, ids = baking.scene_of(record), record.lives(), record.ids
     frame = math.floor(scene.frame_float + 0.5)
-    names = [s.clip if isinstance(s.clip, str | None) else s.clip.name for s in lives.styles]
-    clips = [names[n] for n in lives.style]
+    baked = replace(lives, cues=lives.cues.rows(np.arange(len(lives.cues))[: record.baked_cues]))
+    with context.inside(scene):
+        cued = posing.clips_on(baked, frame, Clock.of(scene))
     manifest = labels.Manifest[LifeLabel]()
 
     def blank(life: int, called: str) -> LifeLabel:
         key, given = lives.styles[lives.style[life]].pool, ids[life] if life < len(ids) else None
-        return {**labels.blank(key, given, called), "life": life, "clip": clips[life]}
+        clip = cued.get(life, lives.styles[lives.style[life]].clip)
+        named = clip if isinstance(clip, str | None) else clip.name
+        return {**labels.blank(key, given, called), "life": life, "clip": named}
 
     def member(own: list[int], called: str, row: int) -> LifeLabel | None:
         return blank(own[row], f"{called} {own[row]}") if row < len(own) else None

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,20 +14,23 @@ from bpy.types import ID, Action, Collection, Object, Scene, TextCurve
 from ..blender import compat, datablocks, dependencies, scene_scan
 from ..blender.datablocks import PREFIX
 from ..blender.transform import CHANNELS
-from ..copies import children, copying, plans
+from ..copies import baked_tracks, children, copying, plans
 from ..errors import CannotRestoreError, PoolError
 from ..lifecycle import batch, destroying, spawning, timers
 from ..prefab.aspects.modifiers import emitters
+from ..prefab.clips import ClipKey
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, origins
 from ..storage.entries import Entry, PoolState, Status
 from ..storage.lives import NO_INDEX, Lives
 from ..storage.origins import Given
+from ..storage.pose_table import PoseTable
 from ..updates import replace
-from . import edits, keyframes, players, strips
+from . import edits, keyframes, players
 from .assignment import Lane
 from .change import Change
 from .clock import Clock
+from .posing import Posed
 
 Progress = Callable[[float], object]
 
@@ -39,6 +42,7 @@ class _Work:
     lane: Lane
     lives: Lives
     plan: RestorePlan
+    poses: PoseTable | None
     entry: Entry | None = None
     keyer: keyframes.Keyer | None = None
     is_late: bool = False
@@ -60,9 +64,13 @@ class _Work:
     @property
     def look(self) -> int:
         """Differs where new keys would not undo what the last bake did to the instance."""
-        _pool, clip, text = self.lane.style
-        name = (clip.name_full,) if isinstance(clip, Action) else clip
+        _pool, clip, text, _is_posed = self.lane.style
+        name = [_name(use.key) for use in self.poses.uses] if self.poses else _name(clip)
         return zlib.crc32(repr((name, text, int(self.given))).encode()) >> 1
+
+
+def _name(clip: ClipKey) -> object:
+    return (clip.name_full,) if isinstance(clip, Action) else clip
 
 
 class ObjectBake:
@@ -77,17 +85,22 @@ class ObjectBake:
         """What the last bake had made for the instances that stay."""
 
     def prepare(
-        self, lives: Lives, lanes: list[Lane], collection: Collection, progress: Progress
+        self,
+        lives: Lives,
+        lanes: list[Lane],
+        posed: Mapping[str, Posed],
+        collection: Collection,
+        progress: Progress,
     ) -> None:
         order = np.concatenate([lane.lives for lane in lanes])
         # In one piece, as choosing lives costs a pass over all of them.
         pieces = lives.chosen(order).split([len(lane.lives) for lane in lanes])
         known = index.current().require
         by_key = {key: plans.plan_of(known(key)) for key in {lane.style.pool for lane in lanes}}
-        works = self._works = [
-            _Work(lane, own, by_key[lane.style.pool], lane.entry)
-            for lane, own in zip(lanes, pieces, strict=True)
-        ]
+        works = self._works = []
+        for lane, own in zip(lanes, pieces, strict=True):
+            poses = posed[lane.style.pool].of_lives(lane.lives) if lane.style.is_posed else None
+            works.append(_Work(lane, own, by_key[lane.style.pool], poses, lane.entry))
         self._prewarm()
         for done, work in enumerate(works):
             if work.entry is None:
@@ -128,7 +141,7 @@ class ObjectBake:
             texts = (obj.data for obj in entry.objects if isinstance(obj.data, TextCurve))
             next(texts).body = work.lane.style.text
         assert entry.binding is not None
-        work.keyer = keyframes.Keyer(entry.binding, work.lives, self._clock)
+        work.keyer = keyframes.Keyer(entry.binding, work.lives, self._clock, work.poses)
         work.keyer.write()
 
     def _key_new(self, work: _Work, collection: Collection) -> None:
@@ -257,7 +270,7 @@ class _Before:
 
     def remove_old_tracks(self) -> None:
         if data := compat.animation_data(self._member):
-            for track in self._tracks.keys() & strips.tracks_of(self._member):
+            for track in self._tracks.keys() & baked_tracks.of(self._member):
                 data.nla_tracks.remove(track)
 
 
@@ -332,7 +345,7 @@ def _strip(entry: Entry) -> None:
     row = entry.row
     del row.checksums, row.take, row.lives
     for obj in entry.present():
-        for modifier in [m for m in obj.modifiers if m.name.startswith(strips.TRACK_PREFIX)]:
+        for modifier in [m for m in obj.modifiers if m.name.startswith(baked_tracks.TRACK_PREFIX)]:
             obj.modifiers.remove(modifier)
         if data := obj.animation_data:
             for strip in (strip for track in data.nla_tracks for strip in track.strips):

@@ -1,21 +1,28 @@
 """The poses of the lives that have cues. Both kinds of bake play these."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..copies import plans, strides
+from ..crowds import casting
 from ..errors import PoolError
 from ..geometry import runs
 from ..geometry.footfalls import Stride
 from ..geometry.rotations import lengths
 from ..geometry.rows import Floats, Ints
+from ..lifecycle import batch
 from ..prefab import clips
 from ..prefab.clips import Clip, ClipKey, Mode
+from ..storage import index
 from ..storage.cues import NO_PHASE, Cues, keys_of
 from ..storage.entries import PoolState
 from ..storage.lives import Lives
+from ..storage.pose_table import ClipUse, PoseTable
 from . import motion, walkers
+from .clock import Clock
 from .walking import heading, poses, sharing
 from .walking.poses import Acts, Clips, Poses
 
@@ -24,32 +31,63 @@ MAX_POSES = 8_000_000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-@dataclass(frozen=True)
-class Use:
-    """One way in which a clip is played."""
-
+class _Use(NamedTuple):
     key: ClipKey
     mode: Mode
-    stride: Stride | None = None
+    stride: Stride | None
     """Given if it is a gait."""
+
+    def as_played(self) -> ClipUse:
+        return ClipUse(self.key, self.mode, bool(self.stride and self.stride.has_root_motion))
 
 
 @dataclass(frozen=True)
 class Posed:
-    """The poses of one pool's lives."""
+    """The poses of those of a pool's lives that have cues."""
 
-    uses: list[Use]
-    clips: Clips
-    """A row for each of `uses`, which is what the clips of `poses` count."""
+    uses: list[ClipUse]
+    stretch: float
     poses: Poses
-    """Each is shown on one frame, by any number of lives."""
+    """Each is shown on one frame, by any number of lives. Their clips are positions in `uses`."""
     lives: Ints
-    """The rising numbers of the lives that have cues."""
-    frames: Ints
+    """The rising numbers of the lives."""
+    counts: Ints
     firsts: Ints
-    """For each of those, how many rows of `shown` it has and where they begin."""
+    """For each life, how many rows it has in the next two, and where those begin."""
+    frame: Ints
     shown: Ints
-    """For each frame of each of those lives, a row of `poses`."""
+    """A row of `poses`."""
+
+    def of_lives(self, numbers: ArrayLike) -> PoseTable:
+        """Return the poses of lives that follow each other."""
+        own = np.searchsorted(self.lives, numbers)
+        return self._table(runs.spans(self.firsts[own], self.counts[own]))
+
+    def on_models(self, variant_of: Ints) -> tuple[list[tuple[int, PoseTable]], Ints]:
+        """Return the variant and the poses of as few models as show all, and each row's model.
+
+        :param variant_of: For each life. Only lives of one variant share a model.
+        """
+        variants, variant = int(variant_of.max()) + 1, np.repeat(variant_of, self.counts)
+        codes = self.shown.astype(np.int64) * variants + variant
+        _codes, rows, inverse = np.unique(codes, return_index=True, return_inverse=True)
+        # In the order of the lives, so that each of a few keeps its model from frame to frame.
+        order = np.lexsort((rows, self.frame[rows], variant[rows]))
+        rows, kinds = rows[order], variant[rows[order]]
+        is_new = np.append(True, (np.diff(self.frame[rows]) != 0) | (np.diff(kinds) != 0))
+        ranks = runs.positions(np.diff(np.flatnonzero(is_new), append=len(rows)))
+        models, model_of = np.unique(ranks * variants + kinds, return_inverse=True)
+        casting.require_few(len(models))
+        each = np.split(rows[np.argsort(model_of, kind="stable")], np.bincount(model_of).cumsum())
+        tables = [
+            (n % variants, self._table(own)) for n, own in zip(models.tolist(), each, strict=False)
+        ]
+        return tables, model_of[np.argsort(order)][inverse]
+
+    def _table(self, rows: Ints) -> PoseTable:
+        return PoseTable(
+            self.uses, self.stretch, self.frame[rows], *self.poses.chosen(self.shown[rows])
+        )
 
 
 def require_few(frames: int) -> None:
@@ -61,22 +99,47 @@ def require_few(frames: int) -> None:
         )
 
 
-def of(pool: PoolState, lives: Lives, fps: float) -> Posed | None:
+def of(pool: PoolState, lives: Lives, clock: Clock) -> Posed | None:
     """Return the poses of a pool's lives among `lives`, if any has cues. This changes nothing."""
     numbers = np.unique(lives.cues.life)
     require_few(int(lives.frames[numbers].sum(dtype=np.int64)))
     is_own = np.array([style.pool == pool.key for style in lives.styles])
-    numbers = numbers[is_own[lives.style[numbers]]]
-    if not len(numbers):
+    if not len(numbers := numbers[is_own[lives.style[numbers]]]):
         return None
+    uses, timing, found = _exact(pool, lives, numbers, clock)
+    counts = lives.frames[numbers].astype(np.int64)
+    frame = runs.spans(lives.frame[numbers], counts)
+    found, shown = sharing.shared(found, frame, timing)
+    return Posed(uses, clock.stretch, found, numbers, counts, runs.firsts_of(counts), frame, shown)
+
+
+def clips_on(lives: Lives, frame: int, clock: Clock) -> dict[int, ClipKey]:
+    """Return the clip that each life with cues mostly shows on a frame, if it is alive then."""
+    ages, found = frame - lives.frame, dict[int, ClipKey]()
+    cued = np.unique(lives.cues.life)
+    cued = cued[(ages[cued] >= 0) & (ages[cued] < lives.frames[cued])]
+    keys = np.array([style.pool for style in lives.styles])[lives.style[cued]]
+    for key in np.unique(keys).tolist():
+        numbers = cued[keys == key]
+        with batch.opened():
+            uses, _timing, every = _exact(index.current().require(key), lives, numbers, clock)
+        shown = every.chosen(runs.firsts_of(lives.frames[numbers]) + ages[numbers])
+        table = PoseTable(uses, clock.stretch, np.full(len(numbers), frame), *shown)
+        played = (uses[use].key for use in table.strongest()[0].tolist())
+        found |= dict(zip(numbers.tolist(), played, strict=True))
+    return found
+
+
+def _exact(
+    pool: PoolState, lives: Lives, numbers: Ints, clock: Clock
+) -> tuple[list[ClipUse], Clips, Poses]:
+    """Return a pose for each frame of those lives, after the clips that the poses count."""
     own = lives if len(numbers) == len(lives) else lives.chosen(numbers)
-    cues, acts = _acts(own, numbers)
-    uses, choices, acts = _uses(pool, cues, acts)
+    uses, choices, acts = _uses(pool, *_acts(own, numbers))
     plan = plans.plan_with_clocks(pool)
-    table = Clips(*np.array([_timing(clips.of(plan, use.key), use) for use in uses]).T)
-    found = poses.of(acts, choices, table, *_ways(pool, own, fps), fps)
-    found, shown = sharing.shared(found, runs.spans(own.frame, own.frames), table)
-    return Posed(uses, table, found, numbers, own.frames, runs.firsts_of(own.frames), shown)
+    timing = Clips(*np.array([_timing(clips.of(plan, use.key), use) for use in uses]).T)
+    found = poses.of(acts, choices, timing, *_ways(pool, own, clock.fps), *clock)
+    return [use.as_played() for use in uses], timing, found
 
 
 def _acts(lives: Lives, numbers: Ints) -> tuple[Cues, Acts]:
@@ -99,21 +162,21 @@ def _acts(lives: Lives, numbers: Ints) -> tuple[Cues, Acts]:
     )
 
 
-def _uses(pool: PoolState, cues: Cues, acts: Acts) -> tuple[list[Use], list[Ints], Acts]:
+def _uses(pool: PoolState, cues: Cues, acts: Acts) -> tuple[list[_Use], list[Ints], Acts]:
     """Return how clips are played, the lists of those that acts choose from, and the acts."""
     codes, choice = np.unique(cues.clip * len(Mode) + cues.mode, return_inverse=True)
-    numbers: dict[Use, int] = {}
+    numbers: dict[_Use, int] = {}
     choices = []
     for code in codes.tolist():
         played, mode = cues.clips[code // len(Mode)], Mode(code % len(Mode))
         keys = keys_of(played)
         measured = strides.of_gaits(pool, keys) if played is keys else [None]
-        listed = [Use(key, mode, stride) for key, stride in zip(keys, measured, strict=True)]
+        listed = [_Use(key, mode, stride) for key, stride in zip(keys, measured, strict=True)]
         choices.append(np.array([numbers.setdefault(use, len(numbers)) for use in listed]))
     return list(numbers), choices, acts._replace(choice=choice)
 
 
-def _timing(clip: Clip, use: Use) -> tuple[float, ...]:
+def _timing(clip: Clip, use: _Use) -> tuple[float, ...]:
     """Return the row of `Clips` for a use."""
     clips.require_plain(clip)
     stride = use.stride or Stride(0)
@@ -143,16 +206,3 @@ def _ways(pool: PoolState, lives: Lives, fps: float) -> tuple[Floats, Floats]:
     # Only along the way that it goes, so that trembling takes no steps.
     along = np.einsum("ij,ij->i", steps, velocity) / np.maximum(speeds, 1e-30)
     return np.cumsum(along / sizes, dtype=float), speeds / sizes
-
-
-def clips_on(pool: PoolState, lives: Lives, frame: int, fps: float) -> dict[int, ClipKey]:
-    """Return the clip that each of a pool's lives with cues mostly shows on a frame."""
-    if not (posed := of(pool, lives, fps)):
-        return {}
-    ages = frame - lives.frame[posed.lives]
-    alive = np.flatnonzero((ages >= 0) & (ages < posed.frames))
-    shown = posed.poses.chosen(posed.shown[posed.firsts[alive] + ages[alive]])
-    uses = np.where(shown.weight < 0.5, shown.clip[:, 0], shown.clip[:, 1]).tolist()
-    return {
-        n: posed.uses[use].key for n, use in zip(posed.lives[alive].tolist(), uses, strict=True)
-    }

@@ -7,18 +7,17 @@ longer to add with every one that is there.
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import ID, FCurve, NlaTrack
+from bpy.types import ID
 from numpy.typing import ArrayLike
 
-from ..blender import compat
+from ..copies import baked_tracks
+from ..copies.baked_tracks import CONSTANT, LINEAR
 from ..geometry.rows import Floats, Ints
 from ..prefab import rna
 from ..prefab.clips import Clip, Mode, action_frame
 from ..storage.lives import Lives, firsts_of
 from .clock import clip_starts
 
-TRACK_PREFIX = "Baked "
-CONSTANT, LINEAR = 0, 1
 # Between the end of a turn and the start of the next. 32 bits tell it on the last frame there is.
 _GAP = 1 / 16
 
@@ -54,15 +53,6 @@ class Timing(NamedTuple):
         return self.start + left, np.where(loops, counts, once)
 
 
-def write_keys(curve: FCurve, frames: ArrayLike, values: ArrayLike, modes: ArrayLike) -> None:
-    """Fill an empty curve."""
-    points, places = curve.keyframe_points, np.column_stack([frames, values]).astype(np.float32)
-    points.add(len(places))
-    points.foreach_set("co", places.ravel())
-    points.foreach_set("interpolation", np.broadcast_to(modes, len(places)).tolist())
-    curve.update()
-
-
 def _age_keys(timing: Timing, clip: Clip) -> tuple[Floats, Floats, Ints]:
     """Return the time, the clip's age and the interpolation of each key."""
     (first_turn, counts), lives = timing.turns(clip), np.arange(len(timing.start))
@@ -86,12 +76,6 @@ def _age_keys(timing: Timing, clip: Clip) -> tuple[Floats, Floats, Ints]:
     return times[order], ages[order], modes[order]
 
 
-def tracks_of(member: ID) -> list[NlaTrack]:
-    """Return the tracks that a bake has added."""
-    data = compat.animation_data(member)
-    return [t for t in data.nla_tracks if t.name.startswith(TRACK_PREFIX)] if data else []
-
-
 def add(
     member: ID,
     own: list[rna.Tree],
@@ -101,23 +85,9 @@ def add(
     timing: Timing,
 ) -> None:
     """Play the tracks `played`, whose clip begins at the frame `begin`, in place of the `own`."""
-    data, earlier = member.animation_data_create(), tracks_of(member)
-    names = {tree["name"] for tree in own}
-    replaced = [track for track in data.nla_tracks if track.name in names][: len(own)] + earlier
-    for track in replaced:
-        track.mute, track.is_solo = True, False
-    times, ages, modes = _age_keys(timing, clip)
-    # Below what the user has put on top of the last bake.
-    below = replaced[-1] if replaced else None
+    stack, (times, ages, modes) = baked_tracks.Stack(member, own), _age_keys(timing, clip)
     for tree in played:
         (model,) = tree["strips"]
-        track = below = data.nla_tracks.new(prev=below)
-        track.name = TRACK_PREFIX + tree["name"]
-        strip = track.strips.new("Lives", 0, model["action"])
-        compat.assign_action(strip, model["action"], model.get("action_slot_handle", 0))
-        strip.blend_type, strip.extrapolation = model["blend_type"], "HOLD_FORWARD"
-        strip.frame_start_raw, strip.frame_end_raw = times[0], times[-1]
-        strip.use_animated_time = True
-        (curve,) = strip.fcurves
-        curve.keyframe_points.clear()
-        write_keys(curve, times, action_frame(model, begin) + ages / model["scale"], modes)
+        strip = stack.add(tree["name"], model, (times[0], times[-1]))
+        frames = action_frame(model, begin) + ages / model["scale"]
+        baked_tracks.key(strip, "strip_time", times, frames, modes)

@@ -6,6 +6,7 @@ from numbers import Real
 
 import numpy as np
 from bpy.types import Action
+from numpy.typing import NDArray
 
 from .. import validate
 from ..blender import context, transform
@@ -40,8 +41,17 @@ class Walk:
 
     @classmethod
     def parse(
-        cls, face: object = None, gaits: object = None, ground: object = None, tilt: object = None
+        cls,
+        face: object = None,
+        gaits: object = None,
+        ground: object = None,
+        tilt: object = None,
+        *,
+        action: object = None,
     ) -> "Walk":
+        """Check the options. `action` is the clip that the same lives were given, if any."""
+        if gaits is not None and action is not None:
+            raise PoolError("gaits came with action. Give one, and change to the other with play.")
         share = 0 if tilt is None else tilt
         if not isinstance(share, Real) or not 0 <= float(share) <= 1:
             raise validate.refusal("tilt", tilt, "Give a number from 0, upright, to 1.")
@@ -75,7 +85,7 @@ class Walk:
         # A straight flight keeps its one sample, unless the ground bends it.
         bends = lives.gravity.any(axis=1) | ((lives.sampled > 0) | bool(self.ground))
         if faces or self.ground:
-            lives = _flown(lives, bends & (lives.velocity.any(1) | lives.gravity.any(1)), fps)
+            lives = flown(lives, bends & (lives.velocity.any(1) | lives.gravity.any(1)), fps)
         counts, location = lives.sample_counts, lives.location
         least = np.full(len(location), 1e-6, np.float32)
         for pool, rows in _by_pool(lives):
@@ -174,7 +184,7 @@ def _with_rotations(lives: Lives, turns: Floats) -> Lives:
     return replace(lives, rotation=rotation)
 
 
-def _flown(lives: Lives, which: np.ndarray, fps: float) -> Lives:
+def flown(lives: Lives, which: NDArray[np.bool_], fps: float) -> Lives:
     """Return lives of which those have a sample for each frame, in place of a velocity."""
     if not which.any():
         return lives

@@ -64,12 +64,19 @@ def blend_frames(fps: float) -> int:
 
 
 def of(
-    acts: Acts, choices: Sequence[Ints], clips: Clips, way: Floats, speeds: Floats, fps: float
+    acts: Acts,
+    choices: Sequence[Ints],
+    clips: Clips,
+    way: Floats,
+    speeds: Floats,
+    fps: float,
+    tempo: float,
 ) -> Poses:
     """Return a pose for each frame of each act.
 
     :param way: How far the life has gone by each frame, and `speeds` how fast it goes there. Both
         are in the units of a plain spawn.
+    :param tempo: How many of its frames a clip that plays in its own time advances in a frame.
     """
     blend = blend_frames(fps)
     clip = _clips(acts, choices, clips, speeds, blend)
@@ -85,9 +92,9 @@ def of(
     def clock(parts: Ints, rows: Ints) -> Floats:
         """Return the time that passes in the clips of those parts, from their start to `rows`."""
         speed, gone = own.speed[parts], way[rows] - way[firsts[parts]]
-        return np.where(speed > 0, gone / np.maximum(speed, 1e-30), rows - firsts[parts])
+        return np.where(speed > 0, gone / np.maximum(speed, 1e-30), (rows - firsts[parts]) * tempo)
 
-    starts = _starts(Acts(*(column[act] for column in acts)), own, ages)  # type: ignore[arg-type]
+    starts = _starts(Acts(*(column[act] for column in acts)), own, ages, tempo)  # type: ignore[arg-type]
     # From one gait to the next the feet keep their beat, so each start needs the one before.
     in_beat = np.flatnonzero(blends & (own.speed > 0) & np.roll(own.speed > 0, 1))
     depths = runs.positions(np.diff(np.flatnonzero(np.diff(in_beat, prepend=-2, append=-2) != 1)))
@@ -103,7 +110,8 @@ def of(
 
     def played(parts: Ints, rows: Ints) -> tuple[Floats, Floats]:
         time, speed = starts[parts] + clock(parts, rows), own.speed[parts]
-        rate = np.where(speed > 0, pace[rows] / np.maximum(speed, 1e-30), time < own.last[parts])
+        in_time = tempo * (time < own.last[parts])
+        rate = np.where(speed > 0, pace[rows] / np.maximum(speed, 1e-30), in_time)
         return np.minimum(time % own.period[parts], own.last[parts]), rate
 
     now = played(part, np.arange(len(clip)))
@@ -140,10 +148,11 @@ def _clips(acts: Acts, choices: Sequence[Ints], clips: Clips, speeds: Floats, bl
     return found
 
 
-def _starts(acts: Acts, clips: Clips, ages: Ints) -> Floats:
+def _starts(acts: Acts, clips: Clips, ages: Ints, tempo: float) -> Floats:
     """Return the time in its clip with which each part of an act begins, `ages` into the act."""
     period = np.where(np.isinf(clips.period), 0, clips.period)
-    on_the_clock = np.floor(acts.luck * _STANDING_PHASES) / _STANDING_PHASES * period + acts.frame
+    on_the_clock = np.floor(acts.luck * _STANDING_PHASES) / _STANDING_PHASES * period
+    on_the_clock += acts.frame * tempo
     by_luck = np.where(clips.speed > 0, acts.luck * period, on_the_clock)
     starts = np.where(np.isnan(acts.phase), by_luck, acts.phase)
-    return np.where(clips.speed > 0, starts, starts + ages)
+    return np.where(clips.speed > 0, starts, starts + ages * tempo)
