@@ -17,7 +17,7 @@ from ..lifecycle import batch, handlers
 from ..pools import Pool
 from ..storage.lives import Lives
 from ..storage.take_record import TakeRecord
-from . import baking, manifests, players, recording
+from . import baking, manifests, players, plays, recording
 from .recording import key_of
 from .tables import casting, options, replay
 from .walkers import Walk
@@ -66,6 +66,10 @@ class Take:
         loop: bool | None = None,
         color: VectorLike | None = None,
         pass_index: int | None = None,
+        face: bool | None = None,
+        gaits: Sequence[Action | str] | None = None,
+        ground: Object | Collection | None = None,
+        tilt: float = 0,
     ) -> int:
         """Record a life of `frames` frames from `frame` on, and return its number.
 
@@ -77,15 +81,22 @@ class Take:
         :param velocity: Units a second.
         :param gravity: Units a second squared, or True for the scene's.
         :param text: The body of the first text object of a UI prefab.
+        :param face: Turn about Z so that the model looks where it goes.
+        :param gaits: Clips, of which it plays the one nearest to its speed, with planted feet.
+            This implies `face`, unless a rotation is given.
+        :param ground: What each placement is put on, as it is on the current frame.
+        :param tilt: From 0, upright, to 1, along the slope of the ground.
         """
         key, scene = key_of(pool), context.scene()
+        walk = Walk.parse(face, gaits, ground, tilt, action=action)
         frames = validate.integer(frames, "The life in frames", 1, validate.MAX_PER_CALL)
         placement = {"location": location, "rotation": rotation, "scale": scale, "matrix": matrix}
         samples = recording.samples_of_one(placement, frames, recording.fps_of(scene))
         given: dict[str, object] = {"velocity": velocity, "gravity": gravity, "text": text}
         given |= {"action": action, "phase": phase, "loop": loop}
         given |= {"color": color, "pass_index": pass_index}
-        return int(self._append(recording.record(scene, key, 1, frame, frames, samples, given))[0])
+        lives = recording.record(scene, key, 1, frame, frames, samples, given)
+        return int(self._append(walk.apply(lives, has_phase=phase is not None))[0])
 
     def spawn_many(
         self,
@@ -104,22 +115,49 @@ class Take:
         loop: ArrayLike | None = None,
         color: ArrayLike | None = None,
         pass_index: ArrayLike | None = None,
+        face: bool | None = None,
+        gaits: Sequence[Action | str] | None = None,
+        ground: Object | Collection | None = None,
+        tilt: float = 0,
     ) -> NDArray[np.int64]:
         """Record many lives at once, and return their numbers.
 
         Each argument but `pool` is that of `spawn`: one value for all, or a row for each life.
         There is a life for each row of `frame`, or if that is one number, of `location`.
+        `face`, `gaits`, `ground` and `tilt` are for all.
         """
         key, count = key_of(pool), validate.length(frame)
         if count is None and (count := validate.length(location)) is None:
             raise PoolError("Neither frame nor location has a row for each life. Give either so.")
         recording.require_few(count, count)
+        walk = Walk.parse(face, gaits, ground, tilt, action=action)
         placement = {"location": location, "rotation": rotation, "scale": scale}
         samples = recording.samples_for_each(count, placement)
         given = {"velocity": velocity, "gravity": gravity, "text": text, "action": action}
         given |= {"phase": phase, "loop": loop, "color": color, "pass_index": pass_index}
-        scene = context.scene()
-        return self._append(recording.record(scene, key, count, frame, frames, samples, given))
+        lives = recording.record(context.scene(), key, count, frame, frames, samples, given)
+        return self._append(walk.apply(lives, has_phase=phase is not None))
+
+    def play(
+        self,
+        life: ArrayLike,
+        frame: ArrayLike,
+        action: Action | str | Sequence[Action | str | None] | NDArray[np.str_] | None = None,
+        *,
+        phase: ArrayLike | None = None,
+        loop: ArrayLike | None = None,
+        gaits: Sequence[Action | str] | None = None,
+    ) -> None:
+        """Have a life, or each of many, blend into a clip from `frame` on. Its path stays.
+
+        The next `bake` shows it. The arguments are as for `spawn_many`.
+
+        :param gaits: In place of `action`, to go on walking.
+        """
+        record = self._filled_record()
+        record.add_cues(
+            plays.parse(record, life, frame, gaits, action=action, phase=phase, loop=loop)
+        )
 
     def add_table(
         self,
@@ -209,10 +247,13 @@ class Take:
                 datablocks.delete([record.text])
 
     def _lives(self) -> Lives:
+        return self._filled_record().lives()
+
+    def _filled_record(self) -> TakeRecord:
         record = self._record()
         if not record or not record.count:
             raise PoolError('The take "{}" is empty. Record a spawn before baking it.', self.name)
-        return record.lives()
+        return record
 
     def _bake(
         self,
