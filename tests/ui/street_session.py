@@ -14,7 +14,7 @@ import stage  # noqa: E402
 from form import Form  # noqa: E402
 
 # Rows of the redo panel for a curve.
-TURN, OFFSET, COUNT = 3, 5, 7
+TURN, OFFSET, COUNT = 4, 6, 8
 
 
 def _pick(obj):
