@@ -10,6 +10,7 @@ from . import (
     clips,
     emitter,
     emitter_status,
+    members,
     menus,
     panels,
     pool_list,
@@ -22,7 +23,7 @@ from . import (
 
 classes = [
     cls
-    for module in (menus, pool_list, panels, clips, emitter, active_object, takes, tables)
+    for module in (menus, pool_list, panels, members, clips, emitter, active_object, takes, tables)
     for cls in module.classes
 ]
 _factory: Any = bpy.utils.register_classes_factory

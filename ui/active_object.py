@@ -8,6 +8,7 @@ from ..operators.offline_data import KIND_ITEMS
 from ..pool.editor import overview, tint
 from ..pool.editor.overview import PrefabStatus
 from ..pool.errors import Message
+from ..pool.storage.crowd_record import input_of
 from . import status
 from .widgets import SidebarPanel, figure, paragraph
 
@@ -22,7 +23,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
     @classmethod
     def poll(cls, context: Context) -> bool:
         obj = context.view_layer.objects.active
-        if obj is None:
+        if obj is None or input_of(obj, "Models"):
             return False
         found = status.of(obj)
         is_ours = overview.role(obj) or (found and found.prefab)
@@ -48,6 +49,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
         row = layout.row(align=True)
         row.operator("prefab_pool.restore", text="Restore")
         row.operator("prefab_pool.keep", text="Keep", text_ctxt=messages.CONTEXT)
+        row.operator("prefab_pool.demote", text="Demote")
 
     def _draw_prefab(self, layout: UILayout, context: Context, found: PrefabStatus) -> None:
         if found.prefab is None:

@@ -66,8 +66,9 @@ class PREFAB_POOL_MT_pools(Menu):
         layout.separator()
         layout.operator("prefab_pool.spawn")
         layout.menu("PREFAB_POOL_MT_place")
+        layout.menu("PREFAB_POOL_MT_members")
         for group in (
-            ("recycle", "recycle_all", "keep", "update_instances"),
+            ("recycle", "recycle_all", "keep", "demote", "update_instances"),
             ("select_instances", "select_prefab", "hide_prefab"),
             ("add_emitter", "bake", "bake_all", "free_bake", "show_color", "import_trajectories"),
             ("export",),

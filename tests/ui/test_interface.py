@@ -47,3 +47,8 @@ def test_command_line_of_the_executable(blender, tmp_path):
     assert [(row["key"], row["idle"]) for row in json.loads(report.stdout)] == [("box", 3)]
     assert blender(first, "-c", "prefab_pool", "stats", "box", check=False).returncode == 1
     assert "prewarm" in blender("-c", "prefab_pool", "--help").stdout
+
+
+@pytest.mark.slow
+def test_director_changes_members(blender, tmp_path):
+    play(blender, SESSIONS.with_name("member_session.py"), "direct_members", tmp_path)
