@@ -1,6 +1,7 @@
 """A scan that can tell, from Blender's own signals, whether its answers still hold."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 import bpy
 from bpy.types import ID, Object, Text
@@ -15,7 +16,7 @@ class WatchedScan(SceneScan):
     - A parent, a constraint, a modifier, a driver, a link and a removal tag the scene in its graph.
     - A custom property that points at a data-block adds to its `users`.
     - A copy, which brings pointers along, takes the next `session_uid`.
-    - The two pointers of a particle system give no signal, so they are read again.
+    - A few pointers of hair, line styles and physics give no signal, so they are read again.
 
     An evaluation clears the tags. That is seen on `canary`, which nothing else has reason to tag.
     """
@@ -26,8 +27,8 @@ class WatchedScan(SceneScan):
         canary.update_tag()
         self._graph = _quiet_graph()
         self._made = datablocks.count_made()
-        self._emitters = _particle_emitters() if self._graph else []
-        self._pointers = self._particle_pointers()
+        self._physical = _with_physics() if self._graph else []
+        self._pointers = _silent_pointers(self._physical)
 
     def is_current(self, blocks: Iterable[ID] = ()) -> bool:
         """Return whether nothing was linked, removed or tied to `blocks` since it was made."""
@@ -36,7 +37,7 @@ class WatchedScan(SceneScan):
             self._graph
             and self._graph == _quiet_graph()
             and self._made == datablocks.count_made()
-            and self._pointers == self._particle_pointers()
+            and self._pointers == _silent_pointers(self._physical)
             and all(counts.get(block, block.users) == block.users for block in blocks)
         )
 
@@ -53,10 +54,6 @@ class WatchedScan(SceneScan):
         if self._graph:
             self._counts |= {block: block.users for block in found}
 
-    def _particle_pointers(self) -> list[tuple[Object | None, Object | None]]:
-        systems = [system for obj in self._emitters for system in obj.particle_systems]
-        return [(system.parent, system.reactor_target_object) for system in systems]
-
 
 def _quiet_graph() -> int:
     """Return the graph's address if it has the canary's tag but not the scene's, and else 0."""
@@ -67,7 +64,20 @@ def _quiet_graph() -> int:
     return graph.as_pointer() if graph.id_eval_get(graph.scene).is_evaluated else 0
 
 
-def _particle_emitters() -> list[Object]:
-    settings = bpy.data.particles
-    found = datablocks.users(settings, {"OBJECT"}).values() if settings else ()
-    return [obj for obj in set[ID]().union(*found) if isinstance(obj, Object)]
+def _with_physics() -> list[Object]:
+    objects = datablocks.listed(bpy.data.objects)
+    names = "field", "rigid_body_constraint", *["particle_systems"] * bool(bpy.data.particles)
+    return [obj for name in names for obj in filter(attrgetter(name), objects)]
+
+
+def _silent_pointers(physical: list[Object]) -> list[object]:
+    """Return what each pointer that gives no signal points at."""
+    found: list[object] = [hair.surface for hair in bpy.data.hair_curves[:]]
+    for style in bpy.data.linestyles[:]:
+        stacks = style.color_modifiers, style.alpha_modifiers, style.thickness_modifiers
+        found += [getattr(modifier, "target", None) for stack in stacks for modifier in stack]
+    for obj in physical:
+        field, joint = obj.field, obj.rigid_body_constraint
+        found += field and field.source_object, joint and (joint.object1, joint.object2)
+        found += [(system.parent, system.reactor_target_object) for system in obj.particle_systems]
+    return found

@@ -49,14 +49,14 @@ class Batch:
     def current_scan(self, pool: PoolState, blocks: Sequence[ID]) -> WatchedScan:
         """Return a scan that is right about `blocks` at this moment."""
         scan = self.scan
-        holds = scan is not None and scan.is_current(blocks)
-        if scan and holds and scan.knows(blocks):
+        if scan is None or not scan.is_current(blocks):
+            scan = self.scan = WatchedScan(pool.record.text)
+            scan.add(blocks)
+        elif scan.knows(blocks):
             return scan
-        scan = self.scan = WatchedScan(pool.record.text)
-        # One question is often all that a step has, but a second is seldom the last.
-        if holds:
+        else:
+            # One question is often all that a step has, but a second is seldom the last.
             scan.look_at_all()
-        scan.add(blocks)
         self.scans += 1
         return scan
 
@@ -90,8 +90,6 @@ class Batch:
 
 
 pending = Batch()
-moves = 0
-in_operator = True
 
 
 @contextmanager

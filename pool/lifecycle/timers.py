@@ -46,10 +46,6 @@ def start() -> None:
         bpy.app.timers.register(_on_timer, first_interval=queue.BUDGET)
 
 
-def push_undo_soon() -> None:
-    pass
-
-
 def stop() -> None:
     if bpy.app.timers.is_registered(_on_timer):
         bpy.app.timers.unregister(_on_timer)
