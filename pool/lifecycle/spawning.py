@@ -10,6 +10,7 @@ from ..blender import context, datablocks, hierarchy, rigid
 from ..blender.transform import Placement
 from ..copies import cache, copying, plans, shared_materials
 from ..errors import CannotRestoreError, PoolError
+from ..prefab import warm
 from ..prefab.clips import Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, origins
@@ -198,10 +199,10 @@ def _link_to_scene(
 ) -> None:
     objects, places = entry.objects, batch.pending.places.pop(entry, None)
     home = cache.cache_of(entry.pool) if entry.status is Status.CACHED else None
-    if entry.status is Status.WARM and datablocks.exists(objects[0]):
-        # The restore would too, but only after a slow search for what differs.
-        objects[0].delta_scale = plan.default_transform["delta_scale"]
+    was_warm = entry.status is Status.WARM
     entry.move(Status.BUSY)
+    if was_warm and plan.warm and entry.revision == plan.revision and all(places or [None]):
+        warm.appear(objects, plan.switches, plan.default_transform["delta_scale"])
     scene = context.scene_with(target) if plan.physical else context.scene()
     if plan.physical and not rigid.can_join(objects, scene):
         raise CannotRestoreError("its bodies have played in another scene")

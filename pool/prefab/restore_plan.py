@@ -266,6 +266,7 @@ class RestorePlan:
         )
         everything = [step.value for _, _, step in places] + [s.block for s in self.data]
         self.outside = list({b: None for b in values.references(everything) if isinstance(b, ID)})
+        self.switches = [step.value for _, _, step in places if step.aspect is _WARM["visibility"]]
         self.physical = any(any(part.state["physics"][:2]) for part in self.snapshot.parts)
 
     def bind(self, own_objects: list[Any], own_data: list[Any]) -> Binding:

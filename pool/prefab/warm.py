@@ -7,7 +7,7 @@ does not vanish with the instance. The drivers are sums, so they work with scrip
 from collections.abc import Callable
 from typing import cast
 
-from bpy.types import ID, AnimData, Driver, Light, Object, PointLight
+from bpy.types import ID, Driver, Light, Object, PointLight
 
 from ..blender import datablocks
 from ..blender.datablocks import PREFIX
@@ -26,17 +26,28 @@ _SIZING = "COPY_SCALE", "COPY_TRANSFORMS", "LIMIT_SCALE", "TRANSFORM"
 
 
 def has_drivers(obj: Object) -> bool:
+    return bool(_drivers(obj))
+
+
+def _drivers(obj: Object) -> list[Driver]:
+    """Return the drivers of both flags, or none if either is missing or the user's."""
     data = obj.animation_data
     if data is None or not datablocks.has(obj, SWITCH):
-        return False
-    drivers = [c.driver for c in data.drivers[:] if c.data_path in HIDE_FLAGS and not c.mute]
-    return sum(driver is not None and driver.type == "SUM" for driver in drivers) == 2
+        return []
+    found = []
+    for curve in map(data.drivers.find, HIDE_FLAGS):
+        if curve is None or curve.mute or not (driver := curve.driver) or driver.type != "SUM":
+            return []
+        found.append(driver)
+    return found
 
 
 def switch(obj: Object, flags: tuple[int, ...]) -> None:
     """Set the two hide flags, adding the drivers if they are not there."""
     obj[SWITCH] = flags
-    if not (has_drivers(obj) and _reads_matrix(obj)):
+    drivers = _drivers(obj)
+    # Those of release 1.0 lack the second term.
+    if not drivers or len(drivers[0].variables) < 2:
         for position, path in enumerate(HIDE_FLAGS):
             obj.driver_remove(path)
             driver = cast(Driver, obj.driver_add(path).driver)
@@ -46,11 +57,6 @@ def switch(obj: Object, flags: tuple[int, ...]) -> None:
             # Last, because it is what makes a driver count as ours.
             driver.type = "SUM"
     obj.update_tag(refresh={"OBJECT"})
-
-
-def _reads_matrix(obj: Object) -> bool:
-    curve = cast(AnimData, obj.animation_data).drivers.find("hide_viewport")
-    return len(cast(Driver, curve.driver).variables) > 1
 
 
 def can_vanish(obj: Object, own_data: Callable[[], list[ID]]) -> bool:
@@ -73,6 +79,14 @@ def vanish(obj: Object) -> None:
         if data := light.animation_data:
             data.use_nla = False
         light.energy = 0
+
+
+def appear(objects: list[Object], flags: list[tuple[int, ...]], size: tuple[float, ...]) -> None:
+    """Take back most of `vanish`. A restore would too, but only after a search for what differs."""
+    objects[0].delta_scale = size
+    for obj, hidden in zip(objects, flags, strict=True):
+        obj[SWITCH] = hidden
+        obj.update_tag(refresh={"OBJECT"})
 
 
 class Switch(Builtin):

@@ -56,8 +56,14 @@ class Builtin(Aspect[Value]):
         return lambda obj: self.matches(obj, value)
 
     def prefab_check(self, value: Value) -> Check:
-        """Return a check for those changes of the prefab that spawns follow without Generate."""
-        return self.check(value)
+        """Return a check for those changes of the prefab that spawns follow without Generate.
+
+        Of stored values only the structure counts, so a prefab that plays changes nothing.
+        """
+        same = self.check(value)
+        if same is ALWAYS or not self.stored:
+            return same
+        return lambda obj: same(obj) or self.adapt(value, self.capture(obj)) == value
 
     def adapt(self, stored: Value, current: Value) -> Value:
         """The stored value, fitted to a prefab whose structure may have changed since."""
