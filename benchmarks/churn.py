@@ -1,5 +1,6 @@
 """Ways to replace part of a population in each step."""
 
+import random
 from collections import deque
 from contextlib import nullcontext
 from typing import Any
@@ -182,8 +183,20 @@ class Warm(Batch):
     warm = True
 
     def fill(self, count: int) -> None:
-        self.pool.prewarm(count + count // 10)
+        self.pool.prewarm(count + count * 3 // 20)
         super().fill(count)
+
+
+class WarmInAnyOrder(Warm):
+    """The natural loop: plain calls, with recycles and spawns shuffled."""
+
+    def step(self, leaving: int, arriving: int) -> None:
+        calls = [True] * leaving + [False] * arriving
+        for is_recycle in random.Random(self.serial).sample(calls, len(calls)):
+            if is_recycle:
+                self.live.popleft().recycle()
+            else:
+                self.live.append(self.pool.spawn(self.place()))
 
 
 class Points(Method):

@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SECTIONS = {
     "steps": steps.replacing,
     "changing": steps.changing_population,
+    "shooter": steps.shooting,
     "operators": steps.operators,
     "render": steps.rendering,
     "rigs": steps.rigs,

@@ -13,6 +13,9 @@ import numpy as np
 from churn import Parts
 from measure import SAMPLES, Figures, compared, filled, in_turns, step_times
 
+sys.path.append(str(Path(__file__).resolve().parent.parent / "examples"))
+import shooter
+
 METHODS = {
     "remove each": churn.RemoveEach,
     "baseline": churn.Baseline,
@@ -21,7 +24,8 @@ METHODS = {
     "batch, taking turns": churn.Interleaved,
     "limit": churn.Limit,
     "operators": churn.Operators,
-    "warm": churn.Warm,
+    "warm, in a batch": churn.Warm,
+    "warm, plain calls in any order": churn.WarmInAnyOrder,
     "empties": churn.Empties,
     "crowd": churn.Crowd,
     "bare nodes": churn.BareNodes,
@@ -58,7 +62,18 @@ def changing_population() -> Figures:
     """About 1,000 live instances; 100 leave and 80 to 120 arrive in each step."""
     pick = random.Random(1)
     arrivals = [pick.randint(80, 120) for _ in range(8)]
-    yield from compared(race(["baseline", "batch", "warm"], 1000, 100, arrivals))
+    names = ["baseline", "batch", "warm, in a batch", "warm, plain calls in any order"]
+    yield from compared(race(names, 1000, 100, arrivals))
+
+
+def shooting() -> Figures:
+    """The game of examples/shooter.py: about one shot a step, in a level of 1,000 objects."""
+
+    def mean_time(way: Callable[..., object]) -> list[float]:
+        return [np.mean(shooter.frame_times(way))]
+
+    ways = {"baseline": shooter.copies, "warm pools": shooter.pools}
+    yield from compared(in_turns({name: partial(mean_time, way) for name, way in ways.items()}))
 
 
 def operators() -> Figures:

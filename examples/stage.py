@@ -1,5 +1,6 @@
 """What the examples share: simple shapes, and a lit floor with a camera."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -85,3 +86,27 @@ def new_scene(eye: Triple, target: Triple, resolution: tuple[int, int], samples:
 def render(path: Path) -> None:
     bpy.context.scene.render.filepath = str(path)
     bpy.ops.render.render(write_still=True)
+
+
+def animate(owner: Any, path: str, values_by_frame: dict[int, Any]) -> None:
+    for frame, value in values_by_frame.items():
+        setattr(owner, path, value)
+        owner.keyframe_insert(path, frame=frame)
+
+
+def make_blast(frames: int) -> Object:
+    """Make a ball of fire that swells and fades in that many frames, with its light."""
+    ball = shape("Blast", "ico_sphere", paint("Fire", (1, 0.3, 0.03), 2), radius=0.7)
+    ball.visible_shadow = False
+    lamp = add("Glow", bpy.data.lights.new("Glow", "POINT"), ball, (0, 0, 1))
+    lamp.data.color = (1, 0.5, 0.15)
+    animate(lamp.data, "energy", {frames: 0, 1: 250})
+    animate(ball, "scale", {frames: (0.1,) * 3, 4: (1.3,) * 3, 1: (0.5,) * 3})
+    return ball
+
+
+def arguments() -> list[str]:
+    """Return the script's arguments, which Blender leaves after "--"."""
+    if not bpy.app.binary_path:
+        return sys.argv[1:]
+    return sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []

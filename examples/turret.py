@@ -14,12 +14,6 @@ import prefab_pool as pp
 FRAMES, BLAST_FRAMES = 200, 10
 
 
-def animate(owner: Any, path: str, values_by_frame: dict[int, Any]) -> None:
-    for frame, value in values_by_frame.items():
-        setattr(owner, path, value)
-        owner.keyframe_insert(path, frame=frame)
-
-
 def make_rocket() -> Object:
     """A rocket along Z whose tail, on a bone, unfolds after the shot."""
     rig = stage.add("Rocket", bpy.data.armatures.new("Rocket"))
@@ -33,18 +27,8 @@ def make_rocket() -> Object:
         "Tail", "cone", red, rig, (0, -0.1, -0.1), vertices=4, radius1=0.32, depth=0.4
     )
     tail.parent_type, tail.parent_bone = "BONE", "Tail"
-    animate(rig.pose.bones["Tail"], "scale", {8: (1, 1, 1), 1: (0.2, 0.2, 1)})
+    stage.animate(rig.pose.bones["Tail"], "scale", {8: (1, 1, 1), 1: (0.2, 0.2, 1)})
     return rig
-
-
-def make_blast() -> Object:
-    ball = stage.shape("Blast", "ico_sphere", stage.paint("Fire", (1, 0.3, 0.03), 2), radius=0.7)
-    ball.visible_shadow = False
-    lamp = stage.add("Glow", bpy.data.lights.new("Glow", "POINT"), ball, (0, 0, 1))
-    lamp.data.color = (1, 0.5, 0.15)
-    animate(lamp.data, "energy", {BLAST_FRAMES: 0, 1: 250})
-    animate(ball, "scale", {BLAST_FRAMES: (0.1,) * 3, 4: (1.3,) * 3, 1: (0.5,) * 3})
-    return ball
 
 
 def make_casing() -> Object:
@@ -73,8 +57,10 @@ def make_set() -> Object:
     dome = stage.shape("Dome", "uv_sphere", steel, base, (0, 0, 0.4), radius=0.75)
     stage.shape("Barrel", "cylinder", steel, dome, (0, 0, 1), radius=0.2, depth=1.4)
     turns = {1 + 25 * turn: (-1) ** turn for turn in range(FRAMES // 25 + 1)}
-    animate(base, "location", {frame: (-5.5, side, 0.3) for frame, side in turns.items()})
-    animate(dome, "rotation_euler", {frame: (0, 1.1, 0.15 * side) for frame, side in turns.items()})
+    stage.animate(base, "location", {frame: (-5.5, side, 0.3) for frame, side in turns.items()})
+    stage.animate(
+        dome, "rotation_euler", {frame: (0, 1.1, 0.15 * side) for frame, side in turns.items()}
+    )
     return dome
 
 
@@ -85,7 +71,7 @@ def set_up(owner: Any, **settings: object) -> None:
 
 def build() -> None:
     dome = make_set()
-    for make in (make_rocket, make_blast, make_casing, make_number):
+    for make in (make_rocket, lambda: stage.make_blast(BLAST_FRAMES), make_casing, make_number):
         prefab = stage.shelve(make())
         pp.get_pool(prefab.name, prefab)
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -8,7 +9,7 @@ from functools import partial
 
 import bpy
 import pytest
-from helpers import ROOT, counts, make_ship, pixels, run, visible
+from helpers import ROOT, counts, make_rig, make_ship, pixels, run, visible, write_model
 
 import prefab_pool as pp
 
@@ -57,6 +58,13 @@ def test_replay(prefabs, tmp_path, way):
     assert (red - blue > 60).mean() > 0.01
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "replay.blend"))
     assert (pp.Take("foxes").lives, pp.audit()) == (12, [])
+
+
+def test_shooter_with_a_model_file(tmp_path):
+    make_rig()
+    model = write_model(tmp_path / "rig.glb")
+    output = run(sys.executable, EXAMPLES / "shooter.py", model, "--frames", 1).stdout
+    assert re.search(r"[\d.]+ ms with pools and [\d.]+ ms without: [\d.]+ times as fast", output)
 
 
 def test_turret(tmp_path):
