@@ -78,7 +78,7 @@ class Cues:
         firsts = np.searchsorted(self.life[order], numbers)
         counts = np.searchsorted(self.life[order], numbers, "right") - firsts
         own = self.rows(order[runs.spans(firsts, counts)])
-        return replace(own, life=np.repeat(np.arange(len(numbers)), counts))
+        return replace(own, life=np.repeat(np.arange(len(numbers), dtype=np.int32), counts))
 
 
 def keys_of(played: Played) -> tuple[ClipKey, ...]:
