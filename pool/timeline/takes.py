@@ -43,6 +43,12 @@ class Take:
         return record.count if record else 0
 
     @property
+    def frame_range(self) -> tuple[int, int]:
+        """The first and the last frame on which a life is seen."""
+        lives = self._lives()
+        return int(lives.frame.min()), int((lives.frame + lives.frames).max()) - 1
+
+    @property
     def baked(self) -> bool:
         """Whether instances or crowds play it."""
         record = self._record()
@@ -198,7 +204,8 @@ class Take:
             that has none of these clips only faces its way.
         """
         how = options.Options({} if columns is None else columns, fps, start, window, unit, origin)
-        cast = casting.Cast.parse(pool, types, action, loop, Walk.parse(face, gaits, ground, tilt))
+        walk = Walk.parse(face, gaits, ground, tilt, action=action)
+        cast = casting.Cast.parse(pool, types, action, loop, walk)
         found = replay.of(path, baking.scene_of(self._record()), how, cast)
         # First, as a warning may be set to raise.
         for note in found.notes:
@@ -252,7 +259,7 @@ class Take:
     def _filled_record(self) -> TakeRecord:
         record = self._record()
         if not record or not record.count:
-            raise PoolError('The take "{}" is empty. Record a spawn before baking it.', self.name)
+            raise PoolError('The take "{}" is empty. Record a spawn first.', self.name)
         return record
 
     def _bake(

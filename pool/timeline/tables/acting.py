@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 from mathutils import Vector
+from numpy.typing import NDArray
 
 from ...blender import transform
 from ...copies import plans, strides
 from ...errors import PoolError
 from ...geometry.rows import Ints
+from ...prefab import clips
 from ...prefab.clips import ClipKey, Mode
 from ...storage.cues import NO_PHASE, Cues, Played
 from ...storage.entries import PoolState
@@ -64,7 +66,7 @@ def _likely_walk(found: Reading, cast: Cast, pool: PoolState) -> Walk:
     return replace(cast.walk, gaits=gaits, face=_faces(found, cast.walk))
 
 
-def clips(
+def styles_and_cues(
     found: Reading, cast: Cast, roles: Sequence[Role], role_of: Ints
 ) -> tuple[list[LifeVariant], Ints, Cues]:
     """Return the styles, that of each track, and the cues for its later actions."""
@@ -97,7 +99,7 @@ def clips(
     return list(numbered), np.array(style_of), cues
 
 
-def _actions(found: Reading, has_gaits: np.ndarray) -> tuple[list[str | None], Ints, Ints]:
+def _actions(found: Reading, has_gaits: NDArray[np.bool_]) -> tuple[list[str | None], Ints, Ints]:
     """Return the actions, the rows of the tracks on which one begins, and its number on each.
 
     A blank is the gaits. Without gaits it is the action before it, or at first the one to come.
@@ -113,10 +115,10 @@ def _actions(found: Reading, has_gaits: np.ndarray) -> tuple[list[str | None], I
 
 def _clip(found: Reading, pool: PoolState, name: str, row: int) -> str:
     """Return the clip of a pool that an action names in any case, or refuse that row."""
-    known = plans.clip_names(pool, plans.plan_with_clocks(pool))
+    known = plans.clip_names(pool, plan := plans.plan_with_clocks(pool))
     key = cells.in_any_case(cells.in_any_case(name, found.table.words["action"]), known)
     try:
-        recording.require_clips([LifeVariant(pool.key, key)])
+        clips.require_plain(clips.of(plan, key))
     except PoolError as error:
         raise found.table.error(row, error.message) from error
     return key

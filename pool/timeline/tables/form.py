@@ -48,9 +48,10 @@ class Form:
     def cast(self) -> Cast:
         """Return who plays the table, or refuse what was typed."""
         gaits = _items(self.gaits) if self.use_gaits else []
-        walk = Walk.parse(self.face, gaits or None, _ground(self.ground), self.tilt)
+        action = self.action or None
+        walk = Walk.parse(self.face, gaits or None, _ground(self.ground), self.tilt, action=action)
         types = _pairs(self.types, "types", "truck=trucks")
-        cast = Cast.parse(self.pool, types, self.action or None, self.loop, walk)
+        cast = Cast.parse(self.pool, types, action, self.loop, walk)
         return replace(cast, finds_face=True, finds_gaits=self.use_gaits and not gaits)
 
 

@@ -49,8 +49,7 @@ def run(path: str, form: Form, progress: baking.Progress | None) -> Imported:
     renumbered = {life: now[stay] for stay, life in before.items() if stay in now}
     take._bake(lives, progress, crowd=form.crowd, store=store, renumbered=renumbered)
     if form.set_range:
-        scene.frame_start = int(lives.frame.min())
-        scene.frame_end = int((lives.frame + lives.frames).max()) - 1
+        scene.frame_start, scene.frame_end = take.frame_range
     gaits: list[str] = [
         Message('"{}" walks with {}', pool.key, ", ".join(map(str, walk.gaits)))
         for pool, walk in found.roles

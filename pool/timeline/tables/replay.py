@@ -47,7 +47,7 @@ def of(table: TableLike, scene: Scene, options: Options, cast: Cast) -> Replay:
     with batch.opened(), context.inside(scene):
         keys, role_of = casting.pools(found, cast)
         roles = acting.roles(found, cast, [index.current().require(key) for key in keys])
-        styles, style_of, cues = acting.clips(found, cast, roles, role_of)
+        styles, style_of, cues = acting.styles_and_cues(found, cast, roles, role_of)
         lives = Lives.of(
             count,
             styles,
