@@ -11,6 +11,7 @@ import bpy as _bpy
 from .pool.audit import Finding, audit
 from .pool.crowds.crowd import Crowd
 from .pool.dataset.episodes import Episode, episode
+from .pool.editor.sample import sample_prefab
 from .pool.errors import CannotRestoreError, PoolError, StaleInstanceError
 from .pool.exports.run import export
 from .pool.lifecycle import handlers as _handlers
@@ -74,6 +75,7 @@ __all__ = [
     "register_aspect",
     "remove_offline_data",
     "restore",
+    "sample_prefab",
     "set_budget",
     "spawn",
     "spawn_async",

@@ -3,8 +3,10 @@
 It looks along -Y. Its legs are solved from the path of each foot, so its speeds are exact.
 """
 
+import colorsys
 import math
 from collections.abc import Iterator
+from itertools import cycle
 from typing import NamedTuple
 
 import bmesh
@@ -13,14 +15,19 @@ import numpy as np
 from bpy.types import Action, Armature, Collection, Material, Mesh, Object
 from mathutils import Matrix, Vector
 
-from ..blender import compat, context
+from ..blender import compat, context, datablocks
 from ..geometry.rows import Floats
+from ..lifecycle import batch
+from ..lifecycle.instance import Instance
+from ..pools import Pool
 from ..timeline import recording
 
 NAME = "Walker"
 SPEEDS = {"Idle": 0.0, "Walk": 1.0, "Run": 3.0}
 """In units a second, at the frame rate of the scene that it is built in."""
 
+_MARK = f"{datablocks.PREFIX}_sample"
+_RING = 12
 _ANKLE, _LIMB = 0.08, 0.34
 _KNEE, _HIP = _ANKLE + _LIMB, _ANKLE + 2 * _LIMB
 _SIDES = {"L": 1, "R": -1}
@@ -51,6 +58,35 @@ _GAITS = {
     "Walk": _Gait(1, 0.55, 0.11, 0.04, 0.025, 0.04, 0.45, 0.35, 0),
     "Run": _Gait(2 / 3, 0.3, 0.3, 0.085, -0.03, 0.2, 0.8, 1.4, 0),
 }
+
+
+def sample_prefab() -> Object:
+    """Return a small character with the clips Idle, Walk and Run, to make a pool of.
+
+    It is 1.7 units tall, and its shirt shows the colour of a spawn. The first call builds it in a
+    collection that is in no scene.
+    """
+    homes = (item for item in bpy.data.collections if datablocks.has(item, _MARK))
+    held = (obj for item in homes for obj in item.objects if datablocks.is_local(obj))
+    if found := next((obj for obj in held if obj.type == "ARMATURE"), None):
+        return found
+    batch.require_object_mode("make a pool")
+    home = bpy.data.collections.new(f"{NAME} Sample")
+    home.use_fake_user = home[_MARK] = True
+    return build(home)
+
+
+def spawn_ring(pool: Pool, center: Vector, collection: Collection) -> list[Instance]:
+    """Spawn a ring of the character, each with a colour, a clip and a clock of its own."""
+    spawned, clips = [], cycle(("Walk", "Run", "Walk", "Idle"))
+    with batch.opened():
+        for number, clip in zip(range(_RING), clips, strict=False):
+            turn = Matrix.Rotation(-math.tau * number / _RING, 4, "Z")
+            matrix = Matrix.Translation(center) @ turn @ Matrix.Translation((3.5, 0, 0))
+            color = colorsys.hsv_to_rgb(number / _RING, 0.9, 0.9)
+            options = {"action": clip, "phase": 7 * number, "loop": True, "color": color}
+            spawned.append(pool.spawn(matrix=matrix, collection=collection, **options))  # type: ignore[arg-type]
+    return spawned
 
 
 def build(collection: Collection | None = None) -> Object:
