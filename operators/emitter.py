@@ -9,7 +9,7 @@ from bpy.types import Context, Object
 from ..pool.editor import tint
 from ..pool.emitters import baking
 from ..pool.errors import Message, PoolError
-from .base import KeyedOperator, PoolOperator, progress, select_only
+from .base import KeyedOperator, PoolOperator, no_pools, progress, select_only
 from .emitter_properties import emitter_of, emitters_in, settings_of
 from .takes import BakeOperator, TakeOperator, baked_render_warnings
 
@@ -24,23 +24,44 @@ def _no_emitter(context: Context) -> str | None:
     return None if settings_of(obj).pool else "Choose the emitter's pool first"
 
 
+def _make_emitter(obj: Object, key: str, context: Context) -> None:
+    settings, scene = settings_of(obj), context.scene
+    settings.pool = key
+    settings.frame_start, settings.frame_end = scene.frame_start, scene.frame_end
+
+
 class PREFAB_POOL_OT_add_emitter(KeyedOperator):
     bl_idname = "prefab_pool.add_emitter"
     bl_label = "Add Emitter"
     bl_description = "Add an arrow at the 3D cursor that fires instances of the pool over time"
 
     def run(self, context: Context) -> str:
-        key, scene = self.pool(context).key, context.scene
+        key = self.pool(context).key
         if context.collection.library or context.collection.override_library:
             raise PoolError("The active collection is linked. Make another one active.")
         obj = bpy.data.objects.new(f"{key} Emitter", None)
-        obj.empty_display_type, obj.location = "SINGLE_ARROW", scene.cursor.location
-        settings = settings_of(obj)
-        settings.pool = key
-        settings.frame_start, settings.frame_end = scene.frame_start, scene.frame_end
+        obj.empty_display_type, obj.location = "SINGLE_ARROW", context.scene.cursor.location
+        _make_emitter(obj, key, context)
         context.collection.objects.link(obj)
         select_only(context, [obj])
         return Message('Added "{}". Aim its arrow, then bake it', obj.name)
+
+
+class PREFAB_POOL_OT_use_as_emitter(KeyedOperator):
+    bl_idname = "prefab_pool.use_as_emitter"
+    bl_label = "Use as Emitter"
+    bl_description = "Have the active object itself fire instances of the pool, along its Z axis"
+
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
+        obj = context.view_layer.objects.active
+        if obj is None or obj.library:
+            return "Select an object first"
+        return "It is an emitter already" if settings_of(obj).pool else no_pools(context)
+
+    def run(self, context: Context) -> str:
+        _make_emitter(obj := _active(context), self.pool(context).key, context)
+        return Message('"{}" is now an emitter', obj.name)
 
 
 class PREFAB_POOL_OT_bake(BakeOperator):
@@ -168,6 +189,7 @@ class PREFAB_POOL_OT_show_color(KeyedOperator):
 
 classes = (
     PREFAB_POOL_OT_add_emitter,
+    PREFAB_POOL_OT_use_as_emitter,
     PREFAB_POOL_OT_bake,
     PREFAB_POOL_OT_bake_all,
     PREFAB_POOL_OT_add_event,

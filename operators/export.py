@@ -23,7 +23,7 @@ class PREFAB_POOL_OT_export(PoolOperator):
     bl_idname = "prefab_pool.export"
     bl_label = "Export Shot"
     bl_description = "Write what the scene renders over its frame range, with every life in it"
-    bl_options = set()
+    bl_options = {"UNDO"}
 
     filepath: StringProperty(
         name="File Path",

@@ -61,6 +61,9 @@ class PREFAB_POOL_OT_recycle_all(KeyedOperator):
         count = pool.recycle_all()
         if baked := pool.stats.baked:
             return Message("Recycled {} instance(s). Free the bake for the other {}", count, baked)
+        if members := pool.stats.members:
+            message = "Recycled {} instance(s). {} member(s) stay until their crowd is removed"
+            return Message(message, count, f"{members:,}")
         return Message("Recycled {} instance(s)", count)
 
 
@@ -89,16 +92,20 @@ class PREFAB_POOL_OT_update_instances(KeyedOperator):
             message = "The changes on {} leave no room for all of the prefab's. Restore drops them"
             warnings.append(Message(message, ", ".join(f'"{name}"' for name in partial)))
         self.warnings = warnings
+        if members := self.pool(context).stats.members:
+            return Message("Updated {} instance(s) and {} member(s)", updated, f"{members:,}")
         return Message("Updated {} instance(s)", updated)
 
 
 class PREFAB_POOL_OT_select_instances(KeyedOperator):
     bl_idname = "prefab_pool.select_instances"
     bl_label = "Select Instances of Pool"
-    bl_description = "Select the live instances of the pool"
+    bl_description = "Select the live instances and the crowds of the pool"
 
     def run(self, context: Context) -> str:
-        objects = [obj for instance in self.pool(context).instances for obj in instance.objects]
+        pool = self.pool(context)
+        objects = [obj for instance in pool.instances for obj in instance.objects]
+        objects += filter(None, (crowd.object for crowd in pool.crowds))
         return Message("Selected {} object(s)", select_only(context, objects))
 
 

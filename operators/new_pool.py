@@ -3,15 +3,19 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
+from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import AssetRepresentation, Context, Event
 
-from ..pool.editor import actions, overview
+from .. import get_pool, sample_prefab
+from ..pool.editor import actions, overview, sample, sizes
 from ..pool.editor.actions import PrefabSource
 from ..pool.errors import Message, PoolError
-from .base import PoolOperator, Result, nothing_selected, render_warnings, selected
+from .base import PoolOperator, Result, nothing_selected, render_warnings, select_only, selected
 from .messages import CONTEXT
 from .properties import panel_state
+
+# A file that is longer than this is probably in another unit.
+_HUGE = 20
 
 
 class NewPoolOperator(PoolOperator):
@@ -27,7 +31,10 @@ class NewPoolOperator(PoolOperator):
         raise NotImplementedError
 
     def run(self, context: Context) -> str:
-        key, made = actions.make_pools(self.prefabs(context), self.key)
+        return self.make(context)
+
+    def make(self, context: Context, **settings: object) -> str:
+        key, made = actions.make_pools(self.prefabs(context), self.key, **settings)
         panel_state(context).key = key
         self.warnings = render_warnings([key])
         return (
@@ -101,6 +108,15 @@ class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
         name="Link", description="Link from a .blend instead of appending", options={"SKIP_SAVE"}
     )
 
+    size: FloatProperty(
+        name="Size",
+        description="The length of a spawn's longest side. Zero to leave it as the file has it",
+        min=0,
+        subtype="DISTANCE",
+        translation_context=CONTEXT,
+        options={"SKIP_SAVE"},
+    )
+
     def invoke(self, context: Context, _event: Event) -> Result:
         if self.filepath:
             return self.execute(context)
@@ -110,6 +126,30 @@ class PREFAB_POOL_OT_new_pool_from_file(NewPoolOperator):
     def prefabs(self, context: Context) -> list[tuple[str, PrefabSource]]:
         name = self.prefab or Path(self.filepath).stem or "Prefab"
         return [(name, PrefabSource(self.filepath, self.prefab or None, self.link))]
+
+    def run(self, context: Context) -> str:
+        message = self.make(context, **{"size": self.size} if self.size else {})
+        key = panel_state(context).key
+        if not self.size and (length := sizes.of(key)) > _HUGE:
+            message = '"{}" is {} units long. Set its Size if that is too large'
+            return Message(message, key, f"{length:.0f}")
+        return message
+
+
+class PREFAB_POOL_OT_add_sample(PoolOperator):
+    bl_idname = "prefab_pool.add_sample"
+    bl_label = "Try a Sample"
+    bl_description = "Make a pool of a small walking character, and spawn a ring of it"
+
+    def run(self, context: Context) -> str:
+        key, _made = actions.make_pools([(sample.NAME, PrefabSource(sample_prefab()))])
+        panel_state(context).key = key
+        center, collection = context.scene.cursor.location, actions.spawn_collection()
+        spawned = sample.spawn_ring(get_pool(key), center, collection)
+        context.view_layer.update()
+        select_only(context, [spawned[0].root])
+        message = "Spawned {}, each with its own clip, clock and color. Play the animation"
+        return Message(message, len(spawned))
 
 
 def _assets(context: Context) -> list[AssetRepresentation]:
@@ -149,4 +189,5 @@ classes = (
     PREFAB_POOL_OT_new_pool_from_collection,
     PREFAB_POOL_OT_new_pool_from_file,
     PREFAB_POOL_OT_new_pool_from_assets,
+    PREFAB_POOL_OT_add_sample,
 )

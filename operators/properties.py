@@ -17,7 +17,7 @@ from bpy.props import (
 from bpy.types import Context, PropertyGroup
 
 from .. import PoolError, Settings, find_instance, get_pool
-from ..pool.editor import actions, overview
+from ..pool.editor import actions, overview, sizes
 from ..pool.settings import CHILD_RULES, FORWARD_AXES, OVERFLOW_RULES
 from .messages import CONTEXT
 
@@ -92,6 +92,17 @@ def _setting(name: str, options: tuple[str | None, ...] = ()) -> dict[str, Any]:
     return {"get": read, "set": write, "options": set(), "translation_context": CONTEXT}
 
 
+def _get_size(_self: object) -> float:
+    return sizes.of(key) if (key := active_key(bpy.context)) else 0
+
+
+def _set_size(_self: object, size: float) -> None:
+    try:
+        sizes.change(active_key(bpy.context), size)
+    except PoolError:
+        _log.exception("The size was not changed")
+
+
 def _get_color(_self: object) -> tuple[float, ...]:
     obj = bpy.context.view_layer.objects.active
     return obj.color[:] if obj else (1, 1, 1, 1)
@@ -113,6 +124,17 @@ class PREFAB_POOL_PG_settings(PropertyGroup):
         get=_get_color,
         set=_set_color,
         options=set(),
+    )
+    size: FloatProperty(
+        name="Size",
+        description="The length of a spawn's longest side. Live instances and members follow, "
+        "and takes at their next bake. Zero for the prefab's own",
+        min=0,
+        subtype="DISTANCE",
+        get=_get_size,
+        set=_set_size,
+        options=set(),
+        translation_context=CONTEXT,
     )
     max_size: IntProperty(
         name="Max Size",

@@ -13,7 +13,7 @@ from bpy.props import (
     IntProperty,
     StringProperty,
 )
-from bpy.types import Context, Event
+from bpy.types import Context, Event, Object
 
 from .. import Instance, Pool, batch
 from ..pool import validate
@@ -266,10 +266,13 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         groups = scattering.dealt(self._looks(seed), count)
         if self.output == "CROWD":
             crowds = scattering.add_members(groups, places, self.crowd)
-            message = Message('Added {} member(s) to "{}"', count, crowds[0].name)
+            objects = [crowd.object for crowd in crowds if crowd.object]
+            _show(context, objects, objects)
+            names = '", "'.join(obj.name for obj in objects)
+            message = Message('Added {} member(s) to "{}"', f"{count:,}", names)
         else:
             spawned = scattering.add_instances(groups, places, self.lifetime or None)
-            _show(context, spawned)
+            _show_instances(context, spawned)
             keys = '", "'.join(group.pool.key for group in groups)
             message = Message('Spawned {} from "{}"', len(spawned), keys)
         self.warnings = [*render_warnings(self._looks().shares), *self._show_color()]
@@ -304,7 +307,7 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         with batch():
             nearest = actions.nearest_members(crowd, context.scene.cursor.location, count)
             spawned = list(map(crowd.promote, nearest))
-        _show(context, spawned)
+        _show_instances(context, spawned)
         return Message("Turned {} member(s) into objects", len(spawned))
 
     def _places(self, context: Context) -> tuple[Places, int]:
@@ -366,14 +369,19 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
             setattr(self, f"fitted_{name}", value)
 
 
-def _show(context: Context, spawned: list[Instance]) -> None:
+def _show_instances(context: Context, spawned: list[Instance]) -> None:
     live = [instance for instance in spawned if instance.alive]
+    _show(context, [obj for shot in live for obj in shot.objects], [shot.root for shot in live])
+
+
+def _show(context: Context, objects: list[Object], chosen: list[Object]) -> None:
+    """Bring new objects into each local view, and select the chosen ones."""
     context.view_layer.update()
+    present = set(context.view_layer.objects.values())
     for area in views():
-        for instance in live if area.spaces.active.local_view else ():
-            for obj in instance.objects:
-                obj.local_view_set(area.spaces.active, True)
-    select_only(context, [instance.root for instance in live])
+        for obj in present.intersection(objects) if area.spaces.active.local_view else ():
+            obj.local_view_set(area.spaces.active, True)
+    select_only(context, chosen)
 
 
 class PREFAB_POOL_OT_remove_crowd(KeyedOperator):

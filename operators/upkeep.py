@@ -39,13 +39,17 @@ class PREFAB_POOL_OT_trim(KeyedOperator):
         return Message("Destroyed {} idle instance(s)", self.pool(context).trim(self.keep))
 
 
-def _confirm(operator: PoolOperator, context: Context, event: Event, in_use: int) -> Result:
-    if not in_use:
+def _confirm(
+    operator: PoolOperator, context: Context, event: Event, pools: list[overview.PoolSummary]
+) -> Result:
+    in_use, members = sum(p.in_use for p in pools), sum(p.stats.members for p in pools)
+    if not in_use + members:
         return operator.execute(context)
+    message = "This destroys {} instance(s) and {} member(s) in the scene"
     return context.window_manager.invoke_confirm(
         operator,
         event,
-        message=messages.label(Message("This destroys {} instance(s) in the scene", in_use)),
+        message=messages.label(Message(message, in_use, f"{members:,}")),
         confirm_text="Clear",
         icon="WARNING",
     )
@@ -59,7 +63,7 @@ class PREFAB_POOL_OT_clear(KeyedOperator):
 
     def invoke(self, context: Context, event: Event) -> Result:
         pool = overview.pools().get(self.key or active_key(context))
-        return _confirm(self, context, event, pool.in_use + pool.stats.members if pool else 0)
+        return _confirm(self, context, event, [pool] if pool else [])
 
     def run(self, context: Context) -> str:
         clear(self.pool(context).key)
@@ -75,8 +79,7 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
     poll_message = staticmethod(no_pools)
 
     def invoke(self, context: Context, event: Event) -> Result:
-        in_use = sum(pool.in_use + pool.stats.members for pool in overview.pools().values())
-        return _confirm(self, context, event, in_use)
+        return _confirm(self, context, event, list(overview.pools().values()))
 
     def run(self, context: Context) -> str:
         count = len(all_pools())

@@ -55,24 +55,24 @@ class PREFAB_POOL_PT_emitter(PoolSubpanel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return bool(context.view_layer.objects.active) and super().poll(context)
+        obj = context.view_layer.objects.active
+        return bool(obj and settings_of(obj).pool)
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, settings_of(context.view_layer.objects.active)
         row = layout.row(align=True)
         _fields(row, settings, ["pool"])
-        if settings.pool:
-            row.operator("prefab_pool.add_share", text="", icon="ADD")
-            for number, entry in enumerate(settings.mix):
-                row = draw_share(layout, entry)
-                row.operator("prefab_pool.remove_share", text="", icon="X").index = number
-            timing = [*_TIMING[settings.mode], "delay", "life"]
-            _fields(layout, settings, ["mode"], timing, ["output"])
-            row = layout.row(align=True)
-            row.operator("prefab_pool.bake", text="Bake")
-            row.operator("prefab_pool.bake_all", text="Bake All")
-            row.operator("prefab_pool.free_bake", text="", icon="X")
-            self._draw_status(layout, context)
+        row.operator("prefab_pool.add_share", text="", icon="ADD")
+        for number, entry in enumerate(settings.mix):
+            row = draw_share(layout, entry)
+            row.operator("prefab_pool.remove_share", text="", icon="X").index = number
+        timing = [*_TIMING[settings.mode], "delay", "life"]
+        _fields(layout, settings, ["mode"], timing, ["output"])
+        row = layout.row(align=True)
+        row.operator("prefab_pool.bake", text="Bake")
+        row.operator("prefab_pool.bake_all", text="Bake All")
+        row.operator("prefab_pool.free_bake", text="", icon="X")
+        self._draw_status(layout, context)
 
     def _draw_status(self, layout: UILayout, context: Context) -> None:
         obj = context.view_layer.objects.active

@@ -24,10 +24,16 @@ class PREFAB_POOL_PT_pools(SidebarPanel):
         row.operator("prefab_pool.new_pool")
         row.menu("PREFAB_POOL_MT_new", text="", icon="DOWNARROW_HLT")
         state = panel_state(context)
+        if not pools:
+            layout.operator("prefab_pool.new_pool_from_file", icon="FILE")
+            layout.operator("prefab_pool.add_sample", icon="ARMATURE_DATA")
         if pools:
             layout.template_list(
                 "PREFAB_POOL_UL_pools", "", bpy.data, "texts", state, "row", rows=3
             )
+            row = layout.row()
+            row.enabled = context.mode == "OBJECT"
+            row.prop(context.scene.prefab_pool_settings, "size")
             self._draw_buttons(layout, state)
             for warning in status.render_warnings():
                 paragraph(layout.box(), context, warning, "ERROR")
@@ -42,6 +48,7 @@ class PREFAB_POOL_PT_pools(SidebarPanel):
         row.scale_y = 1.4
         row.operator("prefab_pool.spawn", text="Spawn")
         row.operator("prefab_pool.add_emitter")
+        row.operator("prefab_pool.use_as_emitter", text="", icon="OBJECT_ORIGIN")
         column = layout.column(align=True)
         row = column.row(align=True)
         row.operator("prefab_pool.recycle", text="Recycle").delay = state.delay

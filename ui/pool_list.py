@@ -15,11 +15,15 @@ _rows: dict[Text, overview.PoolSummary] = {}
 
 
 def _counts(stats: Stats) -> str:
-    if not stats.baked:
-        return Message("{} live, {} idle", stats.live, stats.idle)
-    if stats.live:
-        return Message("{} live, {} baked", stats.live, stats.baked)
-    return Message("{} baked, {} idle", stats.baked, stats.idle)
+    """Return the first two counts that are not zero."""
+    counts = {
+        Message("{} live", stats.live): stats.live,
+        Message("{} member(s)", f"{stats.members:,}"): stats.members,
+        Message("{} baked", stats.baked): stats.baked,
+        Message("{} idle", stats.idle): stats.idle,
+    }
+    shown = [text for text, count in counts.items() if count][:2] or [next(iter(counts))]
+    return shown[0] if len(shown) == 1 else Message("{}, {}", *shown)
 
 
 class PREFAB_POOL_UL_pools(UIList):

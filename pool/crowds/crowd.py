@@ -279,7 +279,9 @@ class Crowd:
             model_parts.require_shareable(pool, plan)
             for deleted in pool.record.crowds_named(self.name):
                 pool.note_spare_models(deleted.key)
-            drawing.create(pool, self.name, collection or context.scene().collection)
+            made = drawing.create(pool, self.name, collection or context.scene().collection)
+            if made.stored_object and self.name == "Crowd":
+                made.stored_object.name = f"{self.key} Crowd"
         return self._prepare()
 
     def _remove(self) -> None:

@@ -42,13 +42,15 @@ def undoable(deleted_children: list[str]) -> Iterator[None]:
     undo.note_operator_finished()
 
 
-def make_pools(sources: Iterable[tuple[str, PrefabSource]], key: str = "") -> tuple[str, int]:
+def make_pools(
+    sources: Iterable[tuple[str, PrefabSource]], key: str = "", **settings: object
+) -> tuple[str, int]:
     """A pool for each source, or none if one fails. Return the last key, and how many are new."""
     before = len(handlers.open_file().pools())
     with ExitStack() as stack:
         for name, source in sources:
             chosen = key or _key_for(name, source)
-            pool = stack.enter_context(registry.get_or_create(chosen, source))
+            pool = stack.enter_context(registry.get_or_create(chosen, source, **settings))
     return pool.key, len(handlers.open_file().pools()) - before
 
 

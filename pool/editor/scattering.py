@@ -109,17 +109,25 @@ def dealt(settings: Emitter, count: int) -> list[Group]:
 
 
 def add_members(groups: list[Group], places: Places, name: str) -> list[Crowd]:
-    """Add members to each pool's crowd of that name, or to none if one pool refuses."""
+    """Add members to each pool's crowd of that name, or to none if one pool refuses.
+
+    A new crowd goes into the active collection.
+    """
     crowds = [actions.crowd_to_fill(group.pool.key, name) for group in groups]
     for crowd, group in zip(crowds, groups, strict=True):
         # A spawn of none checks the prefab.
         crowd.spawn(np.empty((0, 3)))
         actions.require_count(len(crowd) + len(group.rows), as_crowd=True)
+    home, top = actions.spawn_collection(), context.scene().collection
     for crowd, group in zip(crowds, groups, strict=True):
         own = places.chosen(group.rows)
         own = own.within(hierarchy.world_matrix(crowd.object)) if crowd.object else own
         own, options = actions.for_roots(crowd.key, own), group.options
+        is_new = crowd.object is None
         crowd.spawn(own.locations, own.rotations, own.scales, **options)
+        if is_new and crowd.object and home != top:
+            home.objects.link(crowd.object)
+            top.objects.unlink(crowd.object)
     return crowds
 
 
