@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 import signal
 import subprocess
@@ -9,7 +8,7 @@ from functools import partial
 
 import bpy
 import pytest
-from helpers import ROOT, counts, make_rig, make_ship, pixels, run, visible, write_model
+from helpers import ROOT, counts, make_ship, pixels, run, visible
 
 import prefab_pool as pp
 
@@ -50,21 +49,23 @@ def test_herd(prefabs, tmp_path):
     assert (red - blue > 60).mean() > 0.1
 
 
-@pytest.mark.parametrize("way", [(), ("--crowd",)])
-def test_replay(prefabs, tmp_path, way):
-    small = "--count", "12", "--percent", "10"
-    run(sys.executable, EXAMPLES / "replay.py", prefabs / "Fox.glb", tmp_path, *small, *way)
-    red, _green, blue = pixels(tmp_path / "replay.png")[..., :3].T.astype(int)
-    assert (red - blue > 60).mean() > 0.01
+def test_replay(tmp_path):
+    small = "--window", "2.5", "3.5", "--percent", "20"
+    run(sys.executable, EXAMPLES / "replay.py", "--output", tmp_path, *small)
+    frames = list(map(json.loads, (tmp_path / "labels.jsonl").read_text().splitlines()))
+    assert [row["frame"] for row in frames] == list(range(1, 26))
+    people = frames[12]["people"]
+    assert [person["id"] for person in people] == list(range(1, 17))
+    assert {person["clip"] for person in people} == {"Idle", "Walk", "Run"}
+    picture = pixels(tmp_path / "replay.png").astype(int)
+    is_shirt = picture[..., 0] - picture[..., 2] > 60
+    assert is_shirt.mean() > 0.005
+    for person in people:
+        left, top, right, bottom = map(int, person["box_2d"])
+        is_shirt[top : bottom + 1, left : right + 1] = False
+    assert not is_shirt.any()
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "replay.blend"))
-    assert (pp.Take("foxes").lives, pp.audit()) == (12, [])
-
-
-def test_shooter_with_a_model_file(tmp_path):
-    make_rig()
-    model = write_model(tmp_path / "rig.glb")
-    output = run(sys.executable, EXAMPLES / "shooter.py", model, "--frames", 1).stdout
-    assert re.search(r"[\d.]+ ms with pools and [\d.]+ ms without: [\d.]+ times as fast", output)
+    assert (pp.Take("people").lives, pp.audit()) == (16, [])
 
 
 def test_turret(tmp_path):
