@@ -39,6 +39,10 @@ def test_shot_of_the_walk_through(blender, tmp_path, request, monkeypatch, name)
     play(blender, SESSIONS.with_name(script), name, tmp_path)
 
 
+def test_table_is_described_and_imported(blender, tmp_path):
+    play(blender, SESSIONS.with_name("table_session.py"), "import_a_table", tmp_path)
+
+
 def test_command_line_of_the_executable(blender, tmp_path):
     first, second = tmp_path / "first.blend", tmp_path / "second.blend"
     blender("-b", "--python-expr", f"import bpy; bpy.ops.wm.save_mainfile(filepath={str(first)!r})")
