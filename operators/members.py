@@ -66,7 +66,7 @@ def _count(selection: Selection) -> int:
 class PREFAB_POOL_OT_edit_members(Operator):
     bl_idname = "prefab_pool.edit_members"
     bl_label = "Edit Members"
-    bl_description = "Switch to Edit Mode and to selecting vertices, where each is a member"
+    bl_description = "Switch to Edit Mode with X-Ray, where each vertex is a member"
     bl_options = {"UNDO"}
 
     @classmethod
@@ -77,7 +77,10 @@ class PREFAB_POOL_OT_edit_members(Operator):
         cls.poll_message_set(messages.report("Select a crowd first"))
         return False
 
-    def execute(self, _context: Context) -> Result:
+    def execute(self, context: Context) -> Result:
+        # The members stand on their points, and cover them.
+        if context.area and context.area.type == "VIEW_3D":
+            context.space_data.shading.show_xray = True
         bpy.ops.object.mode_set(mode="EDIT")
         bpy.ops.mesh.select_mode(type="VERT")
         return {"FINISHED"}

@@ -74,6 +74,7 @@ class PREFAB_POOL_PT_members(SidebarPanel):
             )
             grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
             _draw_tools(grid)
+            layout.prop(context.space_data.shading, "show_xray", text="X-Ray")
         elif member_tools.crowds_among([obj]):
             paragraph(layout, context, "Move, delete and change single members in Edit Mode.")
             layout.operator("prefab_pool.edit_members", icon="EDITMODE_HLT")
