@@ -1,5 +1,6 @@
 """Building node groups that a person can read, from expressions on sockets."""
 
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partialmethod
@@ -143,6 +144,20 @@ def add_sockets(
             setattr(socket, setting, value)
         identifiers[name] = socket.identifier
     return identifiers
+
+
+def outline(tree: Any) -> int:
+    """Return a number that changes when a group's nodes, links or sockets are edited."""
+    links = [
+        (k.from_socket.path_from_id(), k.to_socket.path_from_id(), k.is_muted) for k in tree.links
+    ]
+    parts = [(node.name, node.mute) for node in tree.nodes]
+    sockets = [
+        (item.name, getattr(item, "default_value", None)) for item in tree.interface.items_tree
+    ]
+    return (
+        zlib.crc32(repr((sorted(links), parts, sockets, bool(tree.animation_data))).encode()) >> 1
+    )
 
 
 def shared_name(tree: NodeTree | None) -> str:

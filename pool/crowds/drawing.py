@@ -23,6 +23,8 @@ from ..storage.points import Column, Points
 from . import stages, upgrade
 from .stages import Stage
 
+# On a crowd's own group: its outline before any edit.
+_AS_BUILT = f"{datablocks.PREFIX}_outline"
 _SETTINGS: dict[str, dict[str, object]] = {
     VIEWPORT_AMOUNT: {
         "description": "Share of the members that the viewport draws. Renders show all",
@@ -39,10 +41,10 @@ def create(
     pool: PoolState, name: str, collection: Collection, take: str | None = None
 ) -> CrowdRecord:
     """Make a crowd without members in `collection`."""
-    crowd = pool.record.add_crowd(name)
+    sibling, crowd = pool.record.last_crowd(), pool.record.add_crowd(name)
     crowd.take = take
     crowd.mesh = mesh = bpy.data.meshes.new(name)
-    crowd.nodes = tree = _new_group(crowd)
+    crowd.nodes = tree = _copied_group(crowd, sibling) or _new_group(crowd)
     crowd.stored_object = obj = bpy.data.objects.new(name, mesh)
     modifier: Any = obj.modifiers.new("Crowd", "NODES")
     modifier.node_group = tree
@@ -56,6 +58,28 @@ def _new_group(crowd: CrowdRecord) -> NodeTree:
     tree: Any = nodes.new_group(crowd.name, geometry, geometry)
     tree.is_modifier, group = True, Builder(tree)
     group.finish({"Geometry": _connect_stages(crowd, tree, group)})
+    tree[_AS_BUILT] = nodes.outline(tree)
+    return tree  # type: ignore[no-any-return]
+
+
+def _copied_group(crowd: CrowdRecord, sibling: CrowdRecord | None) -> NodeTree | None:
+    """Return a copy of another crowd's group, if that is the one that `crowd` would get.
+
+    Blender visits every group of the file for each node and link that is added.
+    """
+    source: Any = sibling.nodes if sibling and bool(sibling.take) == bool(crowd.take) else None
+    if source is None or source.get(_AS_BUILT) != nodes.outline(source):
+        return None
+    variants = _variants(crowd).items()
+    stage_nodes = [node for node in source.nodes if node.type == "GROUP"]
+    pairs = list(zip(stage_nodes, variants, strict=False))
+    if not all(stage.has_variant(node.node_tree) for node, (stage, _variant) in pairs):
+        return None
+    tree: Any = datablocks.plain_copy(source)
+    tree.name = crowd.name
+    for node, (_stage, variant) in pairs:
+        if node.node_tree != variant:
+            tree.nodes[node.name].node_tree = variant
     return tree  # type: ignore[no-any-return]
 
 

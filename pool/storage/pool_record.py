@@ -231,6 +231,10 @@ class PoolRecord(Record):
         group = self._crowds.get(key)
         return None if group is None else CrowdRecord(self, key, group)
 
+    def last_crowd(self) -> CrowdRecord | None:
+        keys = list(self._crowds.keys())
+        return self.crowd(keys[-1]) if keys else None
+
     def crowds_named(self, name: str) -> list[CrowdRecord]:
         """Return those of that name, of which all but one are bakes or were deleted."""
         groups = self._crowds.items()

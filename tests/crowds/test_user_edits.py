@@ -22,6 +22,7 @@ from helpers import (
 )
 
 import prefab_pool as pp
+from prefab_pool.pool.storage.points import Points
 
 ROW = [(3 * x, 7, 0) for x in range(4)]
 
@@ -372,3 +373,29 @@ def test_undo_of_a_new_model_leaves_no_freed_object_in_the_crowds_collection():
         """,
         env=os.environ | {"MALLOC_PERTURB_": "165"},
     )
+
+
+@pytest.mark.parametrize("edit", ["added", "muted", "unlinked"])
+def test_new_crowd_takes_no_edit_from_the_group_of_the_last(pool, edit):
+    first = pool.crowd("first")
+    first.spawn(ROW[:2], phase=[1, 2], frames=1)
+    pool.crowd("second").spawn(ROW[2:3])
+    tree = pool.crowd("second").object.modifiers[0].node_group
+    if edit == "added":
+        add_lift(tree)
+    elif edit == "muted":
+        next(node for node in tree.nodes if node.label == "Instance").mute = True
+    else:
+        tree.links.remove(tree.links[-1])
+    (third := pool.crowd("third")).spawn(ROW[3:])
+    assert shown(third.object) == [[9, 7, 0]]
+    assert third.object.modifiers[0].node_group.name == "third"
+
+
+def test_work_on_one_crowd_reads_no_other(pool, monkeypatch):
+    for name in "abc":
+        pool.crowd(name).spawn(ROW)
+    read, original = set(), Points.read
+    monkeypatch.setattr(Points, "read", lambda rows, c: read.add(rows.mesh) or original(rows, c))
+    (herd := pool.crowd("new")).recycle(herd.spawn(ROW))
+    assert read == {herd.object.data}
