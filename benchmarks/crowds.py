@@ -7,7 +7,17 @@ from functools import partial
 import bpy
 import churn
 import numpy as np
-from measure import SAMPLES, Figures, cpu_time, filled, in_turns, megabytes, new_file, step_times
+from measure import (
+    SAMPLES,
+    Figures,
+    compared,
+    cpu_time,
+    filled,
+    in_turns,
+    megabytes,
+    new_file,
+    step_times,
+)
 
 import prefab_pool as pp
 
@@ -22,6 +32,43 @@ def against_bare_nodes() -> Figures:
     times = in_turns({name: partial(_steps, way, 100_000) for name, way in ways.items()})
     yield from ((f"{name}, ms", value) for name, value in times.items())
     yield "crowd, times as long", times["crowd"] / times["bare nodes"]
+
+
+def _step_of_a_thousand(method: type[churn.Method], count: int) -> list[float]:
+    return step_times(filled(method, 1000), 100, [100] * count)
+
+
+def a_thousand() -> Figures:
+    """1,000 members of five parts, 100 replaced in each step."""
+    ways = {
+        "baseline": partial(_step_of_a_thousand, churn.Baseline, 5),
+        "crowd": partial(_step_of_a_thousand, churn.Crowd, 15),
+        "bare nodes": partial(_step_of_a_thousand, churn.BareNodes, 15),
+    }
+    yield from compared(in_turns(ways))
+
+
+def _making(count: int, *, by_hand: bool) -> list[float]:
+    new_file()
+    parts, row = churn.five_parts()[:1], np.ones((3, 1, 3), np.float32)
+    pool = pp.get_pool("benchmark", parts[0])
+
+    def make() -> None:
+        for number in range(count):
+            if by_hand:
+                churn.BareNodes(parts).fill(1)
+            else:
+                pool.crowd(str(number)).spawn(*row)
+
+    return [cpu_time(make)]
+
+
+def many_crowds() -> Figures:
+    """Making 30 and 300 crowds of one member, and as many objects with bare nodes."""
+    for name, by_hand in (("crowds", False), ("bare nodes", True)):
+        times = in_turns({n: partial(_making, n, by_hand=by_hand) for n in (30, 300)})
+        yield f"300 {name}, ms", times[300]
+        yield f"300 {name}, times as long as 30", times[300] / times[30]
 
 
 def _resident() -> float:

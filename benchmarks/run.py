@@ -24,6 +24,8 @@ SECTIONS = {
     "operators": steps.operators,
     "render": steps.rendering,
     "rigs": steps.rigs,
+    "thousand": crowds.a_thousand,
+    "crowds": crowds.many_crowds,
     "crowd": crowds.against_bare_nodes,
     "million": crowds.a_million,
     "herd": crowds.running_foxes,
