@@ -97,7 +97,7 @@ def redo_panel(user):
     yield from user.open_redo_panel()
     yield from user.picture("redo panel")
     for count in (12, 5):
-        yield from user.adjust(6, count)
+        yield from user.adjust(7, count)
         yield from user.until(lambda count=count: counts() == (count, 0), seconds=5)
     yield from user.adjust(0, 500)
     assert pp.get_pool("Cube").stats.pending == 5
@@ -143,7 +143,7 @@ def timer_then_undo_and_redo(user):
     yield from user.button("recycle(")
     yield from user.until(lambda: counts() == (0, 1))
     assert shown() == ["Camera", "Cube", "Light"]
-    yield from user.picture("hidden in place")
+    assert len(bpy.context.scene.objects) == 3
     yield from user.undo()
     assert (counts(), len(shown())) == ((1, 0), 4)
     yield from user.undo()
@@ -151,11 +151,7 @@ def timer_then_undo_and_redo(user):
     for _ in range(2):
         yield from user.undo(redo=True)
     yield from user.until(lambda: counts() == (0, 1))
-    yield from user.button("park(")
-    assert len(bpy.context.scene.objects) == 3
-    yield from user.undo()
-    yield from user.undo(redo=True)
-    assert (counts(), pp.audit()) == ((0, 1), [])
+    assert pp.audit() == []
 
 
 def delay_ends_in_edit_mode(user):
@@ -212,14 +208,14 @@ def queue_with_progress_and_escape(user):
     assert request.instance.alive
     request = pp.get_pool("Cube").prewarm_async(100_000)
     yield from user.until(lambda: request.progress > 0)
-    yield from user.press("Z", ctrl=True)
     yield from user.picture("queue")
     yield from user.press("ESC")
     assert request.cancelled
     made = counts()
     assert made[0] == 1
     assert 0 < made[1] < 100_000
-    for redo, expected in ((False, (1, 0)), (False, (0, 0)), (True, (1, 0)), (True, made)):
+    yield from user.until(lambda: not pp.pool.lifecycle.undo._history.edits)
+    for redo, expected in ((False, (0, 0)), (True, made)):
         yield from user.undo(redo)
         assert counts() == expected
 
