@@ -177,8 +177,8 @@ class PREFAB_POOL_PG_settings(PropertyGroup):
     )
     warm: BoolProperty(
         name="Keep Warm",
-        description="Hide idle instances in the scene, which is faster. "
-        "They appear in glTF and FBX exports until they are parked",
+        description="Hide idle instances in the scene. "
+        "This makes a loop of spawns and recycles fast",
         **_setting("warm"),
     )
     persistent: BoolProperty(

@@ -91,9 +91,7 @@ class PREFAB_POOL_OT_clear_all(PoolOperator):
 class PREFAB_POOL_OT_park(PoolOperator):
     bl_idname = "prefab_pool.park"
     bl_label = "Park Idle Instances"
-    bl_description = (
-        "Move idle instances out of the scene, so that exports and collisions miss them"
-    )
+    bl_description = "Move the idle instances of warm pools out of the scene"
 
     poll_message = staticmethod(no_pools)
 

@@ -56,10 +56,6 @@ def cause_of(error: object) -> str:
     return lines[-1].strip() if lines else "Blender gave up"
 
 
-def on_main_thread() -> bool:
-    return not is_job_thread()
-
-
 def is_job_thread() -> bool:
     """Return whether a render or an export calls, from its own thread beside the interface."""
     return not bpy.app.background and threading.current_thread() is not threading.main_thread()

@@ -43,6 +43,11 @@ def test_table_is_described_and_imported(blender, tmp_path):
     play(blender, SESSIONS.with_name("table_session.py"), "import_a_table", tmp_path)
 
 
+@pytest.mark.parametrize("name", ["a_loop_is_one_undo_step", "the_shooter_survives_undo"])
+def test_loop(blender, tmp_path, name):
+    play(blender, SESSIONS.with_name("loop_sessions.py"), name, tmp_path)
+
+
 def test_command_line_of_the_executable(blender, tmp_path):
     first, second = tmp_path / "first.blend", tmp_path / "second.blend"
     blender("-b", "--python-expr", f"import bpy; bpy.ops.wm.save_mainfile(filepath={str(first)!r})")
