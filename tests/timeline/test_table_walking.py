@@ -9,7 +9,6 @@ from helpers import add, put_aside
 from mathutils import Matrix, Vector
 
 import prefab_pool as pp
-from prefab_pool.pool.editor import sample
 
 GAITS = ["Idle", "Walk", "Run"]
 either_bake = pytest.mark.parametrize("crowd", [False, True])
@@ -17,8 +16,7 @@ either_bake = pytest.mark.parametrize("crowd", [False, True])
 
 @pytest.fixture
 def people():
-    put_aside(rig := sample.build())
-    return pp.get_pool("people", rig)
+    return pp.get_pool("people", pp.sample_prefab())
 
 
 @pytest.fixture
@@ -72,6 +70,15 @@ def test_gaits_leave_the_tables_angles_unless_told_to_face(people):
     assert way(labels(take, 9)[0], 0, -1, 0) == (1, 0, 0)
     take.clear()
     assert way(labels(baked(table, people, face=True), 9)[0], 0, -1, 0) == (0, 1, 0)
+
+
+def test_person_whose_head_sways_while_waiting_does_not_spin(people):
+    seconds = np.arange(150) / 25
+    table = north(seconds, x=0.04 * np.sin(3 * seconds) * (seconds > math.pi / 3))
+    table["y"] = np.minimum(seconds, 1)
+    take = baked(table, people, gaits=GAITS)
+    ways = {way(labels(take, frame)[0], 0, -1, 0) for frame in range(70, 140, 10)}
+    assert len(ways) == 1
 
 
 def test_lives_stand_and_lean_on_the_ground(cars):

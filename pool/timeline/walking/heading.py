@@ -1,6 +1,7 @@
 """Which way lives go, and turning them that way and along the slope."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...geometry import rotations, runs
 from ...geometry.rotations import lengths, normalized, product, rotated
@@ -9,8 +10,11 @@ from ...geometry.rows import Floats, Ints
 # In seconds, to each side of a frame.
 _LOOKING = 1 / 8
 _TURNING = 1 / 6
+_SWAYING = 1
 # What moves less than this share of the way that it goes only trembles, as in a tracker's file.
 _STRAIGHT = 0.5
+# Up to this many times the least speed, a life may only sway, as the tracked head of one who waits.
+_SLOW = 4
 
 
 def velocities(location: Floats, counts: Ints, fps: float) -> Floats:
@@ -22,12 +26,23 @@ def velocities(location: Floats, counts: Ints, fps: float) -> Floats:
     return np.asarray(ways * (is_straight / np.maximum(after - before, 1))[:, None])
 
 
+def sways(velocity: Floats, counts: Ints, fps: float, least: Floats | float) -> NDArray[np.bool_]:
+    """Return the rows on which a life is slow, and gets on by no more than `least` a frame."""
+    before, after = runs.around(counts, reach := round(_SWAYING * fps))
+    places = np.cumsum(velocity[:, :2], axis=0, dtype=float)
+    stays = lengths(places[after] - places[before]) <= 2 * reach * least
+    # A straight flight has one row, which tells only its speed.
+    return np.asarray(stays & (lengths(velocity[:, :2]) <= _SLOW * least) & (before < after))
+
+
 def angles(velocity: Floats, counts: Ints, fps: float, least: Floats | float) -> Floats:
     """Return the smooth angle from X at each row, or NaN for a life that never moves.
 
-    Up to the speed `least`, a life keeps its last heading, or at first the one to come.
+    Up to the speed `least`, and while it sways on the spot, a life keeps its last heading, or at
+    first the one to come.
     """
-    source = runs.last_known(lengths(velocity[:, :2]) > least, counts)
+    is_going = (lengths(velocity[:, :2]) > least) & ~sways(velocity, counts, fps, least)
+    source = runs.last_known(is_going, counts)
     found = np.unwrap(np.arctan2(velocity[source, 1], velocity[source, 0], dtype=float))
     for _round in range(2):
         found = runs.smoothed(found, counts, round(_TURNING * fps))
