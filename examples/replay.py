@@ -14,7 +14,6 @@ import numpy as np
 import stage
 
 import prefab_pool as pp
-from prefab_pool.pool.editor import sample
 
 RATE, SECONDS = 16, 6
 
@@ -81,7 +80,7 @@ def main() -> None:
     scene.render.resolution_percentage = args.percent
     pp.register()
     try:
-        pp.get_pool("person", args.model or stage.shelve(sample.build()), size=args.size)
+        pp.get_pool("person", args.model or pp.sample_prefab(), size=args.size)
         # Unlike `Take.add_table`, the button finds the model's gaits and sets the frame range.
         bpy.ops.prefab_pool.import_trajectories(
             filepath=str(table.resolve()),

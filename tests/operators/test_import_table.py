@@ -9,7 +9,6 @@ from mathutils import Matrix, Vector
 
 import prefab_pool as pp
 from prefab_pool.operators import cli
-from prefab_pool.pool.editor import sample
 from prefab_pool.pool.timeline.tables import importing, text
 
 PETRACK = "# framerate: 16 fps\n# id frame x/cm y/cm z/cm\n7 0 0 0 170\n7 32 200 50 170\n"
@@ -65,8 +64,7 @@ def seen(frame):
     ],
 )
 def test_character_walks_unless_told_otherwise(addon, table, options, clip, nose):
-    put_aside(rig := sample.build())
-    pp.get_pool("man", rig)
+    pp.get_pool("man", pp.sample_prefab())
     addon.import_trajectories(filepath=table(ALONG_X), key="man", **options)
     assert (seen(25), frame_range()) == ([("man", clip, (1, 0, 0), nose)], (1, 49))
 

@@ -2,7 +2,6 @@
 
 import bpy
 from bl_ext.user_default import prefab_pool as pp
-from bl_ext.user_default.prefab_pool.pool.editor import sample
 from bl_ext.user_default.prefab_pool.ui import tables
 
 
@@ -19,7 +18,7 @@ def import_a_table(user):
     tables.paragraph = spy
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
     with user.at():
-        pp.get_pool("walker", sample.build())
+        pp.get_pool("walker", pp.sample_prefab())
         bpy.ops.ed.undo_push()
         bpy.ops.prefab_pool.import_trajectories("INVOKE_DEFAULT", True)
     yield from user.until(lambda: shown)
