@@ -53,6 +53,9 @@ class Herd(Pacer):
         in_sight = self._wanted / (2 * (_SIGHT - 1) * spacing)
         self._braking = self._wanted * np.maximum(1 / (BRAKING_SECONDS * self._fps), in_sight)
         self._has_stopped = np.zeros(count, bool)
+        self._stretch, self._stretched_at = np.ones(count), np.full(count, np.nan)
+        self._asked: object = None
+        self._answer = np.zeros((0, 3)), np.zeros((0, 4))
         self._obstacles: list[Obstacles] = []
         self._random = np.random.default_rng(emitter.seed)
 
@@ -86,16 +89,33 @@ class Herd(Pacer):
         turn = -np.arctan2(drift, forward)[moves] * np.copysign(1, self._emitter.speed)
         self.swerve[rows[moves]] = turn
 
+    def places(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Return them as any pacer does, but only once for the end of a frame and the next."""
+        asked = (
+            self._lines,
+            rows.tobytes(),
+            self.travelled[rows].tobytes(),
+            self.offset[rows].tobytes(),
+        )
+        if asked != self._asked:
+            self._asked, self._answer = asked, super().places(rows)
+        return self._answer[0].copy(), self._answer[1]
+
     def _axes(self, rows: Ints) -> _Axes:
-        step, travelled = self._emitter.spacing / 2, self.travelled[rows]
-        steps = np.where(travelled + step > self._ends(rows), -step, step)
         place, turns = self.places(rows)
-        ways = (self._at(rows, travelled + steps, self.offset[rows])[0] - place) / steps[:, None]
         ahead = rotated(turns, rotations.axis("Z"))
         right = rotated(turns, rotations.axis("X" if self._emitter.speed < 0 else "NEG_X"))
         if self._emitter.ground:
             ahead, right = (rotations.normalized(axis * (1, 1, 0)) for axis in (ahead, right))
-        return _Axes(place, ahead, right, np.clip(dot(ways, ahead), 0.25, 4))
+        step = self._emitter.spacing / 2
+        stale = np.flatnonzero(~(abs(self.travelled[rows] - self._stretched_at[rows]) < step))
+        # Ahead of it, for as far as it goes until it is measured again.
+        own = rows[stale]
+        travelled = self._stretched_at[own] = self.travelled[own]
+        steps = np.where(travelled + step > self._ends(own), -step, step)
+        ways = self._at(own, travelled + steps, self.offset[own])[0] - place[stale]
+        self._stretch[own] = np.clip(dot(ways, ahead[stale]) / steps, 0.25, 4)
+        return _Axes(place, ahead, right, self._stretch[rows])
 
     def _dodges(self, rows: Ints, axes: _Axes, near: Pairs) -> Floats:
         """Return the drift that takes each past where it would soon be nearest to another."""

@@ -95,7 +95,11 @@ class Line:
     def _at(self, distances: Floats, values: Floats) -> Floats:
         if self.is_closed:
             distances = distances % self.length
-        return np.column_stack([np.interp(distances, self._distances, x) for x in values.T])
+        # One search for all columns.
+        steps = np.interp(distances, self._distances, np.arange(len(values)))
+        rows = np.minimum(steps.astype(np.intp), len(values) - 2)
+        before, after = values.take(rows, axis=0), values.take(rows + 1, axis=0)
+        return np.asarray(before + (after - before) * (steps - rows)[:, None])
 
     def beside(self, distances: Floats, offsets: Floats) -> tuple[Floats, Floats]:
         """The places that far to the right of it, and turns with Z along it and Y up."""
@@ -104,12 +108,13 @@ class Line:
         before, here, after = (
             self._at(distances + way * reach, self._points) for way in (-1, 0, 1)
         )
-        ahead, rolls = normalized(after - before), self._at(distances, self._tilts[:, None])[:, 0]
-        turns = rotations.standing(ahead)
-        if self._ups is not None:
-            level = rotated(turns, rotations.axis("Y"))
-            rolls += _angles(level, self._at(distances, self._ups), ahead)
-        turns = product(turns, rotations.about(rotations.AXES["Z"], rolls))
+        turns = rotations.standing(ahead := normalized(after - before))
+        if self._ups is not None or self._tilts.any():
+            rolls = self._at(distances, self._tilts[:, None])[:, 0]
+            if self._ups is not None:
+                level = rotated(turns, rotations.axis("Y"))
+                rolls += _angles(level, self._at(distances, self._ups), ahead)
+            turns = product(turns, rotations.about(rotations.AXES["Z"], rolls))
         return here + rotated(turns, rotations.axis("NEG_X")) * offsets[:, None], turns
 
 

@@ -60,16 +60,30 @@ def from_euler(angles: Floats, order: str = "XYZ") -> Floats:
 
 def product(first: Floats, second: Floats) -> Floats:
     """Return the rotations `second` and then `first`."""
-    (a, u), (b, v) = ((q[..., :1], q[..., 1:]) for q in np.broadcast_arrays(first, second))
-    return np.concatenate(
-        [a * b - (u * v).sum(-1, keepdims=True), a * v + b * u + np.cross(u, v)], -1
+    (a, b, c, d), (w, x, y, z) = _columns(first), _columns(second)
+    return np.stack(
+        [
+            a * w - b * x - c * y - d * z,
+            a * x + b * w + c * z - d * y,
+            a * y - b * z + c * w + d * x,
+            a * z + b * y - c * x + d * w,
+        ],
+        -1,
     )
 
 
 def rotated(rotations: Floats, points: Floats) -> Floats:
-    w, axis = rotations[..., :1], rotations[..., 1:]
-    twice = 2 * np.cross(axis, points)
-    return np.asarray(points + w * twice + np.cross(axis, twice))
+    (w, a, b, c), (x, y, z) = _columns(rotations), _columns(points)
+    i, j, k = 2 * (b * z - c * y), 2 * (c * x - a * z), 2 * (a * y - b * x)
+    return np.stack(
+        [x + w * i + b * k - c * j, y + w * j + c * i - a * k, z + w * k + a * j - b * i], -1
+    )
+
+
+def _columns(rows: Floats) -> list[Floats]:
+    """Return each of the last axis. Sums of those take a third of the time of `np.cross`."""
+    rows = np.asarray(rows)
+    return [rows[..., column] for column in range(rows.shape[-1])]
 
 
 def matrices(locations: Floats, rotations: Floats, factors: Floats) -> Floats:
