@@ -97,7 +97,12 @@ def plan_with_clocks(pool: PoolState) -> RestorePlan:
     plan, record = plan_of(pool), pool.record
     if record.own_clock or plan.restarts:
         return plan
-    return RestorePlan(
+    trial = plan.with_clocks
+    if trial and (trial in plan.clips or trial.find_data() == trial.data == plan.data):
+        if trial not in plan.clips:
+            plan.clips[trial], trial.clips = None, {}
+        return trial
+    trial = plan.with_clocks = RestorePlan(
         plan.snapshot,
         plan.prefab,
         pool.settings,
@@ -107,6 +112,9 @@ def plan_with_clocks(pool: PoolState) -> RestorePlan:
         upright=plan.upright,
         file_actions=plan.file_actions,
     )
+    # Until the next batch it need not be compared again.
+    plan.clips[trial] = None
+    return trial
 
 
 def plan_to_measure(pool: PoolState, *, still: bool) -> RestorePlan:

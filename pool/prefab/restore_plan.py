@@ -107,6 +107,8 @@ class RestorePlan:
         """The rigid-body worlds that they are in, likewise."""
         self.clips: dict[object, object] = {}
         """What `clips.of` has worked out, likewise."""
+        self.with_clocks: RestorePlan | None = None
+        """The last that `plan_with_clocks` made of it."""
         self.was_copied = False
 
         parts = snapshot.parts
