@@ -71,8 +71,10 @@ class Posed:
         variants, variant = int(variant_of.max()) + 1, np.repeat(variant_of, self.counts)
         codes = self.shown.astype(np.int64) * variants + variant
         _codes, rows, inverse = np.unique(codes, return_index=True, return_inverse=True)
-        # In the order of the lives, so that each of a few keeps its model from frame to frame.
-        order = np.lexsort((rows, self.frame[rows], variant[rows]))
+        # Each of a few lives keeps its model from frame to frame. Many are sorted by their clips,
+        # as a model costs time for each clip that it ever plays.
+        fading, new = self.poses.clip[self.shown[rows]].T * (len(self.lives) > sharing.FEW)
+        order = np.lexsort((rows, fading, new, fading != new, self.frame[rows], variant[rows]))
         rows, kinds = rows[order], variant[rows[order]]
         is_new = np.append(True, (np.diff(self.frame[rows]) != 0) | (np.diff(kinds) != 0))
         ranks = runs.positions(np.diff(np.flatnonzero(is_new), append=len(rows)))

@@ -9,7 +9,7 @@ from ...geometry import runs
 from ...geometry.rows import Floats, Ints
 from . import gaits
 
-BLEND_SECONDS = 1 / 3
+BLEND_SECONDS = 1 / 4
 # Lives that stand share this many places in their clip, and so as many of a crowd's models.
 _STANDING_PHASES = 16
 
