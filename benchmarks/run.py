@@ -15,6 +15,7 @@ import numpy as np
 import scenes
 import steps
 import takes
+import walkers
 
 ROOT = Path(__file__).resolve().parent.parent
 SECTIONS = {
@@ -40,6 +41,9 @@ SECTIONS = {
     "volley": takes.crowd_against_objects,
     "table": takes.a_million_rows,
     "particles": takes.against_particles,
+    "feet": walkers.planted_feet,
+    "walking": walkers.a_herd,
+    "stampede": walkers.ten_times_the_herd,
     "bouncing": emitters.against_particles,
 }
 
