@@ -19,6 +19,7 @@ from helpers import add, linear, put_aside, reopen, select
 from machine import main
 
 import prefab_pool as pp
+from prefab_pool.pool.lifecycle import undo
 
 RULES = {}
 # Blender keeps 32.
@@ -79,6 +80,8 @@ class Session:
         pp.get_pool("hopper", root, warm=self.random.random() < 0.3)
         self.model, self.log, self.numbers = Model(), [], itertools.count()
         self.stale = {"a": [], "b": []}
+        # Each click has its undo step. The other sessions are scripts that leave some out.
+        self.uses_buttons = seed % 3 != 0
         self.start_history()
 
     pool = property(lambda self: pp.get_pool("hopper"))
@@ -96,8 +99,9 @@ class Session:
             self.log[-1] = "spawn_members"
             self.spawn_members()
         self.agrees_with_the_model()
-        # As a button does, or else as a script in a timer.
-        if method.__name__ not in ("undo", "redo") and self.random.random() < 0.8:
+        if method.__name__ not in ("undo", "redo") and (
+            self.uses_buttons or self.random.random() < 0.8
+        ):
             self.push()
 
     def start_history(self):
@@ -107,6 +111,9 @@ class Session:
 
     def push(self):
         bpy.ops.ed.undo_push()
+        if self.uses_buttons:
+            # As after an operator, so that undo keeps the data-blocks that did not change.
+            undo.forget()
         self.past, self.future = [*self.past[-UNDO_STEPS:], copy.deepcopy(self.model)], []
 
     def new_life(self, frame, in_take=False):

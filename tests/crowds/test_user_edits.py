@@ -293,7 +293,7 @@ def test_members_draw_no_bones_and_their_models_get_them_back(warm):
     assert (pool.stats.created, shot.root.pose.bones[0].custom_shape) == (1, shape)
 
 
-@pytest.mark.parametrize(("kind", "name"), [("Object", "Crowd"), ("Collection", "Set")])
+@pytest.mark.parametrize(("kind", "name"), [("Object", "hopper Crowd"), ("Collection", "Set")])
 def test_appended_crowd_shows_only_its_members(pool, tmp_path, kind, name):
     herd = pool.crowd()
     herd.spawn(ROW, phase=[0, 1, 2, 3], loop=True)
@@ -303,7 +303,7 @@ def test_appended_crowd_shows_only_its_members(pool, tmp_path, kind, name):
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.wm.append(directory=f"{path}/{kind}/", filename=name)
     assert shown(frame=3) == before
-    assert [obj.name for obj in bpy.context.scene.objects if obj.visible_get()] == ["Crowd"]
+    assert [obj.name for obj in bpy.context.scene.objects if obj.visible_get()] == ["hopper Crowd"]
 
 
 def test_crowds_of_release_1_look_the_same_and_take_spawns():
