@@ -1,4 +1,5 @@
 import contextlib
+import importlib.util
 import os
 import sys
 from pathlib import Path
@@ -10,11 +11,14 @@ import prefab_pool as pp
 
 sys.path.insert(0, str(Path(__file__).parent))
 
+import model_files
 from executable import Blender
-from helpers import PREFABS, ROOT, Route, make_ship, run
+from helpers import ROOT, Route, make_ship, run
 
 # Importing bpy sets this, and another Blender that a test starts must use its own.
 os.unsetenv("OCIO")
+# These have a session of their own: `nox -s blenderproc`.
+collect_ignore = [] if importlib.util.find_spec("blenderproc") else ["dataset/test_blenderproc.py"]
 
 
 @pytest.fixture(autouse=True)
@@ -28,13 +32,9 @@ def ship():
 
 
 @pytest.fixture(scope="session")
-def prefabs():
-    if not PREFABS.is_dir():
-        pytest.skip(
-            "set SAMPLES to a folder of the public models from Khronos, Bevy, Kenney and Armory "
-            "that docs/development.md lists under Sample models"
-        )
-    return PREFABS
+def prefabs(tmp_path_factory):
+    """A folder with the files of `model_files`."""
+    return model_files.write_all(tmp_path_factory.mktemp("models"))
 
 
 @pytest.fixture(params=["plain", "batch", "warm"])

@@ -1,6 +1,5 @@
 """Fixtures made of real Blender data, and ways to look at a scene that do not use the add-on."""
 
-import os
 import subprocess
 import sys
 import textwrap
@@ -15,18 +14,6 @@ from PIL import Image
 import prefab_pool as pp
 
 ROOT = Path(__file__).resolve().parent.parent
-PREFABS = Path(os.environ.get("SAMPLES", ROOT.parent / "shared" / "prefabs"))
-PLAIN_SAMPLES = [
-    "alien.glb",
-    "kenney_vehicle-motorcycle.glb",
-    "Fox.glb",
-    "AnimatedMorphCube.glb",
-    "Cameras.gltf",
-    "30_baking_animation.blend",
-    "06_parent-inverse-anim.blend",
-    "gn_nested_instances.blend",
-]
-SIMULATED_SAMPLES = ["physics_constraints.blend", "particle_hair.blend"]
 
 
 @dataclass
@@ -227,6 +214,9 @@ def differing(first, second):
 WRITERS = {
     "blend": lambda path: bpy.ops.wm.save_as_mainfile(filepath=path, copy=True),
     "glb": lambda path: bpy.ops.export_scene.gltf(filepath=path),
+    "gltf": lambda path: bpy.ops.export_scene.gltf(
+        filepath=path, export_format="GLTF_SEPARATE", export_cameras=True
+    ),
     "fbx": lambda path: bpy.ops.export_scene.fbx(filepath=path),
     "obj": lambda path: bpy.ops.wm.obj_export(filepath=path),
     "usdc": lambda path: bpy.ops.wm.usd_export(filepath=path),

@@ -17,12 +17,12 @@ pp.register()
 bpy.ops.import_scene.gltf(filepath=model)
 assert bpy.ops.prefab_pool.generate_offline_data() == {"FINISHED"}
 root = next(obj for obj in bpy.context.selected_objects if obj.parent is None)
-shot = pp.spawn("alien", root, location=(3, 0, 0))
+shot = pp.spawn("robot", root, location=(3, 0, 0))
 part = shot.objects[-1]
 rest = part.location[:]
 part.location = (9, 9, 9)
 shot.recycle()
 assert not part.visible_get()
-assert pp.spawn("alien").objects[-1] == part
+assert pp.spawn("robot").objects[-1] == part
 assert (part.location[:], part.visible_get()) == (rest, True)
-print("Reused", len(pp.get_pool("alien").instances[0].objects), "objects from", pp.__file__)
+print("Reused", len(pp.get_pool("robot").instances[0].objects), "objects from", pp.__file__)

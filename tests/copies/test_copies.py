@@ -4,8 +4,6 @@ import bpy
 import numpy as np
 import pytest
 from helpers import (
-    PLAIN_SAMPLES,
-    SIMULATED_SAMPLES,
     add,
     add_rigid_body,
     assert_same,
@@ -23,6 +21,7 @@ from helpers import (
     set_up_render,
     shape,
 )
+from model_files import PLAIN_SAMPLES, SIMULATED_SAMPLES
 
 import prefab_pool as pp
 
@@ -194,11 +193,11 @@ def open_sample(path):
 def test_sample_file_as_a_collection(prefabs, route, name):
     whole = open_sample(prefabs / name)
     pp.generate_offline_data(whole, "NORMAL")
-    if name != "physics_constraints.blend":
+    if name != "physics.blend":
         bpy.context.scene.frame_set(7)
     pool = route.pool(whole)
     prove(pool, whole.objects[:], route)
-    assert pool.stats.created == (2 if name == "physics_constraints.blend" else 1)
+    assert pool.stats.created == (2 if name == "physics.blend" else 1)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

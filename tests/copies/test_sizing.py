@@ -2,7 +2,6 @@ import bpy
 import numpy as np
 import pytest
 from helpers import (
-    PLAIN_SAMPLES,
     add,
     add_rigid_body,
     assert_same,
@@ -20,6 +19,7 @@ from helpers import (
     set_up_render,
 )
 from mathutils import Matrix
+from model_files import PLAIN_SAMPLES
 
 import prefab_pool as pp
 
@@ -92,8 +92,8 @@ def test_size_scales_the_model_about_its_origin(ship, route, form, physics):
     assert (pool.stats.created, pp.audit()) == (1, [])
 
 
-@pytest.mark.parametrize("name", [name for name in PLAIN_SAMPLES if name != "Cameras.gltf"])
-def test_real_file_gets_its_size_and_lands_on_the_floor(prefabs, name):
+@pytest.mark.parametrize("name", [name for name in PLAIN_SAMPLES if name != "cameras.gltf"])
+def test_model_file_gets_its_size_and_lands_on_the_floor(prefabs, name):
     add_floor()
     pool = pp.get_pool("prop", prefabs / name, size=0.2, physics=True)
     assert np.ptp(pool.bounds, axis=0).max() == pytest.approx(0.2, rel=1e-4)
@@ -195,7 +195,7 @@ def test_body_comes_back_after_a_script_deleted_it(ship):
 
 
 def test_two_pools_of_one_file_have_their_own_sizes(prefabs):
-    pools = [pp.get_pool(str(s), prefabs / "alien.glb", size=s, physics=True) for s in (1, 3)]
+    pools = [pp.get_pool(str(s), prefabs / "robot.glb", size=s, physics=True) for s in (1, 3)]
     assert [np.ptp(box(pool), axis=0).max() for pool in pools] == pytest.approx([1, 3])
 
 

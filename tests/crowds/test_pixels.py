@@ -4,8 +4,6 @@ import bpy
 import numpy as np
 import pytest
 from helpers import (
-    PLAIN_SAMPLES,
-    SIMULATED_SAMPLES,
     add,
     geometry,
     key,
@@ -14,6 +12,7 @@ from helpers import (
     render,
     set_up_render,
 )
+from model_files import PLAIN_SAMPLES, SIMULATED_SAMPLES
 
 import prefab_pool as pp
 
@@ -52,7 +51,7 @@ def assert_alike(first, second):
 def test_sample_file(prefabs, name, tmp_path):
     # With persistent data, Cycles now and then misdraws meshes that Geometry Nodes made anew and
     # instanced. It does so without any pool, in a few renders of a hundred.
-    set_up_render(persistent=name != "gn_nested_instances.blend")
+    set_up_render(persistent=name != "nested_instances.blend")
     pool = pp.get_pool("sample", prefabs / name)
     with pool.lease((0, 0, 0), scale=1) as shot:
         scale = 3 / np.ptp(geometry(shot.objects), axis=0).max()
@@ -65,12 +64,12 @@ def test_simulated_sample_file_is_refused(prefabs, name):
         pp.get_pool("sample", prefabs / name).crowd()
 
 
-def test_foxes_with_motion_blur(prefabs, tmp_path):
+def test_rigs_with_motion_blur(prefabs, tmp_path):
     set_up_render(persistent=True, size=64)
     bpy.context.scene.render.use_motion_blur = True
     options = {"action": ["Run", "Walk", "Run"], "phase": [3, 0, 20], "loop": [True, False, False]}
-    pool = pp.get_pool("fox", prefabs / "Fox.glb")
-    assert_alike(*both_ways(pool, tmp_path, (1, 9, 18, 26), 0.03, **options))
+    pool = pp.get_pool("walker", prefabs / "walker.glb")
+    assert_alike(*both_ways(pool, tmp_path, (1, 9, 18, 26), 2, **options))
 
 
 def test_light_and_material_of_an_effect_start_again(tmp_path):

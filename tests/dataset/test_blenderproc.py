@@ -1,6 +1,5 @@
 """Against the published BlenderProc, by its own `run` command. `nox -s blenderproc` installs it."""
 
-import importlib.util
 import json
 import sys
 import textwrap
@@ -9,10 +8,6 @@ import bpy
 import numpy as np
 import pytest
 from helpers import ROOT, make_ship, pixels, run
-
-pytestmark = pytest.mark.skipif(
-    importlib.util.find_spec("blenderproc") is None, reason="nox -s blenderproc runs this"
-)
 
 RUN = sys.executable, ROOT / "tools" / "blenderproc_on_bpy.py"
 SET_UP = f"""import blenderproc as bproc

@@ -4,8 +4,6 @@ import bpy
 import numpy as np
 import pytest
 from helpers import (
-    PLAIN_SAMPLES,
-    SIMULATED_SAMPLES,
     WRITERS,
     add,
     assert_same,
@@ -22,6 +20,7 @@ from helpers import (
     shape,
     write_model,
 )
+from model_files import PLAIN_SAMPLES, SIMULATED_SAMPLES
 from PIL import Image
 
 import prefab_pool as pp
@@ -94,7 +93,7 @@ def test_unloading_frees_all_and_the_next_spawn_is_the_same(suffix, settings, ro
 
 
 @pytest.mark.parametrize("name", PLAIN_SAMPLES + SIMULATED_SAMPLES)
-def test_real_files_are_unloaded_after_playing_and_reopening(prefabs, name, tmp_path):
+def test_model_files_are_unloaded_after_playing_and_reopening(prefabs, name, tmp_path):
     pp.spawn("real", prefabs / name, location=(1, 2, 3), color=(1, 0, 0))
     pp.spawn("real", phase=2, loop=True)
     for frame in (2, 3):
@@ -275,7 +274,7 @@ def test_every_use_loads_the_file_again(paths, how):
 
 
 def test_questions_and_prewarming_load_it_too(prefabs):
-    pool = pp.get_pool("fox", prefabs / "Fox.glb")
+    pool = pp.get_pool("walker", prefabs / "walker.glb")
     answers = pool.clips, pool.bounds
     pp.set_budget(files=0)
     assert (pool.clips, pool.bounds) == answers

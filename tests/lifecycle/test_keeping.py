@@ -35,13 +35,13 @@ def test_kept_objects_outlast_their_delay_their_pool_and_reopening(route, ship, 
 
 
 def test_a_kept_model_goes_on_playing_without_its_file(prefabs):
-    pool, scene = pp.get_pool("fox", prefabs / "Fox.glb"), bpy.context.scene
+    pool, scene = pp.get_pool("walker", prefabs / "walker.glb"), bpy.context.scene
     shot = pool.spawn((3, 0, 0), action="Run", loop=True, phase=4)
     scene.frame_set(50)
     before = geometry(shot.objects)
     scene.frame_set(1)
     kept = shot.keep()
-    pp.clear("fox")
+    pp.clear("walker")
     scene.frame_set(50)
     assert_same(geometry(kept), before)
 

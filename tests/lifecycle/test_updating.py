@@ -6,7 +6,6 @@ import bpy
 import pytest
 import rich_prefabs
 from helpers import (
-    PLAIN_SAMPLES,
     ROOT,
     add,
     add_rigid_body,
@@ -26,6 +25,7 @@ from helpers import (
     shape,
     visible,
 )
+from model_files import PLAIN_SAMPLES
 
 import prefab_pool as pp
 
@@ -357,7 +357,7 @@ def test_every_kind_of_part_can_be_added_and_updated_in_place(make, copy_data):
 
 
 @pytest.mark.parametrize("name", PLAIN_SAMPLES)
-def test_real_models_follow(prefabs, name):
+def test_model_files_follow(prefabs, name):
     pool = pp.get_pool("model", prefabs / name)
     shot = pool.spawn((3, 4, 5))
     for part in pp.generate_offline_data(pool.prefab).parts.values():

@@ -315,15 +315,15 @@ def test_recycle_all_tells_of_other_scenes(addon, ship, capfd):
 
 
 def test_prefab_of_a_file_can_be_shown_edited_and_hidden(addon, prefabs):
-    pool = pp.get_pool("fox", prefabs / "Fox.glb")
+    pool = pp.get_pool("walker", prefabs / "walker.glb")
     shot = pool.spawn()
     before = visible()
     addon.select_prefab()
     assert len(visible()) == 2 * len(before)
-    bpy.data.objects["fox"].pass_index = 4
+    bpy.data.objects["Walker Body"].pass_index = 4
     addon.hide_prefab()
     addon.update_instances()
-    assert (visible(), shot.parts["fox"].pass_index) == (before, 4)
+    assert (visible(), shot.parts["Walker Body"].pass_index) == (before, 4)
 
 
 def test_camera_icon_is_warned_of(addon, ship):

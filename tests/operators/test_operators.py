@@ -8,7 +8,7 @@ from prefab_pool.pool.editor import overview
 
 
 def test_main_job_through_the_operators(addon, prefabs):
-    bpy.ops.import_scene.gltf(filepath=str(prefabs / "alien.glb"))
+    bpy.ops.import_scene.gltf(filepath=str(prefabs / "robot.glb"))
     assert addon.generate_offline_data() == addon.new_pool() == {"FINISHED"}
     (pool,) = pp.all_pools()
     bpy.context.scene.cursor.location = (1, 2, 3)
@@ -70,9 +70,9 @@ def test_pools_from_a_collection_and_a_file(addon, prefabs):
     addon.new_pool_from_collection()
     addon.spawn()
     assert len(group.objects) == 1
-    addon.new_pool_from_file(filepath=str(prefabs / "Fox.glb"))
+    addon.new_pool_from_file(filepath=str(prefabs / "walker.glb"))
     addon.spawn()
-    assert [(pool.key, pool.stats.live) for pool in pp.all_pools()] == [("Fox", 1), ("Group", 1)]
+    assert [(pool.key, pool.stats.live) for pool in pp.all_pools()] == [("Group", 1), ("walker", 1)]
     addon.clear_all()
     assert not pp.all_pools()
 
@@ -247,10 +247,10 @@ def test_lifetime_is_refused_for_a_crowd(addon, ship, output):
 
 
 def test_spawn_makes_members_and_turns_the_nearest_into_objects(addon, prefabs):
-    pool = pp.get_pool("fox", prefabs / "Fox.glb")
+    pool = pp.get_pool("walker", prefabs / "walker.glb")
     addon.spawn(output="CROWD", count=300, placement="SCATTER", action="Walk", loop=True)
     (crowd,) = pool.crowds
-    assert (len(crowd), pool.stats.models) == (300, 17)
+    assert (len(crowd), pool.stats.models) == (300, 24)
     bpy.context.scene.cursor.location = place = crowd.matrices()[7, :3, 3]
     addon.spawn(output="PROMOTE", count=2)
     assert (len(crowd), len(bpy.context.selected_objects)) == (298, 2)

@@ -44,13 +44,13 @@ def test_clip_starts_at_the_spawn_frame(slider, route, options, expected, tmp_pa
     assert pool.stats.created == 1
 
 
-@pytest.mark.parametrize("name", ["Survey", "Walk", "Run"])
+@pytest.mark.parametrize("name", ["Idle", "Walk", "Run"])
 def test_clips_of_an_imported_model_go_by_their_names(prefabs, name):
     for _ in range(2):
-        bpy.ops.import_scene.gltf(filepath=str(prefabs / "Fox.glb"))
-    rig = bpy.data.objects["root.001"]
-    pool = pp.get_pool("fox", rig)
-    assert pool.clips == ["Run", "Survey", "Walk"]
+        bpy.ops.import_scene.gltf(filepath=str(prefabs / "walker.glb"))
+    rig = bpy.data.objects["Walker.001"]
+    pool = pp.get_pool("walker", rig)
+    assert pool.clips == ["Idle", "Run", "Walk"]
     shot = pool.spawn(action=name, phase=4)
     data = rig.animation_data
     strip = data.nla_tracks[name].strips[0]
@@ -64,12 +64,12 @@ def test_clips_of_an_imported_model_go_by_their_names(prefabs, name):
 
 
 def test_clips_of_an_fbx_file(prefabs, tmp_path):
-    bpy.ops.import_scene.gltf(filepath=str(prefabs / "Fox.glb"))
-    bpy.ops.export_scene.fbx(filepath=str(tmp_path / "fox.fbx"), use_selection=True)
+    bpy.ops.import_scene.gltf(filepath=str(prefabs / "walker.glb"))
+    bpy.ops.export_scene.fbx(filepath=str(tmp_path / "walker.fbx"), use_selection=True)
     bpy.ops.wm.read_homefile(use_empty=True)
-    pool = pp.get_pool("fox", tmp_path / "fox.fbx")
-    (run,) = [name for name in pool.clips if name == "Run"]
-    first, second = pool.spawn(action=run, phase=5), pool.spawn(action="Walk", phase=5)
+    pool = pp.get_pool("walker", tmp_path / "walker.fbx")
+    assert pool.clips == ["Idle", "Run", "Walk"]
+    first, second = pool.spawn(action="Run", phase=5), pool.spawn(action="Walk", phase=5)
     assert abs(shape(first) - shape(second)).max() > 0.01
 
 
@@ -81,7 +81,7 @@ def test_action_that_moves_a_still_root_plays_relative_to_the_placement(ship):
 
 
 def test_shape_keys_get_a_clock_for_each_life(prefabs):
-    pool = pp.get_pool("cube", prefabs / "AnimatedMorphCube.glb")
+    pool = pp.get_pool("cube", prefabs / "morph.glb")
     first, second, third = (pool.spawn(action="Square", phase=phase) for phase in (0, 30, 30))
     assert_same(shape(second), shape(third))
     assert abs(shape(first) - shape(second)).max() > 0.1

@@ -53,7 +53,6 @@ def test_playing_particles_is_no_change_to_the_prefab():
     assert not offline.has_changed(board, encoding.read_offline(board))
 
 
-@pytest.mark.skipif(bpy.app.version >= (5, 0), reason="Blender 5 moves the properties of add-ons")
 def test_older_offline_data_is_not_out_of_date():
     open_format_1()
     hull = bpy.data.objects["Hull"]

@@ -19,16 +19,16 @@ import prefab_pool as pp
 OFFLINE = "prefab_pool_offline"
 
 
-def test_main_job_on_the_alien(prefabs):
-    bpy.ops.import_scene.gltf(filepath=str(prefabs / "alien.glb"))
-    (alien,) = (obj for obj in bpy.data.objects if obj.parent is None)
-    assert len(pp.generate_offline_data(alien).parts) == 8
-    shot = pp.spawn("alien", alien, location=(1, 0, 0))
+def test_main_job_on_the_robot(prefabs):
+    bpy.ops.import_scene.gltf(filepath=str(prefabs / "robot.glb"))
+    (robot,) = (obj for obj in bpy.data.objects if obj.parent is None)
+    assert len(pp.generate_offline_data(robot).parts) == 8
+    shot = pp.spawn("robot", robot, location=(1, 0, 0))
     fresh = shape(shot)
     for obj in shot.objects:
         obj.location.z, obj.hide_render = 5, True
     pp.recycle(shot)
-    assert_same(shape(pp.spawn("alien", location=(1, 0, 0))), fresh)
+    assert_same(shape(pp.spawn("robot", location=(1, 0, 0))), fresh)
 
 
 def test_generating_again_is_followed_at_the_next_spawn(ship, route):

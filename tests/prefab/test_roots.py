@@ -3,8 +3,9 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import PLAIN_SAMPLES, ROOT, add, linear, new_collection, reopen, write_model
+from helpers import ROOT, add, linear, new_collection, reopen, write_model
 from looks import PLACEMENT, assert_placed, look
+from model_files import PLAIN_SAMPLES
 
 import prefab_pool as pp
 

@@ -46,7 +46,7 @@ def test_manifest_and_package_have_one_version():
 
 
 def test_main_job_from_the_zip(archive, prefabs, tmp_path):
-    arguments = "--", EXTENSION, prefabs / "alien.glb", archive
+    arguments = "--", EXTENSION, prefabs / "robot.glb", archive
     variables = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path)}
     output = run(sys.executable, JOB, *arguments, cwd=tmp_path, env=variables).stdout
     assert f"objects from {tmp_path}" in output
@@ -55,7 +55,7 @@ def test_main_job_from_the_zip(archive, prefabs, tmp_path):
 @pytest.mark.executable
 def test_main_job_from_the_zip_in_the_executable(blender, prefabs):
     # A sandboxed Blender may not see the folder of samples.
-    model = shutil.copy(prefabs / "alien.glb", blender.profile)
+    model = shutil.copy(prefabs / "robot.glb", blender.profile)
     arguments = "--python-exit-code", 1, "--python", JOB, "--", EXTENSION, model
     assert f"objects from {blender.profile}" in blender("-b", *arguments).stdout
 
@@ -73,6 +73,6 @@ def test_main_job_from_a_pip_install(repository, source, prefabs, tmp_path):
     assert installed == SOURCES | {"__init__.py", "__main__.py"}
 
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    output = run(sys.executable, JOB, "--", "prefab_pool", prefabs / "alien.glb", **options).stdout
+    output = run(sys.executable, JOB, "--", "prefab_pool", prefabs / "robot.glb", **options).stdout
     assert f"objects from {package}" in output
     assert "prewarm" in run(site / "bin" / "prefab-pool", "--help", **options).stdout

@@ -46,7 +46,7 @@ def test_file_loads_once_stays_out_of_the_scene_and_is_freed(ship, suffix, tmp_p
 
 @pytest.mark.parametrize(
     "name",
-    ["alien.glb", "Fox.glb", "Cameras.gltf", "AnimatedMorphCube.glb", "physics_constraints.blend"],
+    ["robot.glb", "walker.glb", "cameras.gltf", "morph.glb", "physics.blend"],
 )
 def test_sample_files_as_paths(prefabs, name, tmp_path):
     before = census()

@@ -91,11 +91,6 @@ def test_take_moves_all_of_its_objects(tmp_path):
     assert (pool.clips, found) == (["Dance"], pytest.approx([0.5, 1], abs=1e-4))
 
 
-def test_clips_of_a_real_fbx(prefabs):
-    clips = pp.get_pool("man", prefabs / "Male_Casual.fbx").clips
-    assert (len(clips), {"Man_Walk", "Man_Run"} <= set(clips)) == (11, True)
-
-
 @pytest.mark.parametrize(
     "track", ["[动作存放]", "NLA 轨道", "Трек НЛА.001", "Pista_ANL", "NlaTrack"]
 )

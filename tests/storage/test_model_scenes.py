@@ -1,5 +1,7 @@
 """A model file spawns as it opens, and stays the same file."""
 
+from contextlib import nullcontext
+
 import bpy
 import pytest
 from helpers import (
@@ -45,12 +47,16 @@ def test_file_with_instances_spawns_as_it_opens(link, warm, tmp_path):
     assert census() == before
 
 
-@pytest.mark.skipif(bpy.app.version < (4, 5), reason="it cannot open the files of Blender 5")
+def refused_before_4_5():
+    is_old = bpy.app.version < (4, 5)
+    return pytest.raises(pp.PoolError, match="cannot be read") if is_old else nullcontext()
+
+
 def test_file_of_blender_5_gives_the_scene_that_it_opens_with():
-    assert list(pp.spawn("two", ROOT / "tests" / "data" / "two-scenes.blend").parts) == ["Open"]
+    with refused_before_4_5():
+        assert list(pp.spawn("two", ROOT / "tests" / "data" / "two-scenes.blend").parts) == ["Open"]
 
 
-@pytest.mark.skipif(bpy.app.version < (4, 5), reason="it has no importer for the text form")
 def test_fbx_in_text_form(tmp_path):
     (path := tmp_path / "sail.fbx").write_text(
         "; FBX 7.4.0 project file\nFBXHeaderExtension: { FBXVersion: 7400 }\nObjects: {\n"
@@ -58,7 +64,8 @@ def test_fbx_in_text_form(tmp_path):
         'PolygonVertexIndex: *4 { a: 0,1,2,-4 }\n}\nModel: 8, "Model::Sail", "Mesh" { }\n}\n'
         'Connections: {\nC: "OO",8,0\nC: "OO",7,8\n}\n'
     )
-    assert len(pp.spawn("sail", path).parts["Sail"].data.vertices) == 4
+    with refused_before_4_5():
+        assert len(pp.spawn("sail", path).parts["Sail"].data.vertices) == 4
 
 
 @pytest.fixture
