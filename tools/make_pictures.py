@@ -55,15 +55,15 @@ def flights(folder: Path) -> None:
         screen.crop((100, 270, 1030, 900)).save(IMAGES / "flights.png", optimize=True)
 
 
-def foxes(folder: Path) -> None:
+def walkers(folder: Path) -> None:
     import bpy
     import stage
 
     _play(SHOTS, "herd_shot", folder)
     bpy.ops.wm.open_mainfile(filepath=str(folder / "shot.blend"))
     bpy.context.scene.cycles.use_denoising = True
-    stage.render(folder / "foxes.png")
-    Image.open(folder / "foxes.png").convert("RGB").save(IMAGES / "foxes.jpg", quality=88)
+    stage.render(folder / "walkers.png")
+    Image.open(folder / "walkers.png").convert("RGB").save(IMAGES / "walkers.jpg", quality=88)
 
 
 def street(folder: Path) -> None:
@@ -82,10 +82,9 @@ def street(folder: Path) -> None:
 
 def herd(folder: Path) -> None:
     import stage
-    from helpers import PREFABS
     from herd import build
 
-    build(PREFABS / "Fox.glb")
+    build(Path(os.environ["SAMPLES"], "Fox.glb"))
     stage.render(folder / "herd.png")
     Image.open(folder / "herd.png").convert("RGB").save(IMAGES / "herd.jpg", quality=88)
 
@@ -150,7 +149,9 @@ def chart(_folder: Path) -> None:
 
 
 def main() -> None:
-    makers = {make.__name__: make for make in (panel, flights, foxes, street, herd, turret, chart)}
+    makers = {
+        make.__name__: make for make in (panel, flights, walkers, street, herd, turret, chart)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", nargs="*", help="default: all")
     chosen = parser.parse_args().pictures or list(makers)

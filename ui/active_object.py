@@ -3,7 +3,6 @@
 from bpy.types import Context, UILayout
 
 from ..operators import messages
-from ..operators.emitter_properties import settings_of
 from ..operators.offline_data import KIND_ITEMS
 from ..pool.editor import overview, tint
 from ..pool.editor.overview import PrefabStatus
@@ -26,8 +25,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
         if obj is None or input_of(obj, "Models"):
             return False
         found = status.of(obj)
-        is_ours = overview.role(obj) or (found and found.prefab)
-        return bool(is_ours or (overview.pools() and not settings_of(obj).pool))
+        return bool(overview.role(obj) or (found and found.prefab))
 
     def draw(self, context: Context) -> None:
         obj = context.view_layer.objects.active
@@ -52,10 +50,6 @@ class PREFAB_POOL_PT_object(SidebarPanel):
         row.operator("prefab_pool.demote", text="Demote")
 
     def _draw_prefab(self, layout: UILayout, context: Context, found: PrefabStatus) -> None:
-        if found.prefab is None:
-            layout.label(text="Not a prefab yet", icon="OBJECT_DATA")
-            layout.operator("prefab_pool.generate_offline_data")
-            return
         text = Message('Prefab "{}"', found.prefab)
         paragraph(layout, context, text, "OUTLINER_OB_GROUP_INSTANCE")
         if found.error:

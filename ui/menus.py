@@ -35,6 +35,7 @@ class PREFAB_POOL_MT_new(Menu):
         layout.operator("prefab_pool.new_pool_from_collection", icon="OUTLINER_COLLECTION")
         layout.operator("prefab_pool.new_pool_from_file", icon="FILE")
         layout.operator("prefab_pool.new_pool_from_assets", icon="ASSET_MANAGER")
+        layout.operator("prefab_pool.add_sample", icon="ARMATURE_DATA")
 
 
 def draw_placements(layout: UILayout) -> None:
@@ -70,8 +71,8 @@ class PREFAB_POOL_MT_pools(Menu):
         for group in (
             ("recycle", "recycle_all", "keep", "demote", "update_instances"),
             ("select_instances", "select_prefab", "hide_prefab"),
-            ("add_emitter", "bake", "bake_all", "free_bake", "show_color", "import_trajectories"),
-            ("export",),
+            ("add_emitter", "use_as_emitter", "bake", "bake_all", "free_bake", "show_color"),
+            ("import_trajectories", "export"),
             ("prewarm", "trim", "park", "check"),
             ("clear", "clear_all"),
         ):

@@ -53,10 +53,11 @@ def test_playing_particles_is_no_change_to_the_prefab():
     assert not offline.has_changed(board, encoding.read_offline(board))
 
 
-def test_older_offline_data_is_not_out_of_date():
+def test_older_offline_data_is_not_out_of_date_by_its_format():
     open_format_1()
     hull = bpy.data.objects["Hull"]
-    assert not offline.has_changed(hull, encoding.read_offline(hull))
+    # Blender 5 moves the properties of add-ons when it opens an older file, which is a change.
+    assert offline.has_changed(hull, encoding.read_offline(hull)) == (bpy.app.version >= (5, 0))
 
 
 def test_older_ui_snapshot_owns_a_light_that_the_prefab_gains():

@@ -43,10 +43,11 @@ def test_demo(tmp_path):
 
 def test_herd(prefabs, tmp_path):
     small = "--count", "400", "--percent", "5"
-    output = run(sys.executable, EXAMPLES / "herd.py", prefabs / "Fox.glb", tmp_path, *small).stdout
-    assert "400 foxes on 28 models" in output
-    red, _green, blue = pixels(tmp_path / "herd.png")[..., :3].T.astype(int)
-    assert (red - blue > 60).mean() > 0.1
+    output = run(
+        sys.executable, EXAMPLES / "herd.py", prefabs / "walker.glb", tmp_path, *small
+    ).stdout
+    assert "400 foxes on 16 models" in output
+    assert pixels(tmp_path / "herd.png")[..., :3].std() > 5
 
 
 def test_replay(tmp_path):

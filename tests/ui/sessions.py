@@ -57,6 +57,31 @@ def two_clicks_and_every_button(user):
     assert counts() == (1, 0)
 
 
+def first_minutes(user):
+    yield from user.open_sidebar()
+    yield from user.button("add_sample(")
+    assert counts("Walker") == (12, 0)
+    yield from user.picture("sample")
+    yield from user.undo()
+    assert (pp.all_pools(), shown()) == ([], ["Camera", "Cube", "Light"])
+    yield from user.undo(redo=True)
+    yield from user.hover()
+    yield from user.search("Export Shot")
+    yield from user.until(lambda: len(bpy.context.window_manager.windows) > 1)
+    yield 1
+    yield from user.picture("export")
+    browser = bpy.context.window_manager.windows[1]
+    (area,) = browser.screen.areas
+    operator, params = area.spaces.active.active_operator, area.spaces.active.params
+    assert (operator.format, params.filename) == ("GLB", "shot.glb")
+    params.directory, bpy.context.scene.frame_end = bytes(user.folder), 3
+    with bpy.context.temp_override(window=browser, area=area):
+        bpy.ops.file.execute()
+    yield from user.until((user.folder / "shot.glb").exists)
+    yield from user.undo()
+    assert counts("Walker") == (12, 0)
+
+
 def menus_and_search(user):
     cube = bpy.data.objects["Cube"]
     yield from user.top_menu(bpy.types.PREFAB_POOL_MT_assets)

@@ -1,6 +1,5 @@
 """The shots of the walk-through. The sets are modelled by script, and the rest is buttons."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -104,18 +103,16 @@ def herd_shot(user):
         bpy.ops.curve.primitive_bezier_curve_add(radius=14, rotation=(0, 0, -0.9))
         path = bpy.context.object
         path.scale.y = 1.6
-        fox = Path(os.environ["SAMPLES"], "Fox.glb")
-        bpy.ops.prefab_pool.new_pool_from_file("INVOKE_DEFAULT", True, filepath=str(fox))
+        pp.get_pool("Walker", pp.sample_prefab())
     yield from _open(user, "motion", "animation", "variation")
-    yield from _add_emitter(user, "Fox")
-    foxes, form = bpy.context.object.prefab_pool_emitter, Form(user)
-    yield from form.fill(foxes, rate=10, life=250, output="CROWD", path=path.name, speed=4)
-    yield from form.fill(foxes, path_width=5, axis="NEG_Y", align=True, action="Run, Walk")
-    yield from form.fill(foxes, loop=True, phase_random=1, size=0.01, size_random=0.3)
-    yield from form.fill(foxes, speed_random=0.3)
+    yield from _add_emitter(user, "Walker")
+    herd, form = bpy.context.object.prefab_pool_emitter, Form(user)
+    yield from form.fill(herd, rate=10, life=250, output="CROWD", path=path.name, speed=2.4)
+    yield from form.fill(herd, path_width=5, action="Run, Walk", gaits=True)
+    yield from form.fill(herd, size_random=0.2, speed_random=0.5, color_random=1)
     yield from form.click("bake(")
     bpy.context.scene.frame_set(200)
     yield from user.picture("herd")
     assert pp.all_takes()[0].lives == 105
-    assert len(_shown("fox")) > 50
+    assert len(_shown("Walker Body")) > 50
     _save(user)
