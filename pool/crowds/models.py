@@ -113,6 +113,13 @@ def are_whole(pool: PoolState, crowd: CrowdRecord) -> bool:
     )
 
 
+def are_current(pool: PoolState, crowd: CrowdRecord) -> bool:
+    """Say whether the models are whole, and copies of the prefab as it is now."""
+    entries, revision = pool.entries[Status.MODEL], plans.plan_of(pool).revision
+    numbers = (model.entry for model in crowd.models() if model.entry is not None)
+    return are_whole(pool, crowd) and all(entries[n].revision == revision for n in numbers)
+
+
 def _whole_entry(pool: PoolState, model: ModelRecord) -> Entry | None:
     entry, collection = pool.entries[Status.MODEL].get(model.entry or 0), model.collection
     return (

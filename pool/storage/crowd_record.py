@@ -109,6 +109,8 @@ class CrowdRecord(Nested):
     last_life = records.integer(0)
     places = records.optional(int)
     """A checksum of where the add-on last left the points."""
+    baked_sum = records.optional(int)
+    """For a bake, one of all their attributes."""
     next_end = records.optional(int)
     """No member's frames are over before this one."""
     scene = records.optional(Scene)

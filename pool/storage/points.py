@@ -12,7 +12,7 @@ FREE = -1
 NEVER = 2**30
 
 # For each type of attribute: its property, how many numbers that has, and their type.
-_LAYOUTS = {
+LAYOUTS = {
     "BOOLEAN": ("value", 1, np.bool_),
     "INT": ("value", 1, np.int32),
     "FLOAT": ("value", 1, np.float32),
@@ -109,7 +109,7 @@ class Points:
         return self._attribute(column) is not None
 
     def read(self, column: Column) -> NDArray[Any]:
-        name, width, dtype = _LAYOUTS[column.type]
+        name, width, dtype = LAYOUTS[column.type]
         count = len(self.mesh.vertices)
         values: NDArray[Any] = np.empty((count, width) if width > 1 else count, dtype)
         if attribute := self._attribute(column):
@@ -119,7 +119,7 @@ class Points:
         return values
 
     def write(self, column: Column, values: ArrayLike) -> None:
-        name, _width, dtype = _LAYOUTS[column.type]
+        name, _width, dtype = LAYOUTS[column.type]
         attribute = self._attribute(column)
         if attribute is None:
             attributes: Any = self.mesh.attributes

@@ -36,4 +36,4 @@ class Clock(NamedTuple):
 
 def clip_starts(lives: Lives, stretch: float) -> Ints:
     """Return when the clip of each life begins, in the time of keys. A model needs it whole."""
-    return np.rint(lives.frame * stretch).astype(np.int32) - lives.phase
+    return np.asarray(np.rint(lives.frame * stretch) - lives.phase, np.int32)

@@ -127,6 +127,8 @@ def prepare_again(crowd: CrowdRecord, planned: Planned, clock: Clock, change: Ch
 
     What can fail is done now: the columns take memory, and new models run hooks.
     """
+    if crowd.is_staged and not models.are_current(planned.pool, crowd):
+        models.refresh(planned.pool, crowd)
     present = {(m.playback, m.variant) for m in crowd.models() if m.entry is not None}
     spawning.prewarm(planned.pool, len(planned.cast.keys.keys() - present))
     columns, paths = _columns(planned, crowd.name, clock, change)
@@ -155,6 +157,8 @@ def _fill(
     # A duplicate of the user's keeps the paths that it reads.
     batch.pending.trash.if_unused += crowd.extras
     crowd.extras, rows = [*paths], crowd.points()
+    if rows.mesh.shape_keys and crowd.object:
+        crowd.object.shape_key_clear()
     rows.mesh.clear_geometry()
     pool.note_spare_models(crowd.key)
     if not crowd.is_staged:
@@ -174,7 +178,7 @@ def _fill(
     rows.grow(len(lives))
     for column in list(columns):
         rows.write(column, columns.pop(column))
-    crowd.places = edits.points_sum(rows.mesh)
+    crowd.baked_sum = edits.points_sum(rows.mesh)
     drawing.update(crowd)
 
 

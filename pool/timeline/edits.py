@@ -77,9 +77,16 @@ def values_sum(entry: Entry) -> int:
 
 def points_sum(mesh: Mesh) -> int:
     """Return the same for the points of a baked crowd."""
-    names = sorted(each.name for each in mesh.attributes if not each.name.startswith("."))
-    places = Points(mesh).read(points.LOCATION)
-    return zlib.crc32(places.data, zlib.crc32(repr(names).encode())) >> 1
+    found, rows = zlib.crc32(repr((len(mesh.edges), bool(mesh.shape_keys))).encode()), Points(mesh)
+    attributes: Any = mesh.attributes
+    for column in sorted(points.Column(each.name, each.data_type) for each in attributes):
+        # The others hold the selection, and Edit Mode adds them.
+        if not column.name.startswith("."):
+            found = zlib.crc32(column.name.encode(), found)
+            found = zlib.crc32(
+                rows.read(column).data if column.type in points.LAYOUTS else b"", found
+            )
+    return found >> 1
 
 
 def _given_names(entry: Entry) -> list[str]:
@@ -108,6 +115,12 @@ class Keeper:
         if self._has_other_values(entry):
             self._copy(entry.present(), entry.data())
 
+    def is_spare(self, action: Action) -> bool:
+        """Return whether new keys may go into an action of the last bake."""
+        # Its object and the pool's record count one each.
+        is_own = action.users <= 2 and not datablocks.is_kept_by_user(action)
+        return is_own and action not in self._actions
+
     def before_restore(self, entry: Entry) -> None:
         """Keep all edits."""
         self._find_actions(entry)
@@ -115,9 +128,9 @@ class Keeper:
         self._copy(edited, entry.data())
 
     def before_new_points(self, crowd: CrowdRecord) -> None:
-        """Keep a crowd whose points the user has moved, deleted or given attributes."""
+        """Keep a crowd whose points the user has edited."""
         obj, mesh = crowd.object, crowd.mesh
-        if obj and mesh and crowd.places not in (None, points_sum(mesh)):
+        if obj and mesh and (obj.vertex_groups or crowd.baked_sum not in (None, points_sum(mesh))):
             self._copy([obj], [mesh])
 
     def before_deleting(self, crowd: CrowdRecord) -> None:

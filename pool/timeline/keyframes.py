@@ -1,7 +1,7 @@
 """Writing the lives of one instance as plain keys, NLA strips and particle systems."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Container, Sequence
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -24,6 +24,14 @@ from .clock import Clock
 from .strips import Timing
 
 
+class _Keys(NamedTuple):
+    path: str
+    component: int
+    times: Floats
+    values: Floats
+    modes: ArrayLike
+
+
 class Keyer:
     """Keys one instance, over its last bake if any. `actions` and `leftovers` are what it made."""
 
@@ -37,8 +45,11 @@ class Keyer:
         self._binding, self._plan, self._lives, self._clock = binding, binding.plan, lives, clock
         self._clip = clips.of(self._plan, lives.styles[lives.style[0]].clip)
         self._timing, self._poses = Timing.of(lives, clock.stretch), poses
+        self._keys: dict[Object, list[_Keys]] = {}
+        self._values: list[tuple[Object, str, object]] = []
 
-    def write(self) -> None:
+    def prepare(self) -> None:
+        """Add the strips and particle systems, and work out the keys."""
         members = self._binding.blocks
         for position, member in enumerate(members):
             state = {aspect.name: value for aspect, value in self._plan.states[position]}
@@ -59,14 +70,28 @@ class Keyer:
                 self._key_look(copy, {"color": copy.color[:], "pass_index": copy.pass_index})
         self._key_motion(members[0])
 
+    def write(self, spare: Container[Action] = ()) -> None:
+        """Put the keys into actions. An object keeps the one that it has, if that is `spare`."""
+        for obj, name, value in self._values:
+            setattr(obj, name, value)
+        for obj, curves in self._keys.items():
+            data: Any = obj.animation_data_create()
+            # Blender takes longer to make, name and delete an action with each that is there.
+            if data.action in spare:
+                compat.fcurve_list(data.action, compat.slot_handle(data)).clear()
+            else:
+                data.action = bpy.data.actions.new(action_name(obj))
+            self.actions[obj] = data.action
+            for path, component, *keys in curves:
+                curve = compat.new_fcurve(data.action, obj, path, component)
+                baked_tracks.write_keys(curve, *keys)
+        self._keys = {}
+
     def _curve(
         self, obj: Object, path: str, index: int, times: Floats, values: ArrayLike, modes: ArrayLike
     ) -> None:
-        if obj not in self.actions:
-            self.actions[obj] = bpy.data.actions.new(action_name(obj))
-            obj.animation_data_create().action = self.actions[obj]
-        curve = compat.new_fcurve(self.actions[obj], obj, path, index)
-        baked_tracks.write_keys(curve, times, values, modes)
+        keys = _Keys(path, index, times, np.array(values, np.float32), modes)
+        self._keys.setdefault(obj, []).append(keys)
 
     def _switch(
         self, obj: Object, path: str, times: Floats, values: ArrayLike, ends: Floats, off: bool
@@ -83,7 +108,7 @@ class Keyer:
         for path, is_plain in (("color", np.isnan(looks["color"])), ("pass_index", numbers < 0)):
             if not is_plain.all():
                 values = np.where(is_plain, default[path], looks[path])
-                setattr(obj, path, values[0].squeeze().tolist())
+                self._values.append((obj, path, values[0].squeeze().tolist()))
                 for index, column in enumerate(values.T) if np.ptp(values, axis=0).any() else ():
                     self._curve(obj, path, index, self._timing.start, column, CONSTANT)
 
@@ -99,7 +124,7 @@ class Keyer:
         lasts, position = firsts + inner + 1, np.arange(len(owner)) - firsts[owner]
         ages = position.astype(float) - 1
         ages[firsts], ages[lasts] = -0.5, lives.frames - 0.5
-        frames, modes = ages + lives.frame[owner], np.full(len(owner), LINEAR)
+        frames, modes = ages + lives.frame[owner], np.full(len(owner), LINEAR, np.int8)
         modes[lasts] = CONSTANT
 
         starts, sampled = firsts_of(lives.sample_counts), lives.sampled > 0
@@ -115,15 +140,16 @@ class Keyer:
                 values += motion.travel(
                     lives.velocity[owner], lives.gravity[owner], ages / self._clock.fps
                 )
-            setattr(root, path, values[0])
+            self._values.append((root, path, values[0].tolist()))
             if path == "scale":
                 # No size between lives, for the formats that have no visibility.
                 gaps = np.array([0, *(lasts + 1)])
                 frames = np.insert(frames, gaps, [frames[0] - 0.25, *(frames[lasts] + 0.25)])
                 values = np.insert(values, gaps, 0, axis=0)
                 modes = np.insert(modes, gaps, CONSTANT)
+            times = (frames * self._clock.stretch).astype(np.float32)
             for index, column in enumerate(values.T) if np.ptp(values, axis=0).any() else ():
-                self._curve(root, path, index, frames * self._clock.stretch, column, modes)
+                self._curve(root, path, index, times, column, modes)
 
     def _key_visibility(
         self, position: int, state: rna.Tree, tracks: list[rna.Tree], begin: float

@@ -9,14 +9,13 @@ from functools import partial
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, Collection, Object, Scene, TextCurve
+from bpy.types import ID, Action, Collection, Object, Scene
 
 from ..blender import compat, datablocks, dependencies, scene_scan
 from ..blender.datablocks import PREFIX
-from ..blender.transform import CHANNELS
 from ..copies import baked_tracks, children, copying, plans
 from ..errors import CannotRestoreError, PoolError
-from ..lifecycle import batch, destroying, spawning, timers
+from ..lifecycle import batch, destroying, options, spawning, timers
 from ..prefab.aspects.modifiers import emitters
 from ..prefab.clips import ClipKey
 from ..prefab.restore_plan import RestorePlan
@@ -101,7 +100,7 @@ class ObjectBake:
         for lane, own in zip(lanes, pieces, strict=True):
             poses = posed[lane.style.pool].of_lives(lane.lives) if lane.style.is_posed else None
             works.append(_Work(lane, own, by_key[lane.style.pool], poses, lane.entry))
-        self._prewarm()
+        self._sort_out_late()
         for done, work in enumerate(works):
             if work.entry is None:
                 self._key_new(work, collection)
@@ -110,39 +109,48 @@ class ObjectBake:
             else:
                 self._key_again(work, work.entry)
             progress(done / len(works))
+        self._prewarm()
         self._cache_particles(lives, is_late=False)
         for work in works:
-            self._change.finish_with(partial(self._key_late if work.is_late else self._adopt, work))
+            if work.is_late:
+                self._change.finish_with(partial(self._key_late, work))
         self._change.finish_with(self._delete_replaced)
         for work in works:
             self._change.finish_with(partial(self._record, work))
         self._change.finish_with(partial(self._cache_particles, lives, is_late=True))
         self._change.finish_with(self._list)
 
-    def _prewarm(self) -> None:
-        """Sort out the late instances, and make all new ones now, where a hook may still fail."""
+    def _sort_out_late(self) -> None:
         if any(work.entry for work in self._works):
             self._placed = scene_scan.placed_objects()
-        needed: Counter[PoolState] = Counter()
         for work in self._works:
-            entry = work.entry
-            is_whole = entry is not None and self._placed.issuperset(entry.objects)
-            if entry and is_whole and entry.revision == work.plan.revision:
-                work.is_late = not _needs_only_keys(work, entry)
-            else:
-                work.is_late = entry is not None
-                needed[work.pool] += 1
+            if work.entry:
+                work.is_late = self._is_outdated(work) or not _needs_only_keys(work, work.entry)
+
+    def _is_outdated(self, work: _Work) -> bool:
+        """Return whether an instance of the last bake may have to be replaced."""
+        assert work.entry is not None
+        is_whole = self._placed.issuperset(work.entry.objects)
+        return not is_whole or work.entry.revision != work.plan.revision
+
+    def _prewarm(self) -> None:
+        """Make those that replace late instances now, where a hook may still fail."""
+        needed = Counter(w.pool for w in self._works if w.is_late and self._is_outdated(w))
         for pool, count in needed.items():
             spawning.prewarm(pool, count)
             pool.sort_idle()
 
-    def _key(self, work: _Work, entry: Entry, *, is_restored: bool) -> None:
-        if is_restored and work.lane.style.text is not None:
-            texts = (obj.data for obj in entry.objects if isinstance(obj.data, TextCurve))
-            next(texts).body = work.lane.style.text
+    def _prepare_keys(self, work: _Work, entry: Entry) -> keyframes.Keyer:
         assert entry.binding is not None
         work.keyer = keyframes.Keyer(entry.binding, work.lives, self._clock, work.poses)
-        work.keyer.write()
+        work.keyer.prepare()
+        return work.keyer
+
+    def _key(self, work: _Work, entry: Entry) -> None:
+        """Key an instance that was just restored."""
+        if work.lane.style.text is not None:
+            options.write_text(entry, work.lane.style.text)
+        self._prepare_keys(work, entry).write()
 
     def _key_new(self, work: _Work, collection: Collection) -> None:
         def undo() -> None:
@@ -153,7 +161,7 @@ class ObjectBake:
 
         self._change.undo_with(undo)
         work.entry, _reused = spawning.take_out(work.pool, None, collection)
-        self._key(work, work.entry, is_restored=True)
+        self._key(work, work.entry)
 
     def _key_again(self, work: _Work, entry: Entry) -> None:
         self._keeper.before_new_keys(entry)
@@ -168,11 +176,14 @@ class ObjectBake:
         self._change.undo_with(undo)
         for member in before:
             self._change.finish_with(member.remove_old_tracks)
-        self._key(work, entry, is_restored=False)
+        self._change.finish_with(partial(self._replace_keys, work, self._prepare_keys(work, entry)))
 
-    def _adopt(self, work: _Work) -> None:
+    def _replace_keys(self, work: _Work, keyer: keyframes.Keyer) -> None:
         assert work.entry is not None
-        self._replaced += work.entry.leftovers()
+        old = work.entry.leftovers()
+        keyer.write({a for a in old if isinstance(a, Action) and self._keeper.is_spare(a)})
+        work.entry.set_leftovers(new := _made(work))
+        self._replaced += set(old).difference(new)
 
     def _key_late(self, work: _Work) -> None:
         assert work.entry is not None
@@ -190,7 +201,7 @@ class ObjectBake:
                 # Also if a hook has failed. The new instance is the last that was baked.
                 work.entry = next(reversed(baked.values())) if work.entry.dropped else work.entry
         finally:
-            self._key(work, work.entry, is_restored=True)
+            self._key(work, work.entry)
 
     def _delete_replaced(self) -> None:
         """Free the names of the old actions. The trash takes all the rest."""
@@ -245,23 +256,14 @@ def _made(work: _Work) -> list[ID]:
 
 
 class _Before:
-    """What new keys change on one member of an instance that has the last bake's."""
+    """The NLA tracks of one member of an instance, as the last bake has them."""
 
     def __init__(self, member: ID) -> None:
         self._member, data = member, compat.animation_data(member)
-        self._action = (data.action, compat.slot_handle(data)) if data else None
         self._tracks = {t: (t.mute, t.is_solo) for t in data.nla_tracks} if data else {}
-        self._values = {}
-        if isinstance(member, Object):
-            values = {name: getattr(member, name) for name in (*CHANNELS, "color")}
-            self._values = {name: value[:] for name, value in values.items()}
-            self._values["pass_index"] = member.pass_index
 
     def put_back(self) -> None:
-        for name, value in self._values.items():
-            setattr(self._member, name, value)
         if data := compat.animation_data(self._member):
-            compat.assign_action(data, *(self._action or (None, 0)))
             for track in list(data.nla_tracks):
                 if track in self._tracks:
                     track.mute, track.is_solo = self._tracks[track]

@@ -34,8 +34,8 @@ class Timing(NamedTuple):
 
     @classmethod
     def of(cls, lives: Lives, stretch: float) -> "Timing":
-        start = (lives.frame - 0.5) * stretch
-        first = start - clip_starts(lives, stretch)
+        start = (lives.frame.astype(float) - 0.5) * stretch
+        first: Floats = start - clip_starts(lives, stretch)
         return cls(start, start + lives.frames * stretch, first, lives.mode)
 
     def clip_ages(self, clip: Clip, rows: Ints, times: Floats) -> Floats:
