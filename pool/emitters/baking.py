@@ -18,6 +18,7 @@ from ..storage.lives import Lives
 from ..storage.take_record import TakeRecord
 from ..timeline import takes
 from ..timeline.baking import Progress, scene_of
+from ..timeline.clock import Clock
 from ..timeline.takes import Take
 from . import changes, copies, pipeline, scene_inputs, settings
 from .settings import Emitter
@@ -77,6 +78,8 @@ def outdated(take: Take, obj: Object, emitter: Emitter) -> str | None:
     assert record is not None
     if settings.differs(emitter, record.settings or "{}"):
         return "Settings changed since the bake"
+    if (record.baked_stretch or 1) != Clock.of(scene_of(record)).stretch:
+        return "Time Stretching changed since the bake"
     if record.scenery not in (None, checksum(obj, emitter)):
         return "The emitter, a prefab or what it meets changed since the bake"
     return None

@@ -18,6 +18,9 @@ def of(obj: Object, scene: Scene) -> list[Collection]:
     if (record := TakeRecord.of_emitter(obj)) and record.collection:
         return []
     emitters = datablocks.existing([obj, getattr(obj.override_library, "reference", None)])
+    # One user is the collection that it is in.
+    if emitters == [obj] and obj.users < 2:
+        return []
     found = [
         user
         for user in set().union(*datablocks.users(emitters, {"COLLECTION"}).values())

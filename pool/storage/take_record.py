@@ -48,6 +48,10 @@ class TakeRecord(Record):
     """How many of the lives its last bake had."""
     baked_cues = records.integer(0)
     """And how many of the cues."""
+    baked_stretch = records.optional(float)
+    """The Time Stretching that it was made for."""
+    most_poses = records.integer(0)
+    """No less than the frames of all lives that have cues."""
     _ids = records.optional(str, key="ids")
     """As JSON, the id of each life that came from a table."""
     is_scripted = records.integer(0)
@@ -71,16 +75,26 @@ class TakeRecord(Record):
 
     @classmethod
     def named(cls, name: str) -> "TakeRecord | None":
-        """Return the record of a take. Its text is mostly still called as it was made."""
+        """Return the record of a take."""
+        return cls._by_text(name) or cls.by_name().get(name)
+
+    @classmethod
+    def _by_text(cls, name: str) -> "TakeRecord | None":
+        """Return the record whose text is still called as it was made, which most are."""
         text = bpy.data.texts.get((f".{cls.ROLE} {name}", None))
         if text and cls(text).name == name:
             compat.drop_twin(text, cls.ROLE)
             return cls(text)
-        return cls.by_name().get(name)
+        return None
 
     @classmethod
     def of_emitter(cls, obj: Object) -> "TakeRecord | None":
-        """Return the record of the take that was baked from `obj`."""
+        """Return the record of the take that was baked from `obj`, which is in a scene."""
+        # Its collection is one user, and a record would be another. To find that takes a pass.
+        if obj.users < 2:
+            return None
+        if (record := cls._by_text(obj.name)) and record.group.get("emitter") == obj:
+            return record
         texts = datablocks.users([obj], {"TEXT"})[obj]
         names = sorted(cls(text).name for text in texts if isinstance(text, Text))
         found = filter(None, map(cls.named, filter(None, names)))
@@ -153,6 +167,7 @@ class TakeRecord(Record):
         self._chunks, self._chunk_count, self.count, self.format = {}, 0, 0, self.FORMAT
         del self._json_lives, self._samples, self._cue_chunks, self._cue_chunk_count
         self.append(new)
+        self.most_poses = int(new.frames[np.unique(new.cues.life)].sum(dtype=np.int64))
 
     def append(self, new: Lives) -> None:
         if self.format < self.FORMAT:

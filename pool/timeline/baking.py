@@ -10,7 +10,7 @@ from bpy.types import Collection, Scene
 from ..blender import context, datablocks
 from ..copies import cache, plans
 from ..errors import Message
-from ..lifecycle import batch
+from ..lifecycle import batch, options
 from ..prefab import clips
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index
@@ -78,6 +78,7 @@ def bake(
         stored.collection = collection
         store(stored)
         stored.baked_count, stored.baked_cues = len(lives), len(lives.cues)
+        stored.baked_stretch = clock.stretch
 
     def prepare() -> None:
         for pool in by_pool:
@@ -121,12 +122,8 @@ def _plans(lives: Lives) -> dict[PoolState, RestorePlan]:
             with batch.editing(pool, "bake"):
                 by_pool[pool] = plans.plan_with_clocks(pool)
         plan = by_pool[pool]
-        has_text = plan.snapshot.kind != "NORMAL" and any(
-            o and o.type == "FONT" for o in plan.objects
-        )
-        if text is not None and not has_text:
-            message = "it has no text of its own. Give it a text object, and generate it as UI."
-            raise object_plan.cannot_bake(pool, Message(message))
+        if text is not None:
+            options.require_text(pool, plan)
         if member := clips.of(plan, clip).complex_nla:
             message = 'the NLA of "{}" is too intricate to restart. Bake it to one action.'
             raise object_plan.cannot_bake(pool, Message(message, member.name))

@@ -24,10 +24,12 @@ def of(name: str, record: TakeRecord | None) -> list[LifeLabel]:
     if not record or not baking.is_baked(record.uid):
         raise PoolError('The take "{}" is not baked. Bake it before asking for labels.', name)
     scene, lives, ids = baking.scene_of(record), record.lives(), record.ids
-    frame = math.floor(scene.frame_float + 0.5)
+    # A later change of Time Stretching moves a bake, as it does all keys.
+    clock = Clock.of(scene)._replace(stretch=record.baked_stretch or 1)
+    frame = math.floor(scene.frame_float * Clock.of(scene).stretch / clock.stretch + 0.5)
     baked = replace(lives, cues=lives.cues.rows(np.arange(len(lives.cues))[: record.baked_cues]))
     with context.inside(scene):
-        cued = posing.clips_on(baked, frame, Clock.of(scene))
+        cued = posing.clips_on(baked, frame, clock)
     manifest = labels.Manifest[LifeLabel]()
 
     def blank(life: int, called: str) -> LifeLabel:
