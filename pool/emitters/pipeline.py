@@ -155,7 +155,8 @@ def _recorded(group: Group, shots: Shots, flown: Flights, scenery: Scenery) -> _
         turn = rotations.product(np.eye(4), np.array(transform.rotation_of(default)))
         samples["rotation"] = flown.rotation[own] @ turn.astype("f4")
     if (shots.size != 1).any():
-        samples["scale"] = np.repeat(np.outer(shots.size[rows], default["scale"]), counts[rows], 0)
+        scales = np.outer(shots.size[rows], default["scale"]).astype(np.float32)
+        samples["scale"] = np.repeat(scales, counts[rows], axis=0)
     samples["sampled"] = is_sampled & (frames > 0)
     velocity = None if flown.velocity is None else flown.velocity[rows]
     found = recording.record(

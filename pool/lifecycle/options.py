@@ -1,5 +1,6 @@
 """The options of a spawn, and writing them to an instance."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -181,6 +182,10 @@ def require_text(pool: PoolState, plan: RestorePlan) -> None:
 def parse_text(text: object) -> str:
     if not isinstance(text, str):
         raise validate.refusal("text", text, "Give a string, or for many lives one for each.")
+    if re.search("[\0\ud800-\udfff]", text):
+        raise validate.refusal(
+            "text", text, "Leave out NUL and half surrogates, which no file holds."
+        )
     return text
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from .. import validate
 from ..blender import datablocks
 from ..errors import Message, PoolError
 from ..lifecycle import destroying
@@ -18,7 +17,8 @@ from ..storage.lives import NO_INDEX, Lives
 from . import assignment, players
 from .assignment import Lane
 
-MAX_KEYS = 20_000_000
+# Either takes about 2.3 GB with the copies that Blender evaluates, so they share the room.
+MAX_KEYS, MAX_OBJECTS = 15_000_000, 40_000
 
 
 def plan_lanes(
@@ -32,14 +32,15 @@ def plan_lanes(
         if refusal := next(_refusals(plan), None):
             raise cannot_bake(pool, refusal)
     parts = {pool.key: len(plan.objects) for pool, plan in by_pool.items()}
-    _require_small(lives, {pool.key: plan for pool, plan in by_pool.items()})
+    keys = _count_keys(lives, {pool.key: plan for pool, plan in by_pool.items()})
+    _require_small(keys, assignment.most_at_once(lives) * min(parts.values()))
     destroying.notice_deleted(players.of_take(uid))
     baked = players.of_take(uid)
     earlier = {life: entry for entry in baked for life in entry.row.lives}
     if renumbered is not None:
         earlier = {new: earlier[old] for old, new in renumbered.items() if old in earlier}
     found = assignment.assign(lives, earlier)
-    _require_few_objects(sum(parts[lane.style.pool] for lane in found))
+    _require_small(keys, sum(parts[lane.style.pool] for lane in found))
     needed, freed = Counter(lane.style.pool for lane in found), Counter(e.pool for e in baked)
     for pool in by_pool:
         size, busy = pool.settings.max_size, pool.in_use - freed[pool]
@@ -68,22 +69,23 @@ def _refusals(plan: RestorePlan) -> Iterator[str]:
             yield Message('the visibility of "{}" is driven. Use keyframes for it.', obj.name)
 
 
-def _require_small(lives: Lives, by_key: dict[str, RestorePlan]) -> None:
+def _count_keys(lives: Lives, by_key: dict[str, RestorePlan]) -> int:
+    """Return about how many keys a bake writes, at most."""
     played = [(by_key[s.pool], clips.of(by_key[s.pool], s.clip)) for s in lives.styles]
     sizes = [(len(plan.objects), len(clip.values), clip.length) for plan, clip in played]
     parts, animated, length = np.array(sizes)[lives.style].T
     has_look = ~np.isnan(lives.color[:, 0]) | (lives.pass_index != NO_INDEX)
     channels = np.where(lives.sampled > 0, 9, 6 * lives.gravity.any(axis=1))
+    channels[np.unique(lives.cues.life)] += 3
     turns = 2 + lives.frames // length * (lives.mode == clips.Mode.LOOP)
     each = 20 + parts * (4 + 5 * has_look) + 2 * animated * turns
-    keys = int((lives.frames.astype(np.int64) * channels + each).sum())
-    if keys > MAX_KEYS:
-        message = "The bake would need about {} keys, above the limit of {}. Bake it as a crowd."
-        raise PoolError(message, f"{keys:,}", f"{MAX_KEYS:,}")
-    _require_few_objects(assignment.most_at_once(lives) * int(parts.min()))
+    return int((lives.frames.astype(np.int64) * channels + each).sum())
 
 
-def _require_few_objects(count: int) -> None:
-    if count > validate.MAX_PER_CALL:
-        message = "The bake would need {} objects, above the limit of {}. Bake it as a crowd."
-        raise PoolError(message, f"{count:,}", f"{validate.MAX_PER_CALL:,}")
+def _require_small(keys: int, objects: int) -> None:
+    if keys / MAX_KEYS + objects / MAX_OBJECTS > 1:
+        raise PoolError(
+            "The bake would need about {} keys and {} objects, above the limit of {} keys or {} "
+            "objects, or a share of each. Bake it as a crowd.",
+            *(f"{number:,}" for number in (keys, objects, MAX_KEYS, MAX_OBJECTS)),
+        )

@@ -14,14 +14,15 @@ from ..storage import index
 from ..storage.cues import NO_PHASE, Cues, Played
 from ..storage.lives import Lives
 from ..storage.take_record import TakeRecord
+from . import posing
 from .walkers import Walk
 
 
-def parse(record: TakeRecord, life: object, frame: object, gaits: object, **clip: object) -> Cues:
-    """Return a cue for each life. `clip` has the options `action`, `phase` and `loop`."""
+def add(record: TakeRecord, life: object, frame: object, gaits: object, **clip: object) -> None:
+    """Record a cue for each life. `clip` has the options `action`, `phase` and `loop`."""
     count = validate.length(life)
     if count == 0:
-        return Cues.of()
+        return
     numbers = integers(life, "life", count or 1, 0, record.count - 1)
     frames = integers(frame, "frame", len(numbers), -validate.MAX_FRAME, validate.MAX_FRAME)
     table, walk = Spawns.parse(len(numbers), **clip), Walk.parse(gaits=gaits, action=clip["action"])
@@ -38,7 +39,21 @@ def parse(record: TakeRecord, life: object, frame: object, gaits: object, **clip
     with batch.opened():
         for key, played in {(lives.styles[s].pool, found.clips[c]): None for s, c in pairs}:
             _require_playable(key, played)
-    return found
+    poses = count_poses(record, numbers, lives.frames)
+    record.add_cues(found)
+    record.most_poses = poses
+
+
+def count_poses(record: TakeRecord | None, numbers: Ints, frames: Ints) -> int:
+    """Return at most how many poses a take has once those lives have cues. Refuse too many."""
+    added = int(frames[np.unique(numbers, return_index=True)[1]].sum(dtype=np.int64))
+    count = added + (record.most_poses if record else 0)
+    if count > posing.MAX_POSES and record and record.count:
+        lives = record.lives()
+        others = np.setdiff1d(lives.cues.life, numbers)
+        count = added + int(lives.frames[others].sum(dtype=np.int64))
+    posing.require_few(count)
+    return count
 
 
 def _require_alive(lives: Lives, numbers: Ints, frames: Ints) -> None:

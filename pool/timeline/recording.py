@@ -16,6 +16,7 @@ from ..crowds.members import MAX_MEMBERS
 from ..errors import PoolError
 from ..geometry.rows import Floats, Ints, integers
 from ..lifecycle import batch, handlers
+from ..lifecycle.options import require_text
 from ..lifecycle.spawns import Spawns
 from ..pools import Pool
 from ..prefab import clips
@@ -24,6 +25,8 @@ from ..storage import index
 from ..storage.lives import LIFE_COLUMNS, LifeVariant, Lives
 
 MAX_SAMPLES = 20_000_000
+# A life takes the memory of four placements, and a bake has not enough for the most of both.
+_LIFE_SIZE, _MAX_SIZE = 4, 25_000_000
 
 
 def key_of(pool: Pool | str) -> str:
@@ -49,14 +52,24 @@ def require_few(lives: int, samples: int) -> None:
             "in a take. Shorten the lives, or split it into several takes.",
             *(f"{samples:,}", f"{MAX_SAMPLES:,}"),
         )
+    if lives * _LIFE_SIZE + samples > _MAX_SIZE:
+        raise PoolError(
+            "That is {} lives with {} placements, which together are above the limit of a take. "
+            "Split it into several takes.",
+            *(f"{lives:,}", f"{samples:,}"),
+        )
 
 
-def require_clips(styles: list[LifeVariant]) -> None:
-    if named := [style for style in styles if style.clip is not None]:
-        with batch.opened():
-            for style in named:
-                pool = index.current().require(style.pool)
-                clips.of(plans.plan_with_clocks(pool), style.clip)
+def require_playable(styles: list[LifeVariant]) -> None:
+    """Refuse a clip or a text that a pool cannot show, as no life can be taken out of a take."""
+    needs = {(style.pool, style.clip, style.text is not None): None for style in styles}
+    for key, clip, has_text in needs:
+        if clip is not None or has_text:
+            with batch.opened():
+                plan = plans.plan_with_clocks(pool := index.current().require(key))
+                clips.of(plan, clip)
+                if has_text:
+                    require_text(pool, plan)
 
 
 def record(
@@ -80,7 +93,7 @@ def record(
     }
     columns |= {name: getattr(table, name) for name in options if name in LIFE_COLUMNS}
     styles, columns["style"] = _styles(pool, table)
-    require_clips(styles)
+    require_playable(styles)
     return Lives.of(count, styles, **columns, **samples)
 
 

@@ -161,9 +161,7 @@ class Take:
         :param gaits: In place of `action`, to go on walking.
         """
         record = self._filled_record()
-        record.add_cues(
-            plays.parse(record, life, frame, gaits, action=action, phase=phase, loop=loop)
-        )
+        plays.add(record, life, frame, gaits, action=action, phase=phase, loop=loop)
 
     def add_table(
         self,
@@ -291,9 +289,11 @@ class Take:
         before, samples = (record.count, record.samples) if record else (0, 0)
         recording.require_few(before + len(lives), samples + len(lives.location))
         if len(lives):
+            cued = lives.cues.life
+            poses = plays.count_poses(record, before + cued, lives.frames[cued])
             record = record or TakeRecord.new(self.name)
             record.append(lives)
-            record.is_scripted = 1
+            record.is_scripted, record.most_poses = 1, poses
             if ids:
                 earlier = record.ids
                 record.ids = [*earlier, *[None] * (before - len(earlier)), *ids]

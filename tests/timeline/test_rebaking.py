@@ -51,7 +51,7 @@ def grow_prefab():
 
 
 @pytest.mark.parametrize("is_grown", [False, True])
-@pytest.mark.parametrize(("first", "second"), itertools.product([False, True], repeat=2))
+@pytest.mark.parametrize(("first", "second"), [*itertools.product([False, True], repeat=2)])
 def test_bake_that_fails_at_any_progress_leaves_the_last(take, first, second, is_grown):
     take.bake(crowd=first)
     before, constraint = picture(), track(root := take.objects(0)[0])
@@ -200,6 +200,7 @@ def test_bake_that_nobody_edited_keeps_nothing(warm, tmp_path):
 
 
 def test_new_bake_on_the_same_objects_equals_a_fresh_one(take):
+    pp.get_pool("hopper").prewarm(1)
     take.bake()
     take.spawn_many("hopper", [16, 17], 9, location=(0, 3, 0), phase=3, velocity=(0, 24, 0))
     take.bake()
@@ -224,11 +225,12 @@ def test_life_keeps_its_frames_under_time_stretching(old, new, crowd):
     assert picture(range(11, 17)) == [[], *wanted, []]
 
 
+@pytest.mark.parametrize("crowd", [False, True])
 @pytest.mark.parametrize("first", [-2000, 450_000])
-def test_loop_plays_far_from_the_first_frame(first):
+def test_loop_plays_far_from_the_first_frame(first, crowd):
     take = pp.Take("shot")
     take.spawn(pp.get_pool("hopper", make_hopper()), first, 20, loop=True, phase=5)
-    take.bake()
+    take.bake(crowd=crowd)
     assert picture(range(first, first + 20)) == [[[0, 0, (5 + age) % 8]] for age in range(20)]
 
 
@@ -269,3 +271,80 @@ def test_crowd_keeps_its_modifier_and_hands_over_edited_points(take):
         take.bake()
     assert "Mine" in bpy.data.collections["Edited Bakes.001"].objects[0].modifiers
     assert pp.audit() == []
+
+
+def test_new_bake_writes_into_its_own_actions_but_not_into_shared_ones(take):
+    take.bake()
+    root, other = take.objects(0)[0], take.objects(1)[0]
+    own, shared = root.animation_data.action, other.animation_data.action
+    twin = other.copy()
+    bpy.context.scene.collection.objects.link(twin)
+    take.spawn_many("hopper", [20, 20], 5, location=(0, 7, 0))
+    take.bake()
+    bpy.context.scene.frame_set(21)
+    assert (root.animation_data.action, twin.animation_data.action) == (own, shared)
+    assert (root.location.y, other.location.y, twin.location.y) == (7, 7, 0)
+
+
+def test_crowd_with_a_painted_attribute_is_kept(take):
+    take.spawn("hopper", 1, 5, color=(1, 0, 0))
+    take.bake(crowd=True)
+    (obj,) = take.objects(0)
+    obj.data.attributes["color"].data[0].color = 0, 1, 0, 1
+    with pytest.warns(UserWarning, match="Edited Bakes"):
+        take.bake(crowd=True)
+    kept = bpy.data.objects[f"Edited {obj.name}"].data
+    assert kept.attributes["color"].data[0].color[:] == (0, 1, 0, 1)
+
+
+def test_hook_that_fails_for_a_replaced_model_leaves_the_crowd(take):
+    take.bake(crowd=True)
+    before = picture()
+    bpy.data.objects.remove(bpy.data.objects["Hopper.001"].children[0])
+    pp.get_pool("hopper").on_destroy(lambda shot: 1 / 0)
+    with pytest.raises(pp.PoolError, match="on_destroy"):
+        take.bake(crowd=True)
+    assert picture() == before
+
+
+def test_what_cannot_be_baked_is_not_recorded(take):
+    pp.get_pool("label", add("Label", bpy.data.curves.new("Label", "FONT")))
+    for pool, given in [
+        ("hopper", {"text": "Pow"}),
+        ("label", {"text": "a\0b"}),
+        ("label", {"text": "\ud800"}),
+        ("hopper", {"action": "Missing"}),
+        ("hopper", {"location": (1e39, 0, 0)}),
+        ("hopper", {"phase": 2**31}),
+        ("hopper", {"pass_index": 40_000}),
+    ]:
+        with pytest.raises(pp.PoolError):
+            take.spawn(pool, 1, 5, **given)
+        with pytest.raises(pp.PoolError):
+            take.spawn_many(pool, [1, 2], 5, **given)
+    assert (take.lives, take.bake()) == (3, 2)
+
+
+def test_more_poses_than_a_bake_takes_are_not_recorded(take):
+    lives = take.spawn_many("hopper", [1] * 81, 100_000)
+    for frame in (5, 9):
+        take.play(lives[:80], frame)
+    with pytest.raises(pp.PoolError, match="8,100,000 poses"):
+        take.play(lives[80], 5)
+
+
+@pytest.mark.parametrize(("count", "frames"), [(20_001, 1), (30, 100_000), (12_000, 100)])
+def test_too_many_objects_or_keys_or_both_are_refused_at_once(take, count, frames):
+    take.spawn_many("hopper", [1] * count, frames, gravity=True)
+    with pytest.raises(pp.PoolError, match="Bake it as a crowd"):
+        take.bake()
+    assert pp.get_pool("hopper").stats.created == 0
+
+
+def test_most_lives_and_most_placements_do_not_fit_together(addon):
+    pp.get_pool("hopper", make_hopper())
+    addon.add_emitter(key="hopper")
+    emitter = bpy.context.object.prefab_pool_emitter
+    emitter.mode, emitter.count, emitter.life, emitter.drag = "BURST", 5_000_000, 3, 1
+    with pytest.raises(RuntimeError, match="together are above the limit"):
+        addon.bake()

@@ -45,7 +45,7 @@ def roles(found: Reading, cast: Cast, pools: Sequence[PoolState]) -> list[Role]:
 
 def _has_clip(pool: PoolState, key: ClipKey) -> bool:
     try:
-        recording.require_clips([LifeVariant(pool.key, key)])
+        recording.require_playable([LifeVariant(pool.key, key)])
     except PoolError:
         return False
     return True
@@ -82,7 +82,7 @@ def styles_and_cues(
         styles.append(LifeVariant(pool.key, key))
         # An action that is one of the gaits keeps its feet planted too.
         played.append(((key,) if key in walk.gaits else key) if name else walk.gaits)
-    recording.require_clips(styles)
+    recording.require_playable(styles)
 
     is_first = rows == tracks.firsts[life]
     frames = found.sample.frames_of(rows, life)
