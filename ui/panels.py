@@ -92,8 +92,12 @@ class PREFAB_POOL_PT_crowds(PoolSubpanel):
             promote = row.operator("prefab_pool.spawn", text="", icon="OBJECT_DATA")
             promote.output, promote.crowd, promote.count = "PROMOTE", name, 1
             row.operator("prefab_pool.remove_crowd", text="", icon="X").crowd = name
-        button = layout.operator("prefab_pool.spawn", text="Spawn Members", icon="ADD")
-        button.output, button.placement, button.count = "CROWD", "SCATTER", 100
+        row = layout.row(align=True)
+        for placement, button in (
+            ("SCATTER", row.operator("prefab_pool.spawn", text="Spawn Members")),
+            ("SURFACE", row.operator("prefab_pool.spawn", text="On Surface")),
+        ):
+            button.output, button.placement, button.count = "CROWD", placement, 100
 
 
 class PREFAB_POOL_PT_actions(PoolSubpanel):
