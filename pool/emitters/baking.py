@@ -100,21 +100,36 @@ def _scene_of(obj: Object) -> Scene:
 
 
 def can_fire(obj: Object, key: str) -> bool:
-    """Return False for an emitter in an idle instance, or in a shot of the pool that it fires."""
+    """Return False for an emitter in an idle instance, or in a shot that comes from that pool."""
     entry = index.current().owner(obj)
     if entry is None or entry.status is Status.LIVE:
         return True
-    return entry.status is Status.BAKED and entry.pool.key != key
+    return entry.status is Status.BAKED and key not in _carrying_pools(obj)
+
+
+def _carrying_pools(obj: Object | None) -> list[str]:
+    """Return the pool of the baked instance that an emitter is on, then that of its emitter's."""
+    keys: list[str] = []
+    while obj and (entry := index.current().owner(obj)) and entry.status is Status.BAKED:
+        if entry.pool.key in keys:
+            break
+        keys.append(entry.pool.key)
+        obj = next((r.emitter for r in TakeRecord.all() if r.uid_if_any == entry.row.take), None)
+    return keys
 
 
 def bake_all(
     find: Callable[[], Mapping[Object, Emitter]], progress: Progress, *, crowd: bool = False
 ) -> list[Outcome]:
-    """Bake the emitters that `find` gives, and then those that ride on baked instances."""
-    first = {obj: emitter for obj, emitter in find().items() if not scene_inputs.is_carried(obj)}
-    outcomes = bake(first, progress, crowd=crowd)
-    carried = {obj: emitter for obj, emitter in find().items() if obj not in first}
-    return outcomes + bake(carried, progress, crowd=crowd)
+    """Bake the emitters that `find` gives, each after the one on whose shots it rides."""
+    outcomes, done = list[Outcome](), set[int]()
+    while waiting := {o: emitter for o, emitter in find().items() if o.session_uid not in done}:
+        depths = {obj: len(_carrying_pools(obj)) for obj in waiting}
+        least = min(depths.values())
+        first = {obj: emitter for obj, emitter in waiting.items() if depths[obj] == least}
+        done.update(obj.session_uid for obj in first)
+        outcomes += bake(first, progress, crowd=crowd)
+    return outcomes
 
 
 def bake(

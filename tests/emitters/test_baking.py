@@ -29,6 +29,14 @@ def test_new_settings_have_the_defaults_that_old_bakes_stand_for():
     assert found == replace(Emitter(), **{name: getattr(found, name) for name in RELEASED})
 
 
+def test_bake_is_outdated_by_another_time_stretching():
+    bake(obj := gun())
+    bpy.context.scene.render.frame_map_new = 300
+    assert "Time Stretching" in outdated()
+    bake(obj)
+    assert outdated() is None
+
+
 def test_bake_from_before_a_setting_existed_is_not_outdated():
     bake(obj := gun())
     fields = bpy.data.texts[".prefab_pool_take Gun"]["prefab_pool_take"]

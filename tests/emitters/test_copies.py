@@ -3,7 +3,7 @@
 import bpy
 import pytest
 from helpers import ROOT, add, linear, new_collection, put_aside, reopen
-from shots import bake, change, close, event, gun, places, pool, wall
+from shots import PLAIN, bake, change, close, event, gun, places, pool, wall
 
 import prefab_pool as pp
 
@@ -82,6 +82,17 @@ def test_emitter_on_a_shot_fires_while_that_is_seen(addon):
     for _ in range(2):
         addon.bake_all()
         close(places(20), [(4, 0, 0), (4, 0, 1), (4, 0, 2)])
+
+
+def test_bake_all_follows_shots_that_fire_shots_but_no_circle(addon):
+    for key, fires in (("rocket", "bomb"), ("bomb", "shot"), ("shot", "rocket")):
+        change(pool(key).prefab.prefab_pool_emitter, **PLAIN | {"pool": fires, "frame_start": 2})
+        pp.generate_offline_data(bpy.data.objects[key])
+    launcher = gun(pool="rocket")
+    for launcher.location.x in (5, 9):
+        addon.bake_all()
+        assert len(pp.all_takes()) == 3
+        close(places(2), [(launcher.location.x, 0, 1)])
 
 
 def test_prefab_that_fires_itself_does_not_multiply(addon):
