@@ -25,8 +25,8 @@ from ..storage import index
 from ..storage.lives import LIFE_COLUMNS, LifeVariant, Lives
 
 MAX_SAMPLES = 20_000_000
-# A life takes the memory of four placements, and a bake has not enough for the most of both.
-_LIFE_SIZE, _MAX_SIZE = 4, 25_000_000
+# A life takes the memory of three placements, and a bake has not enough for the most of both.
+_LIFE_SIZE, _MAX_SIZE = 3, 22_000_000
 
 
 def key_of(pool: Pool | str) -> str:
