@@ -138,8 +138,8 @@ def _most_objects() -> Callable[[], object]:
 LARGEST = {
     "5 million lives as a crowd": _most_lives,
     "20 million placements as a crowd": _most_placements,
-    "an emitter of 20 million placements": partial(_most_shots, 200_000, 99),
-    "the same in 1.25 million shots": partial(_most_shots, 1_250_000, 15),
+    "an emitter of 20 million placements": partial(_most_shots, 625_000, 31),
+    "an emitter of 2 million paths": partial(_most_shots, 2_000_000, 7),
     "an emitter of 5 million parabolas": partial(_most_shots, 5_000_000, 15, spin=0),
     "8 million poses": _most_poses,
     "the most keys": _most_keys,

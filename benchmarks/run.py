@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import bake
+import bake_growth
 import bpy
 import crowds
 import emitters
@@ -38,6 +39,8 @@ SECTIONS = {
     "episodes": scenes.level_memory,
     "library": library.level_memory,
     "bake": bake.against_one_object_per_life,
+    "bakes": bake_growth.ten_times_the_lives,
+    "limits": bake_growth.at_the_limits,
     "volley": takes.crowd_against_objects,
     "table": takes.a_million_rows,
     "particles": takes.against_particles,
