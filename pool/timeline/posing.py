@@ -23,7 +23,7 @@ from ..storage.lives import Lives
 from ..storage.pose_table import ClipUse, PoseTable
 from . import motion, walkers
 from .clock import Clock
-from .walking import heading, poses, sharing
+from .walking import gaits, heading, poses, sharing
 from .walking.poses import Acts, Clips, Poses
 
 MAX_POSES = 8_000_000
@@ -140,7 +140,7 @@ def _exact(
     uses, choices, acts = _uses(pool, *_acts(own, numbers))
     plan = plans.plan_with_clocks(pool)
     timing = Clips(*np.array([_timing(clips.of(plan, use.key), use) for use in uses]).T)
-    found = poses.of(acts, choices, timing, *_ways(pool, own, clock.fps), *clock)
+    found = poses.of(acts, choices, timing, *_ways(pool, own, timing, clock.fps), *clock)
     return [use.as_played() for use in uses], timing, found
 
 
@@ -190,7 +190,7 @@ def _timing(clip: Clip, use: _Use) -> tuple[float, ...]:
     return period, clip.last if holds else np.inf, speed, beat, stride.lead * beat
 
 
-def _ways(pool: PoolState, lives: Lives, fps: float) -> tuple[Floats, Floats]:
+def _ways(pool: PoolState, lives: Lives, timing: Clips, fps: float) -> tuple[Floats, Floats]:
     """Return how far each life has gone on each frame and how fast it goes, as a plain spawn."""
     counts, ages = lives.frames.astype(np.int64), runs.positions(lives.frames)
     rows = np.repeat(runs.firsts_of(lives.sample_counts), counts)
@@ -199,7 +199,7 @@ def _ways(pool: PoolState, lives: Lives, fps: float) -> tuple[Floats, Floats]:
     if lives.velocity.any() or lives.gravity.any():
         speed, pull = (np.repeat(own, counts, axis=0) for own in (lives.velocity, lives.gravity))
         location = location + motion.travel(speed, pull, ages / fps)
-    if not any(isinstance(played, tuple) for played in lives.cues.clips):
+    if not timing.speed.any():
         return np.zeros(len(rows)), np.zeros(len(rows))
     sizes = walkers.sizes(pool, lives.scale[rows])
     velocity = heading.velocities(location, counts, fps)
@@ -207,4 +207,6 @@ def _ways(pool: PoolState, lives: Lives, fps: float) -> tuple[Floats, Floats]:
     speeds, steps[ages == 0] = lengths(velocity), 0
     # Only along the way that it goes, so that trembling takes no steps.
     along = np.einsum("ij,ij->i", steps, velocity) / np.maximum(speeds, 1e-30)
+    least = gaits.STOPS * timing.speed[timing.speed > 0].min() * sizes
+    speeds[heading.sways(velocity, counts, fps, least)] = 0
     return np.cumsum(along / sizes, dtype=float), speeds / sizes

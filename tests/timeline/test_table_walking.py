@@ -79,6 +79,7 @@ def test_person_whose_head_sways_while_waiting_does_not_spin(people):
     take = baked(table, people, gaits=GAITS)
     ways = {way(labels(take, frame)[0], 0, -1, 0) for frame in range(70, 140, 10)}
     assert len(ways) == 1
+    assert {labels(take, frame)[0]["clip"] for frame in range(60, 120, 3)} == {"Idle"}
 
 
 def test_lives_stand_and_lean_on_the_ground(cars):

@@ -63,6 +63,10 @@ def test_slow_walker_has_a_new_pose_on_each_frame():
     assert steps.min() > 0.25 * steps.max()
 
 
+def test_short_slow_life_walks():
+    assert clip_on(walker([0.2] * 6), 3) == ["Walk"]
+
+
 def test_speed_near_a_threshold_does_not_flicker():
     take = walker(2 + 0.15 * np.sin(np.arange(60) / 3))
     assert len({clip_on(take, frame)[0] for frame in range(1, 61, 4)}) == 1

@@ -15,6 +15,7 @@ _SWAYING = 1
 _STRAIGHT = 0.5
 # Up to this many times the least speed, a life may only sway, as the tracked head of one who waits.
 _SLOW = 4
+_DIRECT = 0.98
 
 
 def velocities(location: Floats, counts: Ints, fps: float) -> Floats:
@@ -30,7 +31,12 @@ def sways(velocity: Floats, counts: Ints, fps: float, least: Floats | float) -> 
     """Return the rows on which a life is slow, and gets on by no more than `least` a frame."""
     before, after = runs.around(counts, reach := round(_SWAYING * fps))
     places = np.cumsum(velocity[:, :2], axis=0, dtype=float)
-    stays = lengths(places[after] - places[before]) <= 2 * reach * least
+    gone, net = (
+        np.cumsum(lengths(velocity[:, :2]), dtype=float),
+        lengths(places[after] - places[before]),
+    )
+    # A short, slow life gets no farther either, but goes straight.
+    stays = (net <= 2 * reach * least) & (net < _DIRECT * (gone[after] - gone[before]))
     # A straight flight has one row, which tells only its speed.
     return np.asarray(stays & (lengths(velocity[:, :2]) <= _SLOW * least) & (before < after))
 
