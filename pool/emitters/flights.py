@@ -31,6 +31,8 @@ class Flights:
     ends: Muzzles
     headings: Floats
     """How each is turned on its last frame, or how the hit is that ends it."""
+    bearings: Floats | None = None
+    """For shots on a path, the angle from X at which that runs where each starts."""
 
 
 def _is_stepped(emitter: Emitter) -> bool:
@@ -99,4 +101,6 @@ def stepped(emitter: Emitter, shots: Shots, scenery: Scenery, progress: baking.P
     if emitter.collision == "DIE":
         headings[hits.shot] = hits.rotation
         ends.location[hits.shot], ends.rotation[hits.shot] = hits.location, hits.rotation
-    return Flights(frames, location, rotation, None, None, starts, hits, ends, headings)
+    return Flights(
+        frames, location, rotation, None, None, starts, hits, ends, headings, swarm.bearings
+    )

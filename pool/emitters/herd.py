@@ -25,6 +25,10 @@ _SIGHT, _BERTH = 2.5, 1.1
 _FORESIGHT, _REACTION, _RETURN = 1.5, 0.25, 4
 # The most that it goes aside for each unit forward.
 _SWERVE = 0.6
+# The same when others push it.
+_ASKEW = 0.8
+# How many lanes to each side it looks for a place to stop, and what a unit aside must gain.
+_LANES, _DETOUR = 8, 0.7
 _DARTS, _SHUFFLES = 30, 200
 
 Pairs = tuple[Ints, Ints]
@@ -81,22 +85,21 @@ class Herd(Pacer):
         for _round in range(3):
             gives = 1.0 - self._has_stopped[rows]
             shift += neighbors.apart(axes.place + shift, near, self._emitter.spacing, gives)
-        # Nobody is pushed backwards, which would turn a walker round.
-        along = np.maximum(dot(shift, axes.ahead), 0) / axes.stretch
+        # Nobody is pushed backwards or straight aside, which would turn a walker that way.
+        along = np.maximum(dot(shift, axes.ahead), 0)
+        across = np.clip(dot(shift, axes.right), -_ASKEW * along, _ASKEW * along)
         widest = np.where(aside, np.inf, np.maximum(abs(self.offset[rows]), self._half_width))
-        self._move(rows, along, dot(shift, axes.right), widest)
+        self._move(rows, along / axes.stretch, across, widest)
         moves = np.flatnonzero(forward > 0)
         turn = -np.arctan2(drift, forward)[moves] * np.copysign(1, self._emitter.speed)
         self.swerve[rows[moves]] = turn
 
     def places(self, rows: Ints) -> tuple[Floats, Floats]:
         """Return them as any pacer does, but only once for the end of a frame and the next."""
-        asked = (
-            self._lines,
-            rows.tobytes(),
-            self.travelled[rows].tobytes(),
-            self.offset[rows].tobytes(),
-        )
+        if not len(rows):
+            return super().places(rows)
+        state = np.concatenate([rows, self.travelled[rows], self.offset[rows]])
+        asked = self._lines, state.tobytes()
         if asked != self._asked:
             self._asked, self._answer = asked, super().places(rows)
         return self._answer[0].copy(), self._answer[1]
@@ -138,6 +141,9 @@ class Herd(Pacer):
     def _set_drift(self, rows: Ints, dodges: Floats, aside: Floats) -> None:
         offset, most = self.offset[rows], _SWERVE * self._speed[rows]
         homing = np.clip((self._lane[rows] - offset) / (_RETURN * self._fps), -most / 3, most / 3)
+        if self._has_stopped.any():
+            arriving, ways = self._to_free_places(rows)
+            homing[arriving] = ways / (2 * _REACTION * self._fps)
         wanted = np.where(aside, np.copysign(most, aside), np.clip(dodges + homing, -most, most))
         beside = offset + np.copysign(self._emitter.spacing / 2, wanted)
         is_shunned = self._ask(Obstacles.aside, rows, self.travelled[rows], beside) != 0
@@ -145,6 +151,28 @@ class Herd(Pacer):
         drift = self._drift[rows]
         drift += (wanted - drift) * min(1 / (_REACTION * self._fps), 1)
         self._drift[rows] = np.clip(drift, -most, most)
+
+    def _to_free_places(self, rows: Ints) -> tuple[Ints, Floats]:
+        """Return which of the shots near those that have stopped, and how far aside to go.
+
+        Each heads for the lane in which it gets farthest, or they would all queue in a few.
+        """
+        spacing, stopped = self._emitter.spacing, self._has_stopped[rows]
+        travelled, offset, line = self.travelled[rows], self.offset[rows], self._line[rows]
+        width = spacing / 2
+        half = int(self._half_width / width)
+        lane = np.clip(np.rint(offset / width), -half, half).astype(np.intp) + half
+        # How far each lane is free. One that stands takes three.
+        ends = np.repeat([[each.length] for each in self._lines], 2 * half + 1, axis=1)
+        for side in (-1, 0, 1):
+            taken = line[stopped], np.clip(lane[stopped] + side, 0, 2 * half)
+            np.minimum.at(ends, taken, travelled[stopped] - spacing)
+        near = np.flatnonzero(~stopped & (ends[line, lane] - travelled < _LANES * spacing))
+        lanes = np.clip(lane[near, None] + np.arange(-_LANES, _LANES + 1), 0, 2 * half)
+        ways = (lanes - half) * width - offset[near, None]
+        room = ends[line[near, None], lanes] - travelled[near, None]
+        best = (room - _DETOUR * abs(ways)).argmax(axis=1)
+        return near, ways[np.arange(len(near)), best]
 
     def _set_speed(self, rows: Ints, axes: _Axes, near: Pairs, is_new: NDArray[np.bool_]) -> None:
         """Go no faster than lets each brake in time for one ahead, a wall, or the end."""

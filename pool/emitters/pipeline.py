@@ -135,7 +135,8 @@ def _fly(
     pieces = []
     for group, walk in zip(groups, walks, strict=True):
         found, rows = _recorded(group, shots, flown, scenery)
-        pieces.append(piece := _Piece(walk.apply(found), rows))
+        bearings = None if flown.bearings is None else flown.bearings[rows]
+        pieces.append(piece := _Piece(walk.apply(found, bearings=bearings), rows))
         if len(rows) and (emitter.ground or emitter.gaits):
             flown = _as_walked(flown, group, piece)
     return pieces, flown

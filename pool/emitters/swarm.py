@@ -42,6 +42,8 @@ class Swarm:
         self.location = shots.origins.location.copy()
         self.hits: list[Muzzles] = []
         """One for each blow. Sliding makes none."""
+        self.bearings = np.full(count, np.nan)
+        """The angle from X at which its path runs where each starts."""
         self._emitter, self._shots, self._scenery = emitter, shots, scenery
         self._fps = recording.fps_of(scenery.scene)
         self._gravity = np.multiply(recording.gravity_of(scenery.scene), emitter.gravity)
@@ -116,7 +118,10 @@ class Swarm:
         """Give shots the velocity that keeps them on the path. Return those that reach its end."""
         pacer, new = self._pacer, rows[self._shots.origins.frame[rows] == frame]
         pacer.begin(frame, rows, new)
-        self.location[new] = self._on_path(new)[0]
+        if len(new):
+            self.location[new], turns = self._on_path(new)
+            x, y, _z = rotated(turns, rotations.axis("Z")).T
+            self.bearings[new] = np.arctan2(y, x)
         pacer.advance(frame, rows, left)
         places, turns = self._on_path(rows)
         seconds = np.maximum(left, 1e-9)[:, None] / self._fps

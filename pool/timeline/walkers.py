@@ -64,22 +64,25 @@ class Walk:
             float(share),
         )
 
-    def apply(self, lives: Lives, *, has_phase: bool = False) -> Lives:
+    def apply(
+        self, lives: Lives, *, has_phase: bool = False, bearings: Floats | None = None
+    ) -> Lives:
         """Return the lives on their ground, turned, tilted and with their gaits.
 
         :param has_phase: Whether their phases were given. Otherwise gaits start out of step.
+        :param bearings: For each life, the angle from X at which it looks if it never moves.
         """
         if not len(lives) or not (self.face or self.gaits or self.ground):
             return lives
         with batch.opened():
-            lives = self._placed(lives)
+            lives = self._placed(lives, bearings)
         if not self.gaits:
             return lives
         phase = lives.phase if has_phase else NO_PHASE
         own = Cues.of([self.gaits], np.arange(len(lives)), lives.frame, 0, phase, Mode.LOOP)
         return replace(lives, cues=Cues.joined([own, lives.cues]))
 
-    def _placed(self, lives: Lives) -> Lives:
+    def _placed(self, lives: Lives, bearings: Floats | None) -> Lives:
         fps = recording.fps_of(context.scene())
         faces = bool(self.gaits) if self.face is None else self.face
         # A straight flight keeps its one sample, unless the ground bends it.
@@ -103,6 +106,8 @@ class Walk:
             velocity = heading.velocities(location, counts, fps)
             velocity += np.repeat(lives.velocity / fps, counts, axis=0)
             angles = heading.angles(velocity, counts, fps, least)
+            if bearings is not None:
+                angles = np.where(np.isnan(angles), np.repeat(bearings, counts), angles)
             if self.face is None:
                 angles[~np.isnan(lives.rotation[:, 0])] = np.nan
             lives = turned(lives, angles)

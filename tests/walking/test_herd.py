@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from helpers import add, cube_mesh, new_collection
-from shots import bake, close, gun, places
+from shots import bake, close, gun, matrices, places
 from walkers import people, terrain
 
 pytestmark = pytest.mark.usefixtures("addon")
@@ -71,6 +71,14 @@ def test_shots_slow_down_and_stay_at_the_end(spacing):
     assert abs(np.diff(speeds[:, 2:], axis=1)).max() < 1
     assert 104 < found[:, -1, 0].min() <= found[:, -1, 0].max() < 108.001
     assert nearest(found[:, -1]) >= 0.8 * spacing
+
+
+def test_walkers_that_stop_or_never_start_look_along_the_path():
+    people()
+    bake(herd(4, pool="people", count=20, life=70, at_end="STOP", gaits=True))
+    noses = matrices(70, "Walker Body")[:, :3, :3] @ (0, -1, 0)
+    assert len(noses) == 20
+    assert noses[:, 0].min() > np.cos(np.radians(45))
 
 
 def test_walkers_cross_hills_and_stand_when_they_stop():
