@@ -173,7 +173,7 @@ class Members:
 
 def _checksum(places: NDArray[np.generic]) -> int:
     """Return a number that changes when a point moves, but not when points are sorted."""
-    return int(places.view(np.uint32).sum(dtype=np.uint64)) % (2**31 - 1)
+    return int(places.view(np.uint32).sum(dtype=np.uint32)) % (2**31 - 1)
 
 
 def _as_slice(numbers: Ints) -> Ints | slice:

@@ -80,7 +80,9 @@ def odd(column: Column) -> Column:
 
 
 def are_row_numbers(ids: Ints) -> bool:
-    return bool((ids == np.arange(len(ids), dtype=ids.dtype)).all())
+    return not len(ids) or bool(
+        ids[0] == 0 and ids[-1] == len(ids) - 1 and (ids[1:] > ids[:-1]).all()
+    )
 
 
 def unused_ids(ids: Ints, count: int) -> Ints:
