@@ -113,7 +113,7 @@ class Session:
         bpy.ops.ed.undo_push()
         if self.uses_buttons:
             # As after an operator, so that undo keeps the data-blocks that did not change.
-            undo.forget()
+            undo._history.is_behind = False
         self.past, self.future = [*self.past[-UNDO_STEPS:], copy.deepcopy(self.model)], []
 
     def new_life(self, frame, in_take=False):

@@ -165,6 +165,11 @@ def shared_name(tree: NodeTree | None) -> str:
     return str(datablocks.get(tree, SHARED_KEY, "")) if tree else ""
 
 
+def shared_groups() -> list[NodeTree]:
+    """Return those that `shared_group` has made, and the user's copies of them."""
+    return list(filter(shared_name, bpy.data.node_groups))
+
+
 def _find_shared(name: str) -> NodeTree | None:
     groups: Any = bpy.data.node_groups
     # The user may have renamed it, or added nodes to it, which makes it theirs.

@@ -89,16 +89,15 @@ def discard_group(tree: NodeTree | None, trash: Trash) -> None:
     if tree and _has_added_nodes(tree):
         tree.use_fake_user = True
     trash.if_unused.append(tree)
-    discard_stages(nodes.subgroups(tree), trash)
+    for stage in nodes.subgroups(tree):
+        keep_if_edited(stage)
+    trash.if_unused += filter(nodes.is_shared, nodes.shared_groups())
 
 
-def discard_stages(stages: set[NodeTree], trash: Trash) -> None:
-    """Throw away those that nothing else uses, but for what the user has copied or added to."""
-    for stage in stages:
-        if nodes.is_shared(stage):
-            trash.if_unused.append(stage)
-        elif datablocks.is_local(stage):
-            stage.use_fake_user = True
+def keep_if_edited(stage: NodeTree) -> None:
+    """Keep in the file a stage that the user has copied or added to."""
+    if not nodes.is_shared(stage) and datablocks.is_local(stage):
+        stage.use_fake_user = True
 
 
 def _has_added_nodes(tree: Any) -> bool:

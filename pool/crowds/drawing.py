@@ -150,10 +150,11 @@ def update(crowd: CrowdRecord) -> None:
         # A modifier that has the group already does not always take the default.
         set_viewport_amount(crowd, 1.0)
     elif _outdated(crowd.tree, variants):
-        former = nodes.subgroups(tree := _own_group(crowd))
-        for node, variant in _outdated(tree, variants):
+        for node, variant in _outdated(_own_group(crowd), variants):
+            # The former one stays for now, as deleting it makes each undo slow.
+            for former in (node.node_tree, *nodes.subgroups(node.node_tree)):
+                crowd_cleanup.keep_if_edited(former)
             node.node_tree = variant
-        crowd_cleanup.discard_stages(former - nodes.subgroups(tree), batch.pending.trash)
     crowd.set_inputs()
 
 

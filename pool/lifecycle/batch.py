@@ -227,7 +227,7 @@ def commit(park: Collection[PoolState] = ()) -> None:
                 crowd_cleanup.release_spare(pool, pending.trash)
         if pending.places or pending.trash.blocks:
             undo.note_change()
-        pending.trash.empty()
+        empty_trash()
         rigid.release()
         _free_former_files(reloaded)
     else:
@@ -235,6 +235,12 @@ def commit(park: Collection[PoolState] = ()) -> None:
     pending.places, pending.swept = {}, set()
     pending.scans = 0
     _store_counters()
+
+
+def empty_trash() -> None:
+    if pending.trash.blocks or pending.trash.if_unused:
+        with undo.deleting():
+            pending.trash.empty()
 
 
 def _hide_recycled() -> None:

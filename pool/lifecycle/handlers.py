@@ -68,7 +68,12 @@ def _after_reading(*_args: object) -> None:
 
 def _before_undo(*_args: object) -> None:
     _before_reading()
-    undo.before_undo()
+    undo.before_undo(is_redo=False)
+
+
+def _before_redo(*_args: object) -> None:
+    _before_reading()
+    undo.before_undo(is_redo=True)
 
 
 def _after_undo(*_args: object) -> None:
@@ -145,7 +150,8 @@ def _table(**functions: Callable[..., None]) -> Handlers:
 
 
 _ALWAYS = _table(
-    **dict.fromkeys(("undo_pre", "redo_pre"), _before_undo),
+    undo_pre=_before_undo,
+    redo_pre=_before_redo,
     **dict.fromkeys(("undo_post", "redo_post"), _after_undo),
     load_pre=_before_reading,
     load_post_fail=_after_reading,

@@ -180,7 +180,7 @@ def _remove(pools: list[PoolState]) -> None:
         trash.blocks += [pool.record.text, *measuring.body_blocks(pool)]
         hooks.remove(pool.uid)
         known.remove(pool)
-    trash.empty()
+    batch.empty_trash()
     caches -= {pool.record.cache for pool in known.pools().values()}
     datablocks.delete(cache for cache in caches if cache and not cache.all_objects)
     for file in datablocks.existing(files):

@@ -4,6 +4,10 @@ Blender's undo assumes that the file is as the last step left it, and keeps each
 two steps share. After a change with no step of its own, such a block can point at freed ones. So
 the next undo or redo reads the whole step, as it does when Global Undo is off.
 
+A step also holds the addresses that data-blocks had. If Blender reads a changed node group into the
+freed address of a group that it uses, it takes that pointer for one to itself, and crashes or
+clears it. So steps are read whole too once they may hold a freed address of a shared group.
+
 That is what makes a change safe. In the interface a loop of changes also gets one step, so that
 Ctrl+Z takes back the loop and no more.
 """
@@ -11,6 +15,7 @@ Ctrl+Z takes back the loop and no more.
 import inspect
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from types import FrameType
 from typing import Literal, cast
@@ -18,7 +23,7 @@ from typing import Literal, cast
 import bpy
 from bpy.types import Context, Operator, Preferences, Scene, Window
 
-from ..blender import context, datablocks
+from ..blender import context, datablocks, nodes
 
 _POLL_SECONDS = 0.05
 # A push costs by the size of the file. While a loop runs, pushes get this share of the time.
@@ -46,7 +51,11 @@ class _History:
     is_behind: bool = False
     """Whether the file has changes that the last undo step may lack."""
     has_moved: bool = False
-    """Whether a whole step was read, which gave every data-block a new address."""
+    """Whether any step may hold freed addresses. It lasts as long as the file is open."""
+    has_moved_for_redo: bool = False
+    """The same for the steps that were undone."""
+    groups: frozenset[int] = frozenset()
+    """During an undo: the shared groups before it."""
     witness: Scene | None = None
     """While an undo reads the whole step: a reference that dies if it does."""
     edits: int = 0
@@ -129,17 +138,35 @@ def _push(window: Window) -> None:
         bpy.ops.prefab_pool.undo_step("EXEC_DEFAULT", True)  # type: ignore[attr-defined]
 
 
-def before_undo() -> None:
+def _shared_groups() -> frozenset[int]:
+    return frozenset(tree.as_pointer() for tree in nodes.shared_groups())
+
+
+@contextmanager
+def deleting() -> Iterator[None]:
+    """Make later undos safe if the block deletes a shared node group."""
+    before = _shared_groups()
+    try:
+        yield
+    finally:
+        _history.has_moved |= not before <= _shared_groups()
+
+
+def before_undo(*, is_redo: bool) -> None:
     _history.edits = _history.seen = 0
-    # Steps hold the old addresses. Where Blender reads a changed data-block into one of those, it
-    # takes a pointer to the former owner for a pointer to itself, and clears it.
-    if (_history.is_behind or _history.has_moved) and _preferences().edit.use_global_undo:
+    _history.groups = _shared_groups()
+    has_moved = _history.has_moved or (is_redo and _history.has_moved_for_redo)
+    if (_history.is_behind or has_moved) and _preferences().edit.use_global_undo:
         _history.witness = context.scene()
         _set_global_undo(False)
 
 
 def after_undo() -> None:
     _history.next_push = time.monotonic() + _SECONDS_AFTER_UNDO
+    groups = _shared_groups()
+    _history.has_moved_for_redo |= not _history.groups <= groups
+    # One that comes back, as after a purge, has a new address.
+    _history.has_moved |= not groups <= _history.groups
     if _history.witness is not None:
         _set_global_undo(True)
         # A step of Edit Mode or of a text reads no file.
@@ -161,7 +188,7 @@ def _set_global_undo(value: bool) -> None:
 
 def forget() -> None:
     """Start afresh, as a new file does."""
-    _history.is_behind = _history.has_moved = False
+    _history.is_behind = _history.has_moved = _history.has_moved_for_redo = False
     _history.edits = _history.seen = 0
 
 

@@ -192,7 +192,7 @@ def test_crowds_share_their_stages_and_leave_none(pool):
     for name in "ab":
         pool.crowd(name).spawn(ROW, phase=[0, 1, 2, 3], frames=3)
     labels = [node.label for node in bpy.data.node_groups["a"].nodes if node.type == "GROUP"]
-    assert (labels, len(bpy.data.node_groups)) == (
+    assert (labels, sum(tree.users > 0 for tree in bpy.data.node_groups)) == (
         ["Visible", "Pick Model", "Viewport", "Place", "Instance"],
         7,
     )
@@ -399,3 +399,39 @@ def test_work_on_one_crowd_reads_no_other(pool, monkeypatch):
     monkeypatch.setattr(Points, "read", lambda rows, c: read.add(rows.mesh) or original(rows, c))
     (herd := pool.crowd("new")).recycle(herd.spawn(ROW))
     assert read == {herd.object.data}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("then", ["redo", "clear"])
+def test_undo_reads_the_whole_step_only_where_a_stage_was_freed(then):
+    run_python(
+        """
+        from helpers import *
+        from prefab_pool.pool.lifecycle import undo
+
+        def is_whole(move):
+            camera = bpy.data.objects["Camera"]
+            move()
+            return "invalid" in repr(camera)
+
+        def click(work):
+            work()
+            bpy.ops.ed.undo_push()
+            undo._history.is_behind = False
+
+        pool = pp.get_pool("cube", bpy.data.objects["Cube"])
+        for work in (list, pool.crowd, lambda: pool.crowd().spawn([(0, 0, 0)], frames=9)):
+            click(work)
+        assert not is_whole(bpy.ops.ed.undo)
+        if sys.argv[1] == "redo":
+            assert is_whole(bpy.ops.ed.redo)
+        else:
+            click(lambda: pool.crowd().spawn([(0, 0, 0)]))
+            assert not is_whole(bpy.ops.ed.undo)
+            click(pp.clear_all)
+            assert is_whole(bpy.ops.ed.undo)
+        # Now every address is new.
+        assert is_whole(bpy.ops.ed.undo)
+        """,
+        then,
+    )
