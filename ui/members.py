@@ -65,6 +65,7 @@ class PREFAB_POOL_PT_members(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, obj = self.layout, context.view_layer.objects.active
+        assert obj is not None
         if edited_crowds(context) and context.tool_settings.mesh_select_mode[0]:
             paragraph(
                 layout,

@@ -91,7 +91,7 @@ def discard_group(tree: NodeTree | None, trash: Trash) -> None:
     trash.if_unused.append(tree)
     for stage in nodes.subgroups(tree):
         keep_if_edited(stage)
-    trash.if_unused += filter(nodes.is_shared, nodes.shared_groups())
+    trash.if_unused += [stage for stage in nodes.shared_groups() if nodes.is_shared(stage)]
 
 
 def keep_if_edited(stage: NodeTree) -> None:
