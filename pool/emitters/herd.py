@@ -13,6 +13,7 @@ from ..errors import PoolError
 from ..geometry import neighbors, rotations
 from ..geometry.rotations import dot, lengths, rotated
 from ..geometry.rows import Floats, Ints
+from . import parking
 from .obstacles import Obstacles
 from .pacing import BRAKING_SECONDS, Pacer
 from .scene_inputs import Scenery
@@ -23,12 +24,12 @@ from .variation import Shots
 _SIGHT, _BERTH = 2.5, 1.1
 # In seconds: how far it looks ahead, how soon it takes up a new course, and returns to its lane.
 _FORESIGHT, _REACTION, _RETURN = 1.5, 0.25, 4
-# The most that it goes aside for each unit forward.
+# The largest share of its speed with which it goes aside, but to find a place to stop.
 _SWERVE = 0.6
-# The same when others push it.
+# The most that others push it aside for each unit forward.
 _ASKEW = 0.8
-# How many lanes to each side it looks for a place to stop, and what a unit aside must gain.
-_LANES, _DETOUR = 8, 0.7
+# The share of its own top speed by which they can hurry it.
+_SHOVE = 0.2
 _DARTS, _SHUFFLES = 30, 200
 
 Pairs = tuple[Ints, Ints]
@@ -43,6 +44,10 @@ class _Axes(NamedTuple):
     stretch: Floats
     """The units in the world for one along the path, which is more outside a bend."""
 
+    def turned(self, share: Floats) -> Floats:
+        """Return the directions of which that share is to the right."""
+        return np.asarray(self.ahead * np.sqrt(1 - share**2)[:, None] + self.right * share[:, None])
+
 
 class Herd(Pacer):
     def __init__(self, emitter: Emitter, shots: Shots, scenery: Scenery) -> None:
@@ -53,7 +58,8 @@ class Herd(Pacer):
         self._lane = self.offset.copy()
         # All speeds are in units a frame.
         self._wanted = abs(shots.speed) / self._fps
-        self._speed, self._drift = self._wanted.copy(), np.zeros(count)
+        self._speed, self._share = self._wanted.copy(), np.zeros(count)
+        """The share of its speed with which each goes to the right."""
         in_sight = self._wanted / (2 * (_SIGHT - 1) * spacing)
         self._braking = self._wanted * np.maximum(1 / (BRAKING_SECONDS * self._fps), in_sight)
         self._has_stopped = np.zeros(count, bool)
@@ -77,22 +83,24 @@ class Herd(Pacer):
         if self._emitter.ground:
             axes.place[:, 2] = 0
         aside = self._ask(Obstacles.aside, rows, self.travelled[rows], self.offset[rows])
-        self._set_drift(rows, self._dodges(rows, axes, near), aside)
-        self._set_speed(rows, axes, near, is_new=self._shots.origins.frame[rows] == frame)
-        drift = self._drift[rows]
-        forward = np.sqrt(np.maximum(self._speed[rows] ** 2 - drift**2, 0))
-        shift = (axes.ahead * forward[:, None] + axes.right * drift[:, None]) * left[:, None]
+        to_park = self._parking(rows)
+        self._steer(rows, self._dodges(rows, axes, near), aside, to_park)
+        self._set_speed(frame, rows, axes, near, to_park)
+        share, speed = self._share[rows], self._speed[rows]
+        shift = axes.turned(share) * (speed * left)[:, None]
         for _round in range(3):
             gives = 1.0 - self._has_stopped[rows]
             shift += neighbors.apart(axes.place + shift, near, self._emitter.spacing, gives)
+        fastest = (speed + _SHOVE * self._wanted[rows]) * left
+        shift *= np.minimum(fastest / np.maximum(lengths(shift), 1e-30), 1)[:, None]
         # Nobody is pushed backwards or straight aside, which would turn a walker that way.
         along = np.maximum(dot(shift, axes.ahead), 0)
-        across = np.clip(dot(shift, axes.right), -_ASKEW * along, _ASKEW * along)
+        most = np.maximum(_ASKEW * along, abs(share) * speed * ~np.isnan(to_park))
+        across = np.clip(dot(shift, axes.right), -most, most)
         widest = np.where(aside, np.inf, np.maximum(abs(self.offset[rows]), self._half_width))
         self._move(rows, along / axes.stretch, across, widest)
-        moves = np.flatnonzero(forward > 0)
-        turn = -np.arctan2(drift, forward)[moves] * np.copysign(1, self._emitter.speed)
-        self.swerve[rows[moves]] = turn
+        moves = np.flatnonzero(speed > 0)
+        self.swerve[rows[moves]] = -np.arcsin(share[moves]) * np.copysign(1, self._emitter.speed)
 
     def places(self, rows: Ints) -> tuple[Floats, Floats]:
         """Return them as any pacer does, but only once for the end of a frame and the next."""
@@ -125,7 +133,9 @@ class Herd(Pacer):
         (first, second), berth = near, _BERTH * self._emitter.spacing
         # At the speed that it wants, so that one that is held up goes on trying to pass.
         wanted = self._wanted[rows] * ~self._has_stopped[rows]
-        velocity = axes.ahead * wanted[:, None] + axes.right * self._drift[rows, None]
+        velocity = (
+            axes.ahead * wanted[:, None] + axes.right * (self._share * self._speed)[rows, None]
+        )
         ways, closing = axes.place[second] - axes.place[first], velocity[first] - velocity[second]
         frames = np.clip(
             dot(ways, closing) / (dot(closing, closing) + 1e-12), 0, _FORESIGHT * self._fps
@@ -138,52 +148,46 @@ class Herd(Pacer):
         )
         return np.asarray(sum(away))
 
-    def _set_drift(self, rows: Ints, dodges: Floats, aside: Floats) -> None:
-        offset, most = self.offset[rows], _SWERVE * self._speed[rows]
-        homing = np.clip((self._lane[rows] - offset) / (_RETURN * self._fps), -most / 3, most / 3)
-        if self._has_stopped.any():
-            arriving, ways = self._to_free_places(rows)
-            homing[arriving] = ways / (2 * _REACTION * self._fps)
-        wanted = np.where(aside, np.copysign(most, aside), np.clip(dodges + homing, -most, most))
+    def _steer(self, rows: Ints, dodges: Floats, aside: Floats, to_park: Floats) -> None:
+        """Turn each towards its lane, or past others, a collider, or those that have stopped."""
+        offset = self.offset[rows]
+        speed = np.maximum(self._speed[rows], self._wanted[rows] / 4) + 1e-30
+        homing = (self._lane[rows] - offset) / (_RETURN * self._fps) / speed
+        wanted = dodges / speed + np.clip(homing, -_SWERVE / 3, _SWERVE / 3)
+        wanted = np.where(np.isnan(to_park), np.clip(wanted, -_SWERVE, _SWERVE), np.sin(to_park))
         beside = offset + np.copysign(self._emitter.spacing / 2, wanted)
-        is_shunned = self._ask(Obstacles.aside, rows, self.travelled[rows], beside) != 0
-        wanted[is_shunned & (aside == 0)] = 0
-        drift = self._drift[rows]
-        drift += (wanted - drift) * min(1 / (_REACTION * self._fps), 1)
-        self._drift[rows] = np.clip(drift, -most, most)
+        wanted[self._ask(Obstacles.aside, rows, self.travelled[rows], beside) != 0] = 0
+        wanted = np.where(aside, np.copysign(_SWERVE, aside), wanted)
+        self._share[rows] += (wanted - self._share[rows]) * min(1 / (_REACTION * self._fps), 1)
 
-    def _to_free_places(self, rows: Ints) -> tuple[Ints, Floats]:
-        """Return which of the shots near those that have stopped, and how far aside to go.
+    def _parking(self, rows: Ints) -> Floats:
+        """Return the angle to a better place to stop for each that has one, or else NaN."""
+        found, has_stopped = np.full(len(rows), np.nan), self._has_stopped[rows]
+        if has_stopped.any():
+            moving, stopped = (
+                parking.Places(self._line[own], self.travelled[own], self.offset[own])
+                for own in (rows[~has_stopped], rows[has_stopped])
+            )
+            ends = np.array([line.length for line in self._lines])
+            sizes = self._half_width, self._emitter.spacing
+            found[~has_stopped] = parking.angles(moving, stopped, ends, *sizes)
+            seeks = rows[~np.isnan(found)]
+            self._lane[seeks] = self.offset[seeks]
+        return found
 
-        Each heads for the lane in which it gets farthest, or they would all queue in a few.
-        """
-        spacing, stopped = self._emitter.spacing, self._has_stopped[rows]
-        travelled, offset, line = self.travelled[rows], self.offset[rows], self._line[rows]
-        width = spacing / 2
-        half = int(self._half_width / width)
-        lane = np.clip(np.rint(offset / width), -half, half).astype(np.intp) + half
-        # How far each lane is free. One that stands takes three.
-        ends = np.repeat([[each.length] for each in self._lines], 2 * half + 1, axis=1)
-        for side in (-1, 0, 1):
-            taken = line[stopped], np.clip(lane[stopped] + side, 0, 2 * half)
-            np.minimum.at(ends, taken, travelled[stopped] - spacing)
-        near = np.flatnonzero(~stopped & (ends[line, lane] - travelled < _LANES * spacing))
-        lanes = np.clip(lane[near, None] + np.arange(-_LANES, _LANES + 1), 0, 2 * half)
-        ways = (lanes - half) * width - offset[near, None]
-        room = ends[line[near, None], lanes] - travelled[near, None]
-        best = (room - _DETOUR * abs(ways)).argmax(axis=1)
-        return near, ways[np.arange(len(near)), best]
-
-    def _set_speed(self, rows: Ints, axes: _Axes, near: Pairs, is_new: NDArray[np.bool_]) -> None:
+    def _set_speed(self, frame: int, rows: Ints, axes: _Axes, near: Pairs, to_park: Floats) -> None:
         """Go no faster than lets each brake in time for one ahead, a wall, or the end."""
         spacing, speed, braking = self._emitter.spacing, self._speed[rows], self._braking[rows]
+        seeks = ~np.isnan(to_park)
+        course = axes.turned(self._share[rows] * seeks)
         own, other = np.concatenate(near), np.concatenate(near[::-1])
         ways = axes.place[other] - axes.place[own]
-        along = dot(ways, axes.ahead[own])
+        along = dot(ways, course[own])
         beside = dot(ways, ways) - along**2
-        # One that only grazes a moving one slips past it.
+        # One that only grazes another slips past it, unless it has come to stop there.
         has_stopped = self._has_stopped[rows[other]]
-        ahead = np.flatnonzero((along > 0) & (beside < spacing**2 * np.where(has_stopped, 1, 0.6)))
+        reach = spacing**2 * np.where(has_stopped & ~seeks[own], 0.9, 0.6)
+        ahead = np.flatnonzero((along > 0) & (beside < reach))
         own, other, has_stopped = own[ahead], other[ahead], has_stopped[ahead]
         gaps = np.maximum(along[ahead] - np.sqrt(spacing**2 - beside[ahead]), 0)
         final = np.full(len(rows), np.inf)
@@ -194,13 +198,18 @@ class Herd(Pacer):
         if self._obstacles:
             room = np.minimum(room, self._ask(Obstacles.room, rows, self.travelled[rows]))
         limit = np.minimum(np.sqrt(2 * np.maximum(braking, 1e-30) * room), room)
-        theirs = np.maximum(dot(axes.ahead[other], axes.ahead[own]), 0) * speed[other]
+        theirs = np.maximum(dot(course[other], course[own]), 0) * speed[other]
         np.minimum.at(limit, own, np.sqrt(theirs**2 + 2 * braking[own] * gaps))
         limit = np.minimum(limit, self._wanted[rows])
+        if self._obstacles:
+            # One that others keep from going round a collider slows down, and edges along it.
+            way = self._ask(Obstacles.clear_way, rows, self.travelled[rows], self.offset[rows])
+            limit = np.minimum(limit, np.sqrt((limit / 4) ** 2 + 2 * (braking + 1e-30) * way))
+        is_new = self._shots.origins.frame[rows] == frame
         speed = np.where(is_new, limit, np.clip(limit, speed - 3 * braking, speed + braking))
-        self._has_stopped[rows] |= (final <= 0.01 * spacing) & (speed <= 2 * braking)
+        is_turning = abs(np.sin(to_park) - self._share[rows]) > 0.05
+        self._has_stopped[rows] |= (final <= 0.01 * spacing) & (speed <= 2 * braking) & ~is_turning
         self._speed[rows] = speed * ~self._has_stopped[rows]
-        self._drift[rows] *= ~self._has_stopped[rows]
 
     def _move(self, rows: Ints, along: Floats, across: Floats, widest: Floats | float) -> None:
         """Move shots that far, or as much of it as does not take them into a collider."""
@@ -210,7 +219,9 @@ class Herd(Pacer):
             travelled = np.minimum(travelled, self._ends(rows))
         if self._obstacles:
             was_free = self._ask(Obstacles.are_blocked, rows, before, beside) == 0
-            is_held = was_free & (self._ask(Obstacles.are_blocked, rows, before, offset) > 0)
+            # Nor towards one, where it would have to stop dead.
+            is_held = self._ask(Obstacles.aside, rows, before, offset) * (offset - beside) < 0
+            is_held |= was_free & (self._ask(Obstacles.are_blocked, rows, before, offset) > 0)
             offset[is_held] = beside[is_held]
             is_held = was_free & (self._ask(Obstacles.are_blocked, rows, travelled, offset) > 0)
             travelled[is_held] = before[is_held]

@@ -60,6 +60,15 @@ class Obstacles:
         """Return how far to the right each place is from a free way, or 0 if it is on one."""
         return np.asarray(self._aside[self._cells(travelled, offsets)])
 
+    def clear_way(self, travelled: Floats, offsets: Floats) -> Floats:
+        """Return the distance to a collider that is close ahead of each place, or infinity."""
+        found = np.full(len(travelled), np.inf)
+        near = np.flatnonzero(self.aside(travelled, offsets))
+        for cells in range(_FORESIGHT, 0, -1):
+            is_blocked = self.are_blocked(travelled[near] + cells * self._cell, offsets[near])
+            found[near[is_blocked]] = (cells - 1) * self._cell
+        return found
+
     def room(self, travelled: Floats) -> Floats:
         """Return the distance to the next place where nothing can pass."""
         walls = np.append(self._walls, np.inf)

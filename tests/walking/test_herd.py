@@ -73,6 +73,14 @@ def test_shots_slow_down_and_stay_at_the_end(spacing):
     assert nearest(found[:, -1]) >= 0.8 * spacing
 
 
+def test_single_file_spreads_out_to_stop():
+    obj = herd(20, count=1, mode="RATE", rate=2, frame_end=100, emit_from="ORIGIN", life=300)
+    bake(obj, at_end="STOP", path_width=0)
+    found = places(300)
+    assert len(found) == 9
+    assert found[:, 0].min() > 115
+
+
 def test_walkers_that_stop_or_never_start_look_along_the_path():
     people()
     bake(herd(4, pool="people", count=20, life=70, at_end="STOP", gaits=True))
