@@ -94,10 +94,10 @@ _CAUSES = (
     ("END", "End", "Where and when each life ends, also by a hit"),
 )
 _STARTS = (
-    ("ORIGIN", "Origin", "At the emitter, or at the start of its path"),
-    ("PATH", "Whole Path", "At random places all along the path"),
-    ("POINTS", "Points", "At each vertex of the source in turn, or each member of a crowd"),
-    ("FACES", "Faces", "At random places on the faces of the source"),
+    ("ORIGIN", "Origin", "At the emitter, or at the start of its path", 0),
+    ("POINTS", "Points", "At each vertex of the source in turn, or each member of a crowd", 2),
+    ("FACES", "Faces", "At random places on the faces of the source", 3),
+    ("PATH", "Whole Path", "At random places all along the path", 1),
 )
 _ENDS = (
     ("DIE", "Die", "End the life at the end of the path"),
@@ -403,13 +403,17 @@ def emitter_of(obj: Object) -> Emitter:
 
 
 def draw_share(layout: UILayout, entry: PREFAB_POOL_PG_share) -> UILayout:
-    """Draw a pool of a mix with its share, and return their row."""
-    row = layout.row(align=True)
-    row.use_property_split = False
-    row.prop(entry, "pool", text="", placeholder="Mix In a Pool", text_ctxt="Operator")
+    """Draw a pool of a mix with its share, and return the row of the pool."""
+    split = layout.split(factor=0.4)
+    split.use_property_split = False
+    left, right = split.row(), split.row(align=True)
     if entry.pool:
-        row.prop(entry, "share")
-    return row
+        left.prop(entry, "share")
+    else:
+        left.alignment = "RIGHT"
+        left.label(text="Mix With")
+    right.prop(entry, "pool", text="")
+    return right
 
 
 def shares_of(mix: Iterable[PREFAB_POOL_PG_share]) -> tuple[Share, ...]:

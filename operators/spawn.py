@@ -220,7 +220,7 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
     )
 
     def draw(self, context: Context) -> None:
-        self.layout.use_property_split = True
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
         self.layout.prop(self, "key")
         if self.output != "PROMOTE":
             blank = [entry for entry in self.mix if not entry.pool]

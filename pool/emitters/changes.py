@@ -52,13 +52,13 @@ def checksum(obj: Object, emitter: Emitter, colliders: list[Object], scene: Scen
 
 
 def _source(obj: Object, density: str) -> Iterator[object]:
-    if crowd := standing.crowd_of(obj):
+    if (rows := standing.rows_of(obj)) is not None:
         # Not its modifier, whose inputs only change how it is drawn.
         yield from _Walk().through(obj, modifiers=False)
-        rows = crowd[1].points()
         yield (rows.read(points.MODEL) >= 0).tobytes()
         yield from (rows.read(column).tobytes() for column in _OF_MEMBERS)
-        yield from _Walk().through(crowd[1].paths)
+        crowd = standing.record_of(obj)[1]
+        yield from _Walk().through(crowd.paths if crowd else None)
         return
     yield from _Walk().through(obj)
     if isinstance(mesh := obj.data, Mesh) and (group := obj.vertex_groups.get(density)):

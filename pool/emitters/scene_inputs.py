@@ -27,7 +27,7 @@ from .stage import (
     bodies_of,
 )
 
-_UNMOVED: Channels = {"rotation_mode": "XYZ", "scale": (1, 1, 1)} | dict.fromkeys(
+UNMOVED: Channels = {"rotation_mode": "XYZ", "scale": (1, 1, 1)} | dict.fromkeys(
     ("location", "delta_location", "rotation_euler", "delta_rotation_euler"), (0, 0, 0)
 )
 
@@ -119,7 +119,7 @@ class Scenery:
 
     def default_transform(self, pool: PoolState) -> Channels:
         """Return that of a plain spawn, as far as it is known without a change to the file."""
-        return pool.plan.default_transform if pool.plan else _UNMOVED
+        return pool.plan.default_transform if pool.plan else UNMOVED
 
     def ground(self, emitter: Emitter) -> Ground | None:
         """Return the emitter's ground, as it is on its Start frame."""

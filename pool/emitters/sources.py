@@ -53,17 +53,16 @@ def placed(emitter: Emitter, scenery: Scenery, origins: Muzzles, dice: RandomStr
 
 
 def _at_points(emitter: Emitter, scenery: Scenery, source: Object) -> Starts:
-    found = standing.crowd_of(source)
-    crowd = found and standing.Crowd(*found, scenery)
+    rows = standing.rows_of(source)
+    crowd = None if rows is None else standing.Crowd(rows, scenery)
 
     def starts(frame: int, shots: Ints) -> tuple[Floats, Floats]:
         places, turns = _members(crowd, scenery, frame) if crowd else _vertices(scenery, frame)
         if not len(places):
             message = '"{}" has no vertices or members on frame {}. Choose another Source.'
             raise PoolError(message, source.name, frame)
-        usable = np.arange(len(places))
-        if emitter.spacing:
-            usable = usable[neighbors.thinned(places, emitter.spacing)]
+        spacing = emitter.spacing
+        usable = neighbors.thinned(places, spacing) if spacing else np.arange(len(places))
         chosen = usable[shots % len(usable)]
         return places[chosen], turns[chosen]
 

@@ -82,8 +82,31 @@ def test_members_of_a_baked_crowd_fire_from_where_they_have_got_to():
     obj = gun(emit_from="POINTS", source=crowd, frame_start=11, inherit=1)
     take = bake(obj)
     close([in_order(take, 11), in_order(take, 12)], [[(10, 5, 0)], [(11, 5, 1)]])
+    archers.location.y = 7
+    bpy.ops.prefab_pool.bake_all()
+    close(in_order(take, 11), [(10, 7, 0)])
     with pytest.raises(RuntimeError, match="no vertices or members on frame 31"):
         bake(obj, frame_start=31)
+
+
+def test_a_duplicate_of_a_crowd_fires_too():
+    crowd = pool("archer").crowd()
+    crowd.recycle(crowd.spawn([(1, 0, 0), (2, 0, 0)])[0])
+    select(crowd.object)
+    bpy.ops.object.duplicate()
+    (copy := bpy.context.object).location.y = 5
+    close(in_order(bake(gun(emit_from="POINTS", source=copy))), [(2, 5, 0)])
+
+
+@pytest.mark.parametrize("hide", ["hide_viewport", "hide_render"])
+def test_a_hidden_source_and_target_count(hide):
+    source, target = strip(), add("Target", location=(0, 0, 0))
+    linear(target, "location", (1, (300, -200, 17)), (2, (300, -200, 17)))
+    for obj in (source, target):
+        setattr(obj, hide, True)
+    source.modifiers.new("Lift", "DISPLACE").strength = 2
+    take = bake(gun(emit_from="POINTS", source=source, target=target))
+    close([in_order(take), in_order(take, 10)], [[(300, -200, 8)], [(300, -200, 17)]])
 
 
 def test_late_shots_leave_from_where_the_faces_are_by_then():
