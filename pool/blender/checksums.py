@@ -74,14 +74,15 @@ class _Reader:
         self._known: dict[type, list[tuple[str, str, int]]] = {}
         self._queue: list[bpy_struct] = []
         self._numbers: dict[bpy_struct, int] = {}
-        self._animated: set[tuple[bpy_struct, str]] = set()
+        self._animated: dict[tuple[bpy_struct, str], set[int]] = {}
 
     def contents(self, block: ID) -> Iterator[object]:
         """Yield every value of a data-block, and of the structs that it holds."""
         self._queue, self._numbers = [block], {}
         for struct in self._queue:
             if isinstance(struct, ID):
-                self._animated.update(_animated(struct))
+                for owner, name, index in _animated(struct):
+                    self._animated.setdefault((owner, name), set()).add(index)
             yield from self._struct(struct)
 
     def _properties(self, struct: Any) -> list[tuple[str, str, int]]:
@@ -109,11 +110,14 @@ class _Reader:
 
     def _values(self, struct: Any, properties: list[tuple[str, str, int]]) -> Iterator[object]:
         values: list[object] = []
-        for name, kind, _length in properties:
-            if self._animated and (struct, name) in self._animated:
-                continue
+        for name, kind, length in properties:
             value = getattr(struct, name)
-            if kind == "COLLECTION":
+            if self._animated and (keyed_at := self._animated.get((struct, name))):
+                # Each frame writes to those entries, and the user may edit the others.
+                entries = enumerate(value) if length else ()
+                if others := [self._plain(v) for index, v in entries if index not in keyed_at]:
+                    values.append(others)
+            elif kind == "COLLECTION":
                 yield from self._collection(value)
             elif kind == "PATH":
                 values.append(self._path(value))
@@ -195,11 +199,11 @@ def _geometry(mesh: Any, *, has_weights: bool) -> Iterator[object]:
     yield [layer.active_render for layer in mesh.uv_layers], mesh.attributes.default_color_name
 
 
-def _animated(block: Any) -> Iterator[tuple[bpy_struct, str]]:
-    """Yield the properties that each frame writes to, as a struct and a name."""
+def _animated(block: Any) -> Iterator[tuple[bpy_struct, str, int]]:
+    """Yield the properties that each frame writes to, as a struct, a name and an index."""
     if (data := compat.animation_data(block)) is None:
         return
-    for path in {curve.data_path for curve in (*data.drivers, *keyed.curves(block))}:
-        owner, _dot, name = path.rpartition(".")
+    for curve in (*data.drivers, *keyed.curves(block)):
+        owner, _dot, name = curve.data_path.rpartition(".")
         with suppress(ValueError):
-            yield block.path_resolve(owner) if owner else block, name
+            yield block.path_resolve(owner) if owner else block, name, curve.array_index

@@ -65,6 +65,7 @@ EDITS = {
     "bone property": lambda: bones()[1].__setitem__("grip", 1),
     "constraint": lambda: setattr(bones()[1].constraints[0], "max_x", 1),
     "beside keys": lambda: setattr(D.materials["Paint"], "metallic", 1),
+    "beside a driver": lambda: setattr(D.objects["Lamp"], "scale", (1, 2, 1)),
     "ramp": lambda: setattr(node("Ramp").color_ramp.elements[1], "position", 0.5),
     "curves": lambda: node("Curves").mapping.curves[0].points.new(0.5, 0.2),
     "link": lambda: node("Ramp").id_data.links.new(
