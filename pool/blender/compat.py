@@ -48,11 +48,12 @@ def animation_data(block: ID) -> AnimData | None:
 
 def slots(action: Any) -> list[tuple[int, str, str]]:
     """The handle of each slot, the type of data-block that it is for if known, and its name."""
-    if not SLOTTED_ACTIONS:
-        return [(0, action.id_root, "")]
-    types = {"UNSPECIFIED": ""}
-    found = [(slot, slot.target_id_type) for slot in action.slots]
-    return [(slot.handle, types.get(kind, kind), slot.name_display) for slot, kind in found]
+    found = (
+        [(slot.handle, slot.target_id_type, slot.name_display) for slot in action.slots]
+        if SLOTTED_ACTIONS
+        else [(0, action.id_root, "")]
+    )
+    return [(handle, kind.replace("UNSPECIFIED", ""), name) for handle, kind, name in found]
 
 
 def slot_identifier(action: Any, handle: int) -> str:

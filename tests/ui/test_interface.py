@@ -32,9 +32,7 @@ def test_session(blender, tmp_path, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["turret_shot", "herd_shot", "street_shot"])
-def test_shot_of_the_walk_through(blender, tmp_path, request, monkeypatch, name):
-    if name == "herd_shot":
-        monkeypatch.setenv("SAMPLES", str(request.getfixturevalue("prefabs")))
+def test_shot_of_the_walk_through(blender, tmp_path, name):
     script = "street_session.py" if name == "street_shot" else "shot_sessions.py"
     play(blender, SESSIONS.with_name(script), name, tmp_path)
 
@@ -55,9 +53,24 @@ def test_command_line_of_the_executable(blender, tmp_path):
     report = blender(second, "-c", "prefab_pool", "stats", "--json")
     assert [(row["key"], row["idle"]) for row in json.loads(report.stdout)] == [("box", 3)]
     assert blender(first, "-c", "prefab_pool", "stats", "box", check=False).returncode == 1
+    blender(second, "-c", "prefab_pool", "export", tmp_path / "shot.glb")
+    assert (tmp_path / "shot.glb").read_bytes().startswith(b"glTF")
     assert "prewarm" in blender("-c", "prefab_pool", "--help").stdout
 
 
 @pytest.mark.slow
 def test_director_changes_members(blender, tmp_path):
     play(blender, SESSIONS.with_name("member_session.py"), "direct_members", tmp_path)
+
+
+def test_clips_of_an_fbx_file_in_the_executable(blender):
+    """Its release may lie between those of the modules, and name things in its own way."""
+    script = f"""
+import bpy
+from bl_ext.user_default import prefab_pool as pp
+bpy.context.scene.collection.children.link(pp.sample_prefab().users_collection[0])
+bpy.ops.export_scene.fbx(filepath={str(blender.profile / "walker.fbx")!r})
+bpy.ops.wm.read_homefile(use_empty=True)
+print(pp.get_pool("walker", {str(blender.profile / "walker.fbx")!r}).clips)
+"""
+    assert "['Idle', 'Run', 'Walk']" in blender("-b", "--python-expr", script).stdout
