@@ -55,7 +55,8 @@ def fit(stage: Stage, kind: Format) -> None:
     shapes = {obj: s for obj, s in found.shapes.items() if s.instances and obj in found.seen}
     if kind.is_cache:
         for obj, shape in shapes.items():
-            if shape.changes:
+            # They write a curve without its bevel, and some write no text.
+            if shape.changes or obj.type in survey.TESSELLATED:
                 stand_ins.for_changing(stage, obj, shape.materials)
         return
     if kind is FBX:
@@ -64,7 +65,7 @@ def fit(stage: Stage, kind: Format) -> None:
         # Blender 4.2 exports no animation from a file without an action.
         stage.own(bpy.data.actions.new("Export"))
     stage.rest()
-    stand_ins.for_still(stage, shapes)
+    stand_ins.for_still(stage, dict.fromkeys(filter(survey.has_modifiers, shapes)))
 
 
 def _survey(stage: Stage, kind: Format) -> Survey:
@@ -113,7 +114,7 @@ def _check_shape(kind: Format, crowds: set[Object | None], obj: Object, shape: S
             cause = 'The members of "{}" move or change, which {} cannot hold.'
             raise _refusal(obj, kind, cause, fix)
     if shape.changes and not kind.is_cache:
-        cause = 'The modifiers of "{}" change its shape over time, which {} cannot hold.'
+        cause = 'The shape of "{}" changes over time, which {} cannot hold.'
         fix = "Export to USD or Alembic, or disable it in renders."
         raise _refusal(obj, kind, cause, fix)
     if shape.instances and shape.changes and shape.vertices > MAX_VERTICES:

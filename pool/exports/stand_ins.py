@@ -26,9 +26,10 @@ def for_still(stage: Stage, owners: Collection[Object]) -> None:
             found.append((owner.original, meshes[look], local))
     for owner in owners:
         stage.collection.objects.unlink(owner)
+    holders = {owner: _follower(stage, owner, f"{owner.name} Instances", None) for owner in owners}
     for number, (owner, mesh, local) in enumerate(found):
         obj = stage.add(f"{owner.name} {number}", mesh)
-        obj.parent, obj.matrix_parent_inverse = owner, local
+        obj.parent, obj.matrix_parent_inverse = holders[owner], local
 
 
 def for_changing(stage: Stage, owner: Object, materials: Collection[Material | None]) -> None:
@@ -47,9 +48,15 @@ def for_changing(stage: Stage, owner: Object, materials: Collection[Material | N
         sockets = {"Geometry": "Geometry"}
         tree = stage.own(nodes.new_group(name, sockets, sockets))
         _gather(tree, owner, material, [other for other in materials if other != material])
-        obj = stage.add(name, dot)
-        obj.parent = owner
+        obj = _follower(stage, owner, name, dot)
         obj.modifiers.new(name, "NODES").node_group = tree  # type: ignore[attr-defined]
+
+
+def _follower(stage: Stage, owner: Object, name: str, mesh: Mesh | None) -> Object:
+    """Add an object that moves with another. As the child of a curve it would follow its path."""
+    obj = stage.add(name, mesh)
+    obj.constraints.new("COPY_TRANSFORMS").target = owner  # type: ignore[attr-defined]
+    return obj
 
 
 def _gather(

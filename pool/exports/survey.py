@@ -19,6 +19,7 @@ from ..storage.entries import IDLE
 
 Flags = NDArray[np.bool_]
 
+TESSELLATED = ("CURVE", "FONT", "META", "SURFACE")
 # These leave a mesh as it is, or are what glTF and FBX hold as bones.
 _PLAIN_MODIFIERS = ("ARMATURE", "COLLISION", "PARTICLE_SYSTEM")
 
@@ -53,7 +54,7 @@ class Survey:
     powers: dict[Object, list[float]] = field(default_factory=dict)
     """That of each light, on each frame."""
     shapes: dict[Object, Shape] = field(default_factory=dict)
-    """That of each object with modifiers, over all frames."""
+    """That of each object with modifiers or of a tessellated type, over all frames."""
 
 
 def has_modifiers(obj: Object) -> bool:
@@ -85,7 +86,7 @@ def take(scene: Scene, objects: list[Object], check: Callable[[Object, Shape], N
     frames = np.arange(scene.frame_start, scene.frame_end + 1)
     survey = Survey(powers={obj: [] for obj in objects if obj.type == "LIGHT"})
     seen, sized = np.empty((2, len(objects), len(frames)), bool)
-    watched = set(filter(has_modifiers, objects))
+    watched = {obj for obj in objects if has_modifiers(obj) or obj.type in TESSELLATED}
     for position, frame in enumerate(frames.tolist()):
         updated = _go_to(scene, frame)
         survey.times.append(scene.frame_current_final)

@@ -20,7 +20,7 @@ from helpers import (
 import prefab_pool as pp
 from prefab_pool.pool.blender import checksums, nodes
 from prefab_pool.pool.editor import sample
-from prefab_pool.pool.exports import fitting
+from prefab_pool.pool.exports import fitting, formats
 
 FBX_IMPORTER = bpy.ops.wm.fbx_import if bpy.app.version >= (5, 0) else bpy.ops.import_scene.fbx
 IMPORTERS = {
@@ -263,9 +263,21 @@ def test_shape_keys_come_back(suffix, tmp_path):
     assert_comes_back(tmp_path / f"shot.{suffix}")
 
 
+@every_format
+def test_text_and_bevelled_curves_come_back(suffix, tmp_path):
+    put_aside(label := add("Label", bpy.data.curves.new("Label", "FONT")))
+    take, labels = pp.Take("scores"), pp.get_pool("label", label)
+    take.spawn(labels, 4, 2, text="1")
+    take.spawn(labels, 7, 2, text="7", location=(3, 0, 0))
+    take.bake()
+    bpy.ops.curve.primitive_bezier_curve_add(location=(0, 5, 0))
+    bpy.context.object.data.bevel_depth = 0.1
+    assert_comes_back(tmp_path / f"shot.{suffix}")
+
+
 def test_changing_modifier_needs_a_cache(tmp_path):
     add("Flag").modifiers.new("Wave", "WAVE")
-    assert_refused(tmp_path / "shot.glb", 'modifiers of "Flag" change its shape')
+    assert_refused(tmp_path / "shot.glb", 'shape of "Flag" changes')
     assert_comes_back(tmp_path / "shot.abc")
 
 
@@ -328,6 +340,25 @@ def test_bodies_fall_and_are_left_where_they_were(scene, suffix, tmp_path):
     body.rigid_body.mass = 2
     scene.frame_set(1)
     assert_comes_back(tmp_path / f"shot.{suffix}", expected)
+
+
+def test_export_that_is_interrupted_changes_nothing(rockets, tmp_path, monkeypatch):
+    def interrupt(_kind, path, _collection):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    volley(rockets)
+    hide(add("Blinking"), (1, False), (9, True))
+    (path := tmp_path / "shot.glb").write_text("earlier")
+    monkeypatch.setattr(formats, "write", interrupt)
+    before = state(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        pp.export(path)
+    assert (state(tmp_path), list(tmp_path.iterdir()), path.read_text()) == (
+        before,
+        [path],
+        "earlier",
+    )
 
 
 def test_second_scene_is_exported_alone(rockets, tmp_path):
