@@ -148,7 +148,7 @@ class PREFAB_POOL_OT_add_sample(PoolOperator):
         spawned = sample.spawn_ring(get_pool(key), center, collection)
         context.view_layer.update()
         select_only(context, [spawned[0].root])
-        message = "Spawned {}, each with its own clip, clock and color. Play the animation"
+        message = "Spawned {}, each with its own clip and clock. Play the animation"
         return Message(message, len(spawned))
 
 

@@ -97,7 +97,7 @@ def turret_shot(user):
 
 
 def herd_shot(user):
-    stage.new_scene((13, -13, 4), (1.5, 0, -0.5), resolution=(800, 400), samples=16)
+    stage.new_scene((11, -9, 3.5), (1.5, 2, 0.5), resolution=(800, 400), samples=16)
     yield 0.5
     with user.at():
         bpy.ops.curve.primitive_bezier_curve_add(radius=14, rotation=(0, 0, -0.9))
@@ -111,7 +111,7 @@ def herd_shot(user):
     yield from form.fill(herd, path_width=5, action="Run, Walk", gaits=True)
     yield from form.fill(herd, size_random=0.2, speed_random=0.5, color_random=1)
     yield from form.click("bake(")
-    bpy.context.scene.frame_set(200)
+    bpy.context.scene.frame_set(250)
     yield from user.picture("herd")
     assert pp.all_takes()[0].lives == 105
     assert len(_shown("Walker Body")) > 50
