@@ -1,6 +1,7 @@
 """The Emitter sub-panel and its parts. A setting shows only while it applies."""
 
-from bpy.types import Context, UILayout
+import bpy
+from bpy.types import Collection, Context, Object, UILayout
 
 from ..operators import messages
 from ..operators.emitter_properties import (
@@ -35,7 +36,22 @@ def _fields(layout: UILayout, owner: Spawner, *groups: list[str]) -> None:
             layout.separator(factor=0.5)
         column = layout.column(align=True)
         for name in names:
-            column.prop(owner, name)
+            if name == "ground":
+                _ground_field(column, owner)
+            else:
+                column.prop(owner, name)
+
+
+def _ground_field(layout: UILayout, owner: Spawner) -> None:
+    """Blender has no picker for a field that takes both objects and collections."""
+    ground = getattr(owner, "ground", None)
+    if not isinstance(ground, Collection):
+        layout.prop_search(owner, "ground", bpy.data, "objects", icon="OBJECT_DATA")
+    if not isinstance(ground, Object):
+        text = "Ground" if ground else "or"
+        layout.prop_search(
+            owner, "ground", bpy.data, "collections", text=text, icon="OUTLINER_COLLECTION"
+        )
 
 
 def _text_fields(spawner: Spawner) -> list[str]:
