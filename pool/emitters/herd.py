@@ -88,8 +88,9 @@ class Herd(Pacer):
         self._set_speed(frame, rows, axes, near, to_park)
         share, speed = self._share[rows], self._speed[rows]
         shift = axes.turned(share) * (speed * left)[:, None]
+        # One that must go round a collider has the right of way, or a narrow place would clog.
+        gives = np.where(aside, 0.1, 1) * ~self._has_stopped[rows]
         for _round in range(3):
-            gives = 1.0 - self._has_stopped[rows]
             shift += neighbors.apart(axes.place + shift, near, self._emitter.spacing, gives)
         fastest = (speed + _SHOVE * self._wanted[rows]) * left
         shift *= np.minimum(fastest / np.maximum(lengths(shift), 1e-30), 1)[:, None]
