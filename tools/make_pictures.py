@@ -57,13 +57,17 @@ def flights(folder: Path) -> None:
 
 def walkers(folder: Path) -> None:
     import bpy
-    import stage
+    import herd
 
-    _play(SHOTS, "herd_shot", folder)
-    bpy.ops.wm.open_mainfile(filepath=str(folder / "shot.blend"))
-    bpy.context.scene.cycles.use_denoising = True
-    stage.render(folder / "walkers.png")
-    Image.open(folder / "walkers.png").convert("RGB").save(IMAGES / "walkers.jpg", quality=88)
+    import prefab_pool
+
+    prefab_pool.register()
+    herd.build(Path(os.environ["SAMPLES"], "Fox.glb"))
+    scene = bpy.context.scene
+    scene.render.resolution_percentage, scene.cycles.samples = 70, 16
+    # Bounced light would change the noise everywhere, and make the file several times as large.
+    scene.cycles.max_bounces = 0
+    _animation(folder, range(1, herd.FRAMES, 2), "walkers.gif")
 
 
 def street(folder: Path) -> None:
@@ -82,7 +86,7 @@ def street(folder: Path) -> None:
 
 def herd(folder: Path) -> None:
     import stage
-    from herd import build
+    from crowd import build
 
     build(Path(os.environ["SAMPLES"], "Fox.glb"))
     stage.render(folder / "herd.png")
@@ -91,7 +95,6 @@ def herd(folder: Path) -> None:
 
 def turret(folder: Path) -> None:
     import bpy
-    import stage
     from turret import build
 
     import prefab_pool
@@ -100,15 +103,22 @@ def turret(folder: Path) -> None:
     build()
     # Noise would make the file several times as large.
     bpy.context.scene.cycles.use_denoising = True
-    frames = []
     # One sweep of the barrel there and back, so that it loops.
-    for frame in range(101, 151, 2):
+    _animation(folder, range(101, 151, 2), "turret.gif")
+
+
+def _animation(folder: Path, frames: range, name: str) -> None:
+    import bpy
+    import stage
+
+    pictures = []
+    for frame in frames:
         bpy.context.scene.frame_set(frame)
         stage.render(folder / f"{frame}.png")
-        frames.append(Image.open(folder / f"{frame}.png").convert("RGB"))
-    palette = frames[0].quantize(128, Image.Quantize.FASTOCTREE)
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    first.save(IMAGES / "turret.gif", save_all=True, append_images=rest, duration=80, loop=0)
+        pictures.append(Image.open(folder / f"{frame}.png").convert("RGB"))
+    palette = pictures[0].quantize(128, Image.Quantize.FASTOCTREE)
+    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
+    first.save(IMAGES / name, save_all=True, append_images=rest, duration=80, loop=0)
 
 
 def chart(_folder: Path) -> None:

@@ -41,13 +41,20 @@ def test_demo(tmp_path):
     assert counts(pp.get_pool("rocket")) == (35, 5)
 
 
-def test_herd(prefabs, tmp_path):
+def test_crowd(prefabs, tmp_path):
     small = "--count", "400", "--percent", "5"
-    output = run(
-        sys.executable, EXAMPLES / "herd.py", prefabs / "walker.glb", tmp_path, *small
-    ).stdout
-    assert "400 foxes on 16 models" in output
-    assert pixels(tmp_path / "herd.png")[..., :3].std() > 5
+    output = run(sys.executable, EXAMPLES / "crowd.py", prefabs / "walker.glb", tmp_path, *small)
+    assert "400 foxes on 16 models" in output.stdout
+    assert pixels(tmp_path / "crowd.png")[..., :3].std() > 5
+
+
+def test_herd(tmp_path):
+    run(sys.executable, EXAMPLES / "herd.py", "-o", tmp_path, "--count", "12", "--percent", "20")
+    red, green, _blue = pixels(tmp_path / "herd.png")[..., :3].T.astype(int)
+    assert (red - green > 40).sum() > 12
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "herd.blend"))
+    bpy.context.scene.frame_set(bpy.context.scene.frame_end)
+    assert [label["clip"] for label in pp.Take("Herd").manifest()] == ["Idle"] * 12
 
 
 def test_replay(tmp_path):
