@@ -166,12 +166,12 @@ def origins(emitter: Emitter, scenery: Scenery, when: Times) -> Muzzles:
     (start, end), turns = (
         np.array(column)[rows.reshape(2, -1)] for column in zip(*poses, strict=True)
     )
-    shares = is_between - when.lead
+    shares, speed = is_between - when.lead, recording.fps_of(scenery.scene) * emitter.inherit
     return Muzzles(
         *when,
         location=start + (end - start) * shares[:, None],
         rotation=rotations.between(turns[0], turns[1], shares),
-        velocity=(end - start) * recording.fps_of(scenery.scene) * emitter.inherit,
+        velocity=(end - start) * speed if speed else np.zeros(start.shape),
         shot=np.arange(len(shares)),
     )
 

@@ -58,7 +58,8 @@ def _parabolas(shots: Shots, gravity: Floats, fps: float) -> Flights:
     velocity = shots.velocity + gravity * lead[:, None]
     last = location + motion.travel(velocity, gravity, shots.frames / fps)
     starts = Muzzles.at(origins.shot, origins.frame, origins.location, shots.rotation)
-    ends = Muzzles.at(origins.shot, origins.frame + shots.frames, last, rotations.none(len(last)))
+    upright = np.broadcast_to(rotations.none(1), (len(last), 4))
+    ends = Muzzles.at(origins.shot, origins.frame + shots.frames, last, upright)
     hits, turns = Muzzles.joined([]), shots.rotation
     return Flights(shots.frames, location, turns, velocity, gravity, starts, hits, ends, turns)
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..blender import transform
 from ..copies import measuring, plans, strides
+from ..errors import PoolError
 from ..geometry import rotations, runs
 from ..geometry.rows import Floats, Ints
 from ..lifecycle import batch
@@ -23,6 +24,9 @@ from .scene_inputs import Scenery
 from .settings import Emitter, Event
 from .streams import RandomStreams
 from .variation import Shots
+
+# Working out a path takes about 600 bytes beside its placements.
+MAX_PATHS = 2_000_000
 
 
 class Result(NamedTuple):
@@ -90,6 +94,13 @@ def _require_few(
         shots + sum(count for _own, count in spawned),
         samples + sum(flights.samples_of(own, count) for own, count in spawned),
     )
+    for own, count in [(emitter, shots), *spawned]:
+        if count > MAX_PATHS and flights.samples_of(own, count) > count:
+            raise PoolError(
+                "That is {} shots with drag, spin, a path or collisions, above the limit of {}. "
+                "Split them among several emitters.",
+                *(f"{count:,}", f"{MAX_PATHS:,}"),
+            )
 
 
 def _set_off(
@@ -145,26 +156,27 @@ def _fly(
 def _recorded(group: Group, shots: Shots, flown: Flights, scenery: Scenery) -> _Piece:
     """Return the lives of those shots of a pool that are seen."""
     rows, default = group.rows, plans.plan_with_clocks(group.pool).default_transform
-    is_sampled, frames = flown.velocity is None, flown.frames[rows]
-    counts = 1 + flown.frames * is_sampled
-    is_all = len(rows) == len(counts)
+    is_sampled, is_all = flown.velocity is None, len(rows) == len(flown.frames)
+    # A slice copies nothing.
+    each = slice(None) if is_all else rows
+    frames, counts = flown.frames[each], 1 + flown.frames * is_sampled
     own = slice(None) if is_all else runs.spans(runs.firsts_of(counts)[rows], counts[rows])
     samples: dict[str, ArrayLike] = {"location": flown.location[own]}
     # A walker stands upright and faces its way, however the emitter is turned.
     if not group.gaits:
         # As one matrix, which is many times as fast as the product of quaternions.
         turn = rotations.product(np.eye(4), np.array(transform.rotation_of(default)))
-        samples["rotation"] = flown.rotation[own] @ turn.astype("f4")
+        samples["rotation"] = (flown.rotation[own] @ turn.astype("f4")).astype("f4", copy=False)
     if (shots.size != 1).any():
         scales = np.outer(shots.size[rows], default["scale"]).astype(np.float32)
         samples["scale"] = np.repeat(scales, counts[rows], axis=0)
     samples["sampled"] = is_sampled & (frames > 0)
-    velocity = None if flown.velocity is None else flown.velocity[rows]
+    velocity = None if flown.velocity is None else flown.velocity[own]
     found = recording.record(
         scenery.scene,
         group.pool.key,
         len(rows),
-        shots.origins.frame[rows],
+        shots.origins.frame[each],
         np.maximum(frames, 1),
         samples,
         group.options | {"velocity": velocity, "gravity": flown.gravity},

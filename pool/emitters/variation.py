@@ -40,10 +40,12 @@ def shots(emitter: Emitter, origins: Muzzles, dice: RandomStreams) -> Shots:
     aims = product(origins.rotation, _scatter(emitter, dice))
     speed = emitter.speed * dice.less("speed", emitter.speed_random)
     frames = np.rint(emitter.life * dice.less("life", emitter.life_random)).astype(np.int64)
-    spin_axis = np.tile(axis, (dice.count, 1))
+    spin_axis = np.broadcast_to(axis, (dice.count, 3))
     if emitter.tumble:
         tilt, turn = np.arccos(1 - 2 * dice.roll("tilt")), 2 * np.pi * dice.roll("turn")
         spin_axis = rotated(_tilted(emitter, tilt, turn), axis)
+    # Zeros that nothing writes to take no memory.
+    on_path = dice.roll if emitter.path else lambda _stream: np.zeros(dice.count)
     return Shots(
         origins,
         frames=np.maximum(frames, 1),
@@ -54,9 +56,9 @@ def shots(emitter: Emitter, origins: Muzzles, dice: RandomStreams) -> Shots:
         rotation=origins.rotation if dice.event or emitter.path else aims,
         spin=emitter.spin * dice.less("spin", emitter.spin_random),
         spin_axis=spin_axis,
-        spline=dice.roll("spline"),
-        side=dice.roll("side"),
-        along=dice.roll("along"),
+        spline=on_path("spline"),
+        side=on_path("side"),
+        along=on_path("along"),
         flat_axes=np.empty((0, 3, 3)),
     )
 

@@ -341,10 +341,11 @@ def test_too_many_objects_or_keys_or_both_are_refused_at_once(take, count, frame
     assert pp.get_pool("hopper").stats.created == 0
 
 
-def test_most_lives_and_most_placements_do_not_fit_together(addon):
+@pytest.mark.parametrize(("life", "cause"), [(5, "together are above"), (1, "shots with drag")])
+def test_most_lives_do_not_fit_with_paths(addon, life, cause):
     pp.get_pool("hopper", make_hopper())
     addon.add_emitter(key="hopper")
     emitter = bpy.context.object.prefab_pool_emitter
-    emitter.mode, emitter.count, emitter.life, emitter.drag = "BURST", 5_000_000, 3, 1
-    with pytest.raises(RuntimeError, match="together are above the limit"):
+    emitter.mode, emitter.count, emitter.life, emitter.drag = "BURST", 3_000_000, life, 1
+    with pytest.raises(RuntimeError, match=cause):
         addon.bake()
