@@ -31,15 +31,19 @@ class MemberTool(PoolOperator):
         """Do the work, and return the report."""
         raise NotImplementedError
 
+    @staticmethod
+    def poll_message(context: Context) -> str | None:
+        if edited_crowds(context, with_selection=True):
+            return None
+        if edited_crowds(context):
+            return "Select the points of some members"
+        return "Select a crowd, and switch to Edit Mode"
+
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not edited_crowds(context):
-            cls.poll_message_set(messages.report("Select a crowd, and switch to Edit Mode"))
-        elif not edited_crowds(context, with_selection=True):
-            cls.poll_message_set(messages.report("Select the points of some members"))
-        else:
-            return True
-        return False
+        if reason := cls.poll_message(context):
+            cls.poll_message_set(messages.report(reason))
+        return not reason
 
     def run(self, context: Context) -> str:
         crowds, returns = edited_crowds(context), True
@@ -74,7 +78,7 @@ class PREFAB_POOL_OT_edit_members(Operator):
         obj = context.view_layer.objects.active
         if obj and obj.visible_get() and member_tools.crowds_among([obj]):
             return True
-        cls.poll_message_set(messages.report("Select a crowd first"))
+        cls.poll_message_set(messages.report(Message("Select a crowd first")))
         return False
 
     def execute(self, context: Context) -> Result:
