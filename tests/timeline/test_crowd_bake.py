@@ -1,11 +1,14 @@
 """A crowd bake shows what an object bake does."""
 
+from types import SimpleNamespace
+
 import bpy
 import numpy as np
 import pytest
 from helpers import add, linear, pixels, put_aside, render, run_python, set_up_render
 
 import prefab_pool as pp
+from prefab_pool.pool.timeline import crowd_columns, recording
 
 
 def record(mode="XYZ", *, paths=True):
@@ -83,3 +86,10 @@ def test_same_picture_with_motion_blur_without_the_addon(tmp_path):
     for frame, picture in expected.items():
         assert (picture[..., 3] > 0).sum() > 20
         assert (abs(picture - pixels(tmp_path / f"{frame}.png")).max(axis=-1) > 2).sum() <= 4
+
+
+def test_nodes_can_count_the_rows_of_the_largest_take():
+    counts = np.arange(1, 1000)
+    lives = np.minimum(recording.MAX_MEMBERS, recording.MAX_SAMPLES // counts)
+    rows = crowd_columns._rows(SimpleNamespace(sample_counts=counts, sampled=1))
+    assert (lives * rows).max() < 2**24
