@@ -22,11 +22,14 @@ class Form:
                 items = [item.identifier for item in description.enum_items]
                 steps = items.index(value) - items.index(getattr(owner, name))
                 for _ in range(abs(steps)):
+                    before = getattr(owner, name)
                     wheel = "WHEELDOWNMOUSE" if steps > 0 else "WHEELUPMOUSE"
                     place = {"x": self.user.x, "y": self.user.y}
                     self.user.window.event_simulate(wheel, "PRESS", ctrl=True, **place)
                     self.user.window.event_simulate("LEFT_CTRL", "RELEASE", **place)
-                    yield 0.2
+                    yield from self.user.until(lambda b=before, n=name: getattr(owner, n) != b)
+                    # The field takes the next step only once it is drawn again.
+                    yield from self.user.move(self.user.x, self.user.y)
             else:
                 bpy.context.window_manager.clipboard = str(value)
                 yield from self.user.press("V", ctrl=True)

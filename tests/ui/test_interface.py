@@ -74,3 +74,8 @@ bpy.ops.wm.read_homefile(use_empty=True)
 print(pp.get_pool("walker", {str(blender.profile / "walker.fbx")!r}).clips)
 """
     assert "['Idle', 'Run', 'Walk']" in blender("-b", "--python-expr", script).stdout
+
+
+@pytest.mark.slow
+def test_crowd_stands_on_the_selected_faces(blender, tmp_path):
+    play(blender, SESSIONS.with_name("crowd_sessions.py"), "grandstand", tmp_path)
