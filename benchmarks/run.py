@@ -9,6 +9,7 @@ import bake
 import bake_growth
 import bpy
 import crowds
+import directing
 import emitters
 import growth
 import library
@@ -48,6 +49,8 @@ SECTIONS = {
     "walking": walkers.a_herd,
     "stampede": walkers.ten_times_the_herd,
     "bouncing": emitters.against_particles,
+    "archers": directing.volley,
+    "scatter": directing.against_poisson_disk,
 }
 
 
