@@ -4,12 +4,10 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
-import bpy
-from bpy.types import ID, Modifier, Object, Scene
+from bpy.types import Modifier, Object, Scene
 
-from ..blender import compat, context, datablocks
+from ..blender import compat, context, datablocks, keyed
 from ..errors import BlockedDriverError, DamagedError, Message, PoolError
 from ..lifecycle import batch, handlers
 from ..storage import index
@@ -295,27 +293,12 @@ def _is_for_render_only(modifier: Modifier) -> bool:
 
 
 def _blocked() -> BlockedDriverError | None:
-    """Return the refusal of an evaluation in which a driven value stood still.
-
-    Blender blocks a driver when it first comes to run it, so call this after evaluating.
-    """
-    data: Any = bpy.data
-    # The flag alone would also count a text that was not run, such as the panel of a rig.
-    for block in data.user_map() if bpy.app.autoexec_fail else ():
-        if any(map(_has_stopped_driver, filter(None, (block, getattr(block, "node_tree", None))))):
-            return BlockedDriverError(
-                'Blender has blocked a Python driver of "{}", so the bake would be wrong. '
-                "If you trust the file, open it with Trusted Source, "
-                "or give the command --enable-autoexec.",
-                block.name,
-            )
+    """Return the refusal of an evaluation in which a driven value stood still."""
+    if block := keyed.with_blocked_driver():
+        return BlockedDriverError(
+            'Blender has blocked a Python driver of "{}", so the bake would be wrong. '
+            "If you trust the file, open it with Trusted Source, "
+            "or give the command --enable-autoexec.",
+            block.name,
+        )
     return None
-
-
-def _has_stopped_driver(block: ID) -> bool:
-    data = compat.animation_data(block)
-    drivers = [curve.driver for curve in data.drivers if not curve.mute] if data else []
-    return any(
-        driver.type == "SCRIPTED" and not (driver.is_simple_expression or driver.is_valid)
-        for driver in filter(None, drivers)
-    )
