@@ -84,7 +84,8 @@ def _setting(name: str, options: tuple[str | None, ...] = ()) -> dict[str, Any]:
         elif name == "max_size":
             value = value or None
         try:
-            get_pool(active_key(bpy.context), **{name: value})
+            with actions.in_a_field():
+                get_pool(active_key(bpy.context), **{name: value})
         except PoolError:
             # A property has no way to report.
             _log.exception("The setting was not changed")
@@ -98,7 +99,8 @@ def _get_size(_self: object) -> float:
 
 def _set_size(_self: object, size: float) -> None:
     try:
-        sizes.change(active_key(bpy.context), size)
+        with actions.in_a_field():
+            sizes.change(active_key(bpy.context), size)
     except PoolError:
         _log.exception("The size was not changed")
 

@@ -21,6 +21,7 @@ from ..geometry.scatter import Places
 from ..lifecycle import batch, delays, endings, handlers, hidden_prefabs, instance, registry, undo
 from ..lifecycle.instance import Instance
 from ..lifecycle.registry import PrefabSource as PrefabSource
+from ..lifecycle.undo import in_a_field as in_a_field
 from ..prefab.encoding import OFFLINE
 from ..storage.entries import Status
 from ..storage.origins import Given

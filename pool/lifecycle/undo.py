@@ -92,6 +92,16 @@ def note_operator_finished() -> None:
         _history.is_behind, _history.edits = False, 0
 
 
+@contextmanager
+def in_a_field() -> Iterator[None]:
+    """Give a change no step, as Blender pushes one for the field of a panel that makes it."""
+    edits = _history.edits
+    try:
+        yield
+    finally:
+        _history.edits = edits
+
+
 def _frames() -> Iterator[FrameType]:
     frame = inspect.currentframe()
     while frame:

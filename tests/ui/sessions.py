@@ -65,7 +65,14 @@ def first_minutes(user):
     yield from user.undo()
     assert (pp.all_pools(), shown()) == ([], ["Camera", "Cube", "Light"])
     yield from user.undo(redo=True)
-    yield from user.hover()
+    sidebar = user.region("UI")
+    yield from user.click(sidebar.x + 130, sidebar.y + sidebar.height - 160)
+    yield from user.type("3")
+    yield from user.press("RET")
+    yield 0.5
+    assert pp.get_pool("Walker").settings.size == 3
+    yield from user.undo()
+    assert pp.get_pool("Walker").settings.size is None
     yield from user.search("Export Shot")
     yield from user.until(lambda: len(bpy.context.window_manager.windows) > 1)
     yield 1
