@@ -71,12 +71,17 @@ class Lives:
 
     @classmethod
     def of(cls, count: int, styles: list[LifeVariant], **given: ArrayLike | None) -> "Lives":
-        """Columns that are left out have their defaults, and one value may stand for all."""
+        """Columns that are left out have their defaults, and one value may stand for all.
+
+        A column of samples that is left out takes no memory, and cannot be written to.
+        """
 
         def column(name: str, rows: int) -> NDArray[Any]:
             dtype, width, default = (LIFE_COLUMNS | SAMPLE_COLUMNS)[name]
+            if (value := given.get(name)) is None and name in SAMPLE_COLUMNS:
+                return np.broadcast_to(np.array(default, dtype), (rows, width))
             values = np.empty((rows, width) if width > 1 else rows, dtype)
-            values[:] = default if (value := given.get(name)) is None else value
+            values[:] = default if value is None else value
             return values
 
         own: dict[str, Any] = {name: column(name, count) for name in LIFE_COLUMNS}

@@ -149,8 +149,8 @@ class Words(dict[Hashable, int]):
         # Cells of eight bytes are mostly known from the rows before, without making objects.
         keys, (seen, numbers) = cells.view(np.uint64), self._recent
         hashes = (keys * _GOLDEN_RATIO >> np.uint64(64 - _HASH_BITS)).view(np.int64)
-        found = numbers[hashes]
-        new = np.flatnonzero((seen[hashes] != keys) | (found < 0))
+        found = numbers.take(hashes)
+        new = np.flatnonzero((seen.take(hashes) != keys) | (found < 0))
         found[new] = self._look_up(cells[new])
         seen[hashes[new]], numbers[hashes[new]] = keys[new], found[new]
         return np.asarray(found)

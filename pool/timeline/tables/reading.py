@@ -36,7 +36,7 @@ class Reading:
 
     def values(self, name: str) -> Floats:
         """Return a column of numbers for the rows of the tracks."""
-        return self.table.numbers[name][self.tracks.rows]
+        return self.table.numbers[name].take(self.tracks.rows)
 
     def locations(self) -> Floats:
         """Return the samples of the positions, in metres from the origin."""
@@ -45,7 +45,9 @@ class Reading:
         for axis, name in enumerate(columns.AXES):
             factor = metres(self.table.source, name, self.options)
             if name in self.table.numbers:
-                found[:, axis] = (self.sample(self.values(name)) - origin[axis]) * factor
+                samples = self.sample(self.values(name))
+                samples -= origin[axis]
+                np.multiply(samples, factor, out=found[:, axis])
         return found
 
     def angle_column(self) -> str | None:

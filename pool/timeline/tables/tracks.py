@@ -1,6 +1,7 @@
 """The rows of each id in the order of time, parted at its absences and put on whole frames."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +54,7 @@ def of(table: Table) -> Tracks:
     # NumPy sorts 16 bits by radix, and most files are in the order of time already.
     rows = np.argsort(codes.astype(np.uint16) if len(ids) < 2**16 else codes, kind="stable")
     counts = np.bincount(codes)[1:]
-    times = clock[rows]
+    times = clock.take(rows)
     if ((steps := _steps(times, counts)) < 0).any():
         rows = np.lexsort((clock, codes))
         steps = _steps(times := clock[rows], counts)
@@ -82,10 +83,10 @@ def _ids(table: Table) -> list[Id]:
     return [*numbers] if len(set(numbers)) == len(words) else [*words]
 
 
-def _steps(times: Floats, counts: Ints) -> Floats:
-    """Return the time since the row before, and NaN for the first row of each id."""
-    steps = np.empty_like(times)
-    np.subtract(times[1:], times[:-1], out=steps[1:])
+def _steps(values: Floats, counts: Ints) -> Floats:
+    """Return the change since the row before, and NaN for the first row of each id."""
+    steps = np.empty_like(values)
+    np.subtract(values[1:], values[:-1], out=steps[1:])
     steps[firsts_of(counts)] = np.nan
     return steps
 
@@ -123,7 +124,7 @@ class Sampler:
 
     def __init__(self, table: Table, tracks: Tracks, frames: Floats) -> None:
         """`frames` has the scene's frame of each row, which need not be whole."""
-        self._tracks = tracks
+        self._tracks, self._row_frames = tracks, frames
         firsts, lasts = tracks.firsts, tracks.firsts + tracks.counts - 1
         limit = validate.MAX_FRAME // 2
         for row in np.append(firsts, lasts)[abs(frames[np.append(firsts, lasts)]) > limit][:1]:
@@ -143,13 +144,22 @@ class Sampler:
             raise table.error(row, cause, name, f"{longest:,}", most)
         self._starts = firsts_of(self.frames + 1)
         self.count = int(self.frames.sum()) + len(self.frames)
-        # The samples of all tracks are numbered through, and each row lies somewhere among them.
-        self._rows_at = frames + np.repeat(self._starts - self.first, tracks.counts)
-        self._wanted = np.arange(self.count, dtype=float)
-        for edge in (self._starts, self._starts + self.frames - 1):
-            self._wanted[edge] = np.clip(edge, self._rows_at[firsts], self._rows_at[lasts])
         # Where the rows are the frames, a sample is its row.
         self._is_exact = (self.frames == tracks.counts).all() and (frames == np.rint(frames)).all()
+
+    @cached_property
+    def _rows_at(self) -> Floats:
+        """Where each row lies among the samples, which are numbered through all tracks."""
+        return self._row_frames + np.repeat(self._starts - self.first, self._tracks.counts)
+
+    @cached_property
+    def _wanted(self) -> Floats:
+        """The number of each sample, moved so that it lies between the rows of its own track."""
+        firsts, wanted = self._tracks.firsts, np.arange(self.count, dtype=float)
+        low, high = self._rows_at[firsts], self._rows_at[firsts + self._tracks.counts - 1]
+        for edge in (self._starts, self._starts + self.frames - 1):
+            wanted[edge] = np.clip(edge, low, high)
+        return wanted
 
     def __call__(self, values: Floats) -> Floats:
         """Return the samples on straight lines between the rows, which have `values`."""
@@ -164,7 +174,7 @@ class Sampler:
 
     def frames_of(self, rows: Ints, tracks: Ints) -> Ints:
         """Return the first frame on which each of some rows has come. `tracks` has their tracks."""
-        ages = np.ceil(self._rows_at[rows] - self._starts[tracks] - _ON_FRAME).astype(np.int64)
+        ages = np.ceil(self._row_frames[rows] - self.first[tracks] - _ON_FRAME).astype(np.int64)
         # A track between two frames is seen before its first row.
         return np.asarray(self.first[tracks] + ages * (rows > self._tracks.firsts[tracks]))
 
@@ -174,10 +184,10 @@ class Sampler:
         if np.isnan(radians).any():
             radians = radians[tracks.filled(~np.isnan(radians))]
             is_known, radians = ~np.isnan(radians[tracks.firsts]), np.nan_to_num(radians)
-        wraps = np.rint(np.diff(radians, prepend=0) / (2 * np.pi))
-        wraps[tracks.firsts] = 0
-        if wraps.any():
-            turns = np.cumsum(wraps)
+        steps = _steps(radians, tracks.counts)
+        steps[tracks.firsts] = 0
+        if max(steps.max(), -steps.min()) > np.pi:
+            turns = np.cumsum(np.rint(steps / (2 * np.pi)))
             radians = radians - 2 * np.pi * (turns - np.repeat(turns[tracks.firsts], tracks.counts))
         found = self(radians)
         if is_known is not None:
