@@ -18,7 +18,8 @@ from . import motion
 from .clock import Clock
 
 # Working out a sample takes ten times the memory that it is stored in, so few are at once.
-_BLOCK_SAMPLES = 200_000
+# This many also stay in the processor's cache.
+_BLOCK_SAMPLES = 30_000
 
 
 def of_timing(lives: Lives, clock: Clock) -> dict[Column, ArrayLike]:
@@ -98,16 +99,18 @@ def _paths(lives: Lives, plan: RestorePlan) -> dict[Column, Floats]:
     """Return the rows of the paths, from a frame before each life to one after it."""
     sampled, counts, rows = lives.sampled > 0, lives.sample_counts, _rows(lives)
     sources, firsts, result = firsts_of(counts), 2 * firsts_of(rows), dict[Column, Floats]()
-    heads, tails, stills = firsts[sampled], (firsts + counts)[sampled], firsts[~sampled]
-    # Taking rows is several times as fast as assigning them.
+    # The sample in each half of each row. Taking rows is several times as fast as assigning them.
     taken = np.zeros(2 * rows.sum(), np.intp)
     taken[spans(firsts + sampled, counts)] = np.arange(counts.sum())
+    taken[firsts[~sampled] + 1] = sources[~sampled]
+    halves = np.ascontiguousarray(taken.reshape(-1, 2).T)
+    heads, (tails, tail_halves) = firsts[sampled] // 2, np.divmod((firsts + counts)[sampled], 2)
+    starts, ends = sources[sampled], (sources + counts - 1)[sampled]
     for column, given in _placements(lives, plan).items():
         found = given.reshape(len(given), -1)
-        values = found.astype(np.float32, copy=False).take(taken, axis=0)
-        halfway = motion.before_start(found, sources[sampled], lives.frames[sampled])
-        values[heads] = 2 * halfway - values[heads + 1]
-        values[tails] = 2 * values[tails] - values[tails - 1]
-        values[stills + 1] = values[stills]
-        result |= {column: values[0::2], points.odd(column): values[1::2]}
+        values = found.astype(np.float32, copy=False).take(halves, axis=0)
+        halfway = motion.before_start(found, starts, lives.frames[sampled])
+        values[0, heads] = 2 * halfway - found.take(starts, axis=0)
+        values[tail_halves, tails] = 2 * found.take(ends, axis=0) - found.take(ends - 1, axis=0)
+        result |= {column: values[0], points.odd(column): values[1]}
     return result

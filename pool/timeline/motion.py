@@ -46,7 +46,8 @@ def samples(lives: Lives, default: Channels, mode: str) -> Samples:
 
 def filled(rows: Floats, default: ArrayLike) -> Floats:
     """Return rows with the prefab's value where they have none."""
-    return np.where(np.isnan(rows), default, rows)
+    is_missing = np.isnan(rows)
+    return np.where(is_missing, default, rows) if is_missing.any() else rows.astype(float)
 
 
 def quaternions(rotation: Floats, default: Channels) -> Floats:
@@ -75,7 +76,8 @@ def _quaternions(given: Floats, counts: Ints) -> Floats:
 
 
 def _angles(given: Floats, counts: Ints, order: str) -> Floats:
-    found, firsts = given[:, :3], firsts_of(counts)
+    # NumPy steps through three of four columns several times as slowly as through a copy.
+    found, firsts = given[:, :3].copy(), firsts_of(counts)
     to_convert = ~np.isnan(given[:, 3]) | (order != "XYZ")
     if to_convert.any():
         converted = _to_euler(_as_quaternions(given), counts, order)
@@ -119,7 +121,8 @@ def _wrapped(angles: Floats) -> Floats:
 def before_start(rows: Floats, firsts: Ints, frames: Ints) -> Floats:
     """The value half a frame before each of some sampled lives. A function need not have one."""
     second_age = np.where(frames > 1, 1.0, 0.5)[:, None]
-    return np.asarray(rows[firsts] - (rows[firsts + 1] - rows[firsts]) / second_age / 2)
+    first, second = rows.take(firsts, axis=0), rows.take(firsts + 1, axis=0)
+    return np.asarray(first - (second - first) / second_age / 2)
 
 
 def travel(velocity: Floats, gravity: Floats, seconds: Floats) -> Floats:
