@@ -22,8 +22,9 @@ from .streams import RandomStreams
 # A shot that starts exactly on a collider would hit that.
 _CLEARANCE = 1e-3
 
-Starts = Callable[[int, Ints], tuple[Floats, Floats]]
-"""For a frame and the numbers of some shots: their places, and turns with Z along the normal."""
+Starts = Callable[[int, Ints], tuple[Floats, Floats, Floats]]
+"""For a frame and the numbers of some shots: their places, their turns with Z along the normal,
+and where those places are a frame later, if shots inherit that motion."""
 
 
 def placed(emitter: Emitter, scenery: Scenery, origins: Muzzles, dice: RandomStreams) -> Muzzles:
@@ -38,10 +39,7 @@ def placed(emitter: Emitter, scenery: Scenery, origins: Muzzles, dice: RandomStr
     order = np.argsort(origins.frame, kind="stable")
     firsts = np.flatnonzero(np.diff(origins.frame[order])) + 1
     for rows in [order] if is_fixed else np.split(order, firsts):
-        frame = int(origins.frame[rows[0]])
-        location[rows], turns[rows] = starts(frame, rows)
-        is_followed = emitter.inherit and not is_fixed
-        later[rows] = starts(frame + 1, rows)[0] if is_followed else location[rows]
+        location[rows], turns[rows], later[rows] = starts(int(origins.frame[rows[0]]), rows)
     velocity = (later - location) * recording.fps_of(scenery.scene) * emitter.inherit
     offset = np.add(emitter.offset, (0, 0, _CLEARANCE * (emitter.collision != "NONE")))
     return replace(
@@ -56,29 +54,30 @@ def _at_points(emitter: Emitter, scenery: Scenery, source: Object) -> Starts:
     rows = standing.rows_of(source)
     crowd = None if rows is None else standing.Crowd(rows, scenery)
 
-    def starts(frame: int, shots: Ints) -> tuple[Floats, Floats]:
-        places, turns = _members(crowd, scenery, frame) if crowd else _vertices(scenery, frame)
+    def read(frame: int, ahead: int) -> tuple[Floats, Floats]:
+        if crowd is None:
+            places, normals = areas.vertices_of(source, scenery.visit(frame + ahead))
+            return places, scatter.leaning(normals)
+        members, space = crowd.on(frame, ahead), scenery.source_on(frame + ahead)
+        matrix, turns = np.array(space), product(np.array(space.to_quaternion()), members.rotations)
+        return members.locations @ matrix[:3, :3].T + matrix[:3, 3], turns
+
+    def starts(frame: int, shots: Ints) -> tuple[Floats, Floats, Floats]:
+        places, turns = read(frame, 0)
         if not len(places):
             message = '"{}" has no vertices or members on frame {}. Choose another Source.'
             raise PoolError(message, source.name, frame)
         spacing = emitter.spacing
         usable = neighbors.thinned(places, spacing) if spacing else np.arange(len(places))
         chosen = usable[shots % len(usable)]
-        return places[chosen], turns[chosen]
+        later = read(frame, 1)[0] if emitter.inherit else places
+        return (
+            places[chosen],
+            turns[chosen],
+            (later if len(later) == len(places) else places)[chosen],
+        )
 
     return starts
-
-
-def _members(crowd: standing.Crowd, scenery: Scenery, frame: int) -> tuple[Floats, Floats]:
-    members, space = crowd.on(frame), scenery.source_on(frame)
-    matrix = np.array(space)
-    turns = product(np.array(space.to_quaternion()), members.rotations)
-    return members.locations @ matrix[:3, :3].T + matrix[:3, 3], turns
-
-
-def _vertices(scenery: Scenery, frame: int) -> tuple[Floats, Floats]:
-    places, normals = areas.vertices_of(scenery.source, scenery.visit(frame))
-    return places, scatter.leaning(normals)
 
 
 def _on_faces(
@@ -100,13 +99,15 @@ def _on_faces(
     if ((np.diff(turn[order]) == 0) & (np.diff(frames[order]) < emitter.life)).any():
         raise scatter.no_room(len(numbers), emitter.spacing)
 
-    def starts(frame: int, shots: Ints) -> tuple[Floats, Floats]:
+    def starts(frame: int, shots: Ints) -> tuple[Floats, Floats, Floats]:
         faces = chooser = first
         if not is_still(source):
             faces = read(frame)
         if len(faces.corners) != len(first.corners):
             faces = chooser = read(frame, emitter.density)
         spots = chooser.spots(numbers[turn[shots]])
-        return faces.at(spots), scatter.leaning(faces.normals(spots))
+        later = areas.faces_of(source, scenery.visit(frame + 1)) if emitter.inherit else faces
+        later = later if len(later.corners) == len(faces.corners) else faces
+        return faces.at(spots), scatter.leaning(faces.normals(spots)), later.at(spots)
 
     return starts

@@ -61,13 +61,15 @@ class Crowd:
         self._ends = rows.read(points.END)[order]
         self._rows = rows.read(points.LOCATION)[order], rows.read(points.ROTATION)[order]
 
-    def on(self, frame: int) -> Members:
+    def on(self, frame: int, ahead: int) -> Members:
+        """Return the members of a frame, as they stand on it or, with `ahead` 1, on the next."""
         default, delta = self._default, transform.delta_rotation(self._default)
         if (lives := self._lives) is None:
             locations, turns = (column[frame < self._ends] for column in self._rows)
         else:
             ages = frame - lives.frame
             alive = np.flatnonzero((ages >= 0) & (ages < lives.frames))
+            ages += ahead
             rows = (runs.firsts_of(lives.sample_counts) + ages * lives.sampled)[alive]
             seconds = ages[alive] / self._fps
             locations = motion.filled(lives.location[rows], default["location"])

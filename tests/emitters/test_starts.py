@@ -85,6 +85,7 @@ def test_members_of_a_baked_crowd_fire_from_where_they_have_got_to():
     archers.location.y = 7
     bpy.ops.prefab_pool.bake_all()
     close(in_order(take, 11), [(10, 7, 0)])
+    close(in_order(bake(obj, frame_start=30), 31), [(30, 7, 1)])
     with pytest.raises(RuntimeError, match="no vertices or members on frame 31"):
         bake(obj, frame_start=31)
 
@@ -115,6 +116,8 @@ def test_late_shots_leave_from_where_the_faces_are_by_then():
     found = lives(bake(gun(emit_from="FACES", source=source, count=200, delay=5, output="CROWD")))
     assert set(found.frame) == {1, 2, 3, 4, 5, 6}
     close(found.location[:, 2], found.frame - 1)
+    found = lives(bake(bpy.context.object, inherit=0.5, speed=0))
+    close(found.velocity, [(0, 0, 12)] * 200, 0.01)
 
 
 @pytest.mark.parametrize("mirror", [1, -1])
