@@ -43,9 +43,9 @@ _PLACEMENTS = (
 _SETTINGS = {
     "CURSOR": ["beside"],
     "SELECTED": ["align", "use_scale"],
-    "SCATTER": ["radius", "spacing"],
+    "SCATTER": ["radius", "spacing", "avoid"],
     "CURVE": ["offset", "align"],
-    "SURFACE": ["use_selection", "density", "spacing", "align"],
+    "SURFACE": ["use_selection", "density", "spacing", "avoid", "align"],
 }
 
 
@@ -122,11 +122,17 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
     )
     spacing: FloatProperty(
         name="Spacing",
-        description="The least distance between them, and to earlier spawns. "
+        description="The least distance between them. "
         "It suits the prefab and the room until you change it",
         min=0,
         subtype="DISTANCE",
         translation_context=CONTEXT,
+        options={"SKIP_SAVE"},
+    )
+    avoid: BoolProperty(
+        name="Avoid Others",
+        description="Keep the spacing from the instances and members that are there already, too",
+        default=True,
         options={"SKIP_SAVE"},
     )
     fitted_radius: FloatProperty(**_FITTED)
@@ -335,7 +341,8 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
 
     def _scattered(self, context: Context) -> tuple[Places, int]:
         radius, spacing = self._given("radius"), self._given("spacing")
-        taken, is_disc = scattering.taken_places(), self.placement == "SCATTER"
+        there, is_disc = scattering.taken_places(), self.placement == "SCATTER"
+        taken = there if self.avoid else there[:0]
         width = 0.0
         if spacing is None or (is_disc and radius is None):
             width = scattering.width(list(self._looks().shares)) * (1 + self.size_random)
@@ -349,12 +356,16 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         )
         if is_disc:
             self._fit("radius", area.box[1, 0] - cursor.x)
-        wanted, options = width if spacing is None else spacing, {"firm": spacing is not None}
-        found = scattering.on(
-            area, self.count, wanted, self.seed, taken, align=self.align, **options
+        seed, wanted = (
+            scattering.new_seed(area, self.seed, there),
+            width if spacing is None else spacing,
         )
-        self._fit("spacing", found.spacing)
-        return found.places, found.seed
+        is_firm = spacing is not None
+        places, kept = scattering.on(
+            area, self.count, wanted, seed, taken, firm=is_firm, align=self.align
+        )
+        self._fit("spacing", kept)
+        return places, seed
 
     def _given(self, name: str) -> float | None:
         """Return a length that the user chose, or None for one that is fitted to the prefab."""

@@ -2,7 +2,7 @@
 
 import zlib
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -26,13 +26,6 @@ from ..lifecycle.instance import Instance
 from ..storage import points
 from ..storage.entries import Status
 from . import actions
-
-
-class Scatter(NamedTuple):
-    places: Places
-    spacing: float
-    seed: int
-    """For all else that is random about these spawns."""
 
 
 def width(keys: list[str]) -> float:
@@ -77,18 +70,25 @@ def faces(objects: list[Object], graph: Depsgraph, density: str, *, selected: bo
     return whole
 
 
+def new_seed(area: Area, seed: int, taken: Floats) -> int:
+    """Return a seed that depends on what stands on an area, so that a second scatter differs."""
+    return zlib.crc32(_near(area, taken, 0).tobytes(), seed)
+
+
+def _near(area: Area, places: Floats, margin: float) -> Floats:
+    low, high = area.box + np.outer((-1, 1), np.full(3, margin + 1e-3))
+    return np.asarray(places[((places >= low) & (places <= high)).all(axis=1)])
+
+
 def on(
     area: Area, count: int, spacing: float, seed: int, taken: Floats, *, firm: bool, align: bool
-) -> Scatter:
-    """Return new places on an area that keep `spacing` from each other and from what is there.
+) -> tuple[Places, float]:
+    """Return places on an area, and the spacing that they keep from each other and from `taken`.
 
     :param firm: Refuse if they do not fit, instead of moving them closer together.
     :param align: Stand them on the normals of faces.
     """
-    (low, high), margin = area.box, spacing + 1e-3
-    taken = taken[((taken >= low - margin) & (taken <= high + margin)).all(axis=1)]
-    # What is there counts towards the seed, so that a second scatter is not the first again.
-    seed = zlib.crc32(taken.tobytes(), seed) if len(taken) else seed
+    taken = _near(area, taken, spacing)
     if not firm:
         spacing = min(spacing, scatter.roomy_spacing(area, count + len(taken)))
     while len(numbers := scatter.throw(area, count, spacing, [seed], taken)) < count:
@@ -98,7 +98,7 @@ def on(
     turns = None
     if align and isinstance(area, Faces):
         turns = scatter.leaning(area.normals(area.spots(numbers)))
-    return Scatter(Places(area.places(numbers), turns), spacing, seed)
+    return Places(area.places(numbers), turns), spacing
 
 
 def dealt(settings: Emitter, count: int) -> list[Group]:

@@ -60,6 +60,13 @@ def test_a_moved_crowd_takes_room_where_it_is(addon):
     assert places(blue)[:, 0].min() > ground.location.x + 19.8
 
 
+def test_trees_can_stand_in_grass(addon):
+    grass, trees = box("grass", 0.1), box("tree", 3)
+    grass.crowd().spawn(np.random.default_rng(0).uniform(-10, 10, (2000, 3)) * (1, 1, 0))
+    addon.spawn(key="tree", placement="SCATTER", radius=9, count=8, avoid=False)
+    assert least_distance(places(trees)) > 2.999
+
+
 def test_what_stands_in_another_scene_takes_no_room(addon):
     pool, other = box("box"), bpy.data.scenes.new("Other")
     pool.spawn((0, 0, 0), collection=other.collection)

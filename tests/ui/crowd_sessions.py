@@ -16,7 +16,7 @@ import stage  # noqa: E402
 from form import Form  # noqa: E402
 
 # Rows of the redo panel for members on a surface.
-CLIPS, COLOR, SIZE, TURN, SPACING, COUNT, MIX = 1, 3, 4, 5, 8, 12, 15
+CLIPS, COLOR, SIZE, TURN, SPACING, COUNT, MIX = 1, 3, 4, 5, 9, 13, 16
 
 
 def _pick(obj):
