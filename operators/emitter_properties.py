@@ -94,10 +94,10 @@ _CAUSES = (
     ("END", "End", "Where and when each life ends, also by a hit"),
 )
 _STARTS = (
-    ("ORIGIN", "Origin", "At the emitter, or at the start of its path", 0),
-    ("POINTS", "Points", "At each vertex of the source in turn, or each member of a crowd", 2),
-    ("FACES", "Faces", "At random places on the faces of the source", 3),
-    ("PATH", "Whole Path", "At random places all along the path", 1),
+    ("ORIGIN", "Origin", "At the emitter, or at the start of its path"),
+    ("POINTS", "Points", "At each vertex of the source in turn, or each member of a crowd"),
+    ("FACES", "Faces", "At random places on the faces of the source"),
+    ("PATH", "Whole Path", "At random places all along the path"),
 )
 _ENDS = (
     ("DIE", "Die", "End the life at the end of the path"),
