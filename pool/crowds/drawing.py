@@ -132,6 +132,7 @@ def _variants(crowd: CrowdRecord) -> dict[Stage, NodeTree]:
             baked=baked,
             paths=paths is not None,
             quaternions=samples.has(points.TURN_W),
+            one_size=paths is not None and not samples.has(points.SCALE),
             velocity=rows.has(points.VELOCITY),
             gravity=rows.has(points.GRAVITY),
         ),

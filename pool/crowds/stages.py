@@ -77,6 +77,7 @@ def _place(
     baked: bool = False,
     paths: bool = False,
     quaternions: bool = False,
+    one_size: bool = False,
     velocity: bool = False,
     gravity: bool = False,
 ) -> Outputs:
@@ -108,7 +109,8 @@ def _place(
             fall = group.subgroup(_FALL.tree(), {"Age": age, "Frames": frames})
             place = (place + _read(group, points.GRAVITY) * fall).named("Fall")
         placed = group.node("GeometryNodeSetPosition", placed, group.input["Selection"], place)
-    return {"Points": placed, "Rotation": turn, "Scale": value(points.SCALE)}
+    scale = _read(group, points.SCALE) if one_size else value(points.SCALE)
+    return {"Points": placed, "Rotation": turn, "Scale": scale}
 
 
 def _cursor(group: Builder) -> Outputs:

@@ -46,10 +46,15 @@ def store_paths(mesh: Mesh, lives: Lives, plan: RestorePlan) -> dict[Column, Arr
     """Put the samples into a mesh of their own. Return the columns that find them there."""
     rows = _rows(lives)
     found = _gathered((_paths(block, plan) for block in _blocks(lives)), int(rows.sum()))
+    own: dict[Column, ArrayLike] = {}
+    if all(map(_keep_their_size, _blocks(lives))):
+        # As most do, which saves a third of the memory.
+        own[points.SCALE] = found.pop(points.SCALE)[firsts_of(rows)]
+        del found[points.odd(points.SCALE)]
     mesh.vertices.add(int(rows.sum()))
     for column in list(found):
         Points(mesh).write(column, found.pop(column))
-    return {points.SAMPLE: firsts_of(rows).astype(np.int32), points.STRIDE: lives.sampled}
+    return own | {points.SAMPLE: firsts_of(rows).astype(np.int32), points.STRIDE: lives.sampled}
 
 
 def store_poses(mesh: Mesh, lives: Lives, offsets: Ints) -> None:
@@ -64,6 +69,12 @@ def store_poses(mesh: Mesh, lives: Lives, offsets: Ints) -> None:
 def _blocks(lives: Lives) -> Iterator[Lives]:
     sizes = np.bincount(firsts_of(lives.sample_counts) // _BLOCK_SAMPLES)
     return lives.split(sizes[sizes > 0].tolist())
+
+
+def _keep_their_size(lives: Lives) -> bool:
+    counts = lives.sample_counts
+    firsts = np.repeat(lives.scale[firsts_of(counts)], counts, axis=0)
+    return np.array_equal(lives.scale, firsts, equal_nan=True)
 
 
 def _gathered(blocks: Iterator[dict[Column, Floats]], count: int) -> dict[Column, Floats]:

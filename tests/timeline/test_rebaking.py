@@ -349,3 +349,20 @@ def test_most_lives_do_not_fit_with_paths(addon, life, cause):
     emitter.mode, emitter.count, emitter.life, emitter.drag = "BURST", 3_000_000, life, 1
     with pytest.raises(RuntimeError, match=cause):
         addon.bake()
+
+
+def test_crowd_of_paths_shows_sizes_that_stay_and_sizes_that_change():
+    def sizes():
+        bpy.context.scene.frame_set(3)
+        drawn = bpy.context.evaluated_depsgraph_get().object_instances
+        meshes = (i for i in drawn if i.is_instance and i.object.type == "MESH")
+        return sorted(round(i.matrix_world.to_scale().x, 3) for i in meshes)
+
+    pool, take = pp.get_pool("hopper", make_hopper()), pp.Take("shot")
+    take.spawn(pool, 1, 5, location=lambda age: (age, 0, 0), scale=2)
+    take.spawn(pool, 1, 5)
+    take.bake(crowd=True)
+    assert sizes() == [1, 2]
+    take.spawn(pool, 1, 5, scale=[3, 4, 5, 6, 7])
+    take.bake(crowd=True)
+    assert sizes() == [1, 2, 5]
