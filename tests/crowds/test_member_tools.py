@@ -5,7 +5,7 @@ import math
 import bpy
 import numpy as np
 import pytest
-from helpers import add, assert_same, linear, new_collection, put_aside, run_python, select
+from helpers import ROOT, add, assert_same, linear, new_collection, put_aside, run_python, select
 from looks import in_render, in_viewport
 from mathutils import Euler, Matrix
 
@@ -270,3 +270,25 @@ def test_undo_and_redo_in_edit_mode_bring_the_models_along():
         assert pp.audit() == []
         """
     )
+
+
+def test_crowd_of_release_1_takes_the_tools_and_a_viewport_amount(addon):
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "data" / "flat-crowds.blend"))
+    crowd = pp.get_pool("hopper").crowd("herd")
+    before = bodies()
+    pick(crowd, 0)
+    addon.set_member_color()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert (bodies(), crowd.viewport_amount) == (before, 1)
+    crowd.viewport_amount = 0
+    assert (len(bodies()), pp.audit()) == (len(before) - len(crowd), [])
+
+
+def test_members_keep_their_place_between_crowds_that_are_turned_and_scaled(addon, herd):
+    target = hopper("frog", Hop=8).crowd()
+    herd.object.matrix_world = Matrix.LocRotScale((90, 0, 5), Euler((0, 0.3, 1)), (2, 2, 2))
+    target.object.matrix_world = Matrix.LocRotScale((0, -9, 0), Euler((1, 0, 0)), (3, 3, 3))
+    before = herd.matrices()
+    pick(herd, 0, 1, 2, 3)
+    addon.move_members(key="frog")
+    assert_same(target.matrices(), before, 1e-4)

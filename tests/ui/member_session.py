@@ -1,16 +1,9 @@
-"""A director changes some members of a standing crowd, with buttons."""
-
-import sys
-from pathlib import Path
+"""A director changes some members of a standing crowd, in the real interface."""
 
 import bpy
 import numpy as np
 from bl_ext.user_default import prefab_pool as pp
 from bl_ext.user_default.prefab_pool.pool.editor import sample
-
-sys.path.append(str(Path(__file__).resolve().parent))
-
-from form import Form
 
 
 def _shown():
@@ -38,27 +31,27 @@ def direct_members(user):
     bpy.context.view_layer.objects.active = herd.object
     bpy.ops.ed.undo_push()
     yield from user.open_sidebar()
-    yield from user.picture("object mode")
-    yield from Form(user).click("edit_members(")
+    yield from user.hover()
+    yield from user.search("edit members")
     yield from user.picture("edit mode")
 
     before = herd.matrices()
-    yield from Form(user).click("scale_members(")
+    yield from user.search("members scale")
     yield from user.open_redo_panel()
     yield from user.adjust(0, 1.5)
     assert (herd.matrices()[:, 2, 2] / before[:, 2, 2]).tolist() == [1.5] * 6 + [1] * 12
-    yield from Form(user).click("set_member_color(")
-    yield from user.picture("color")
+    yield from user.hover()
+    yield from user.search("members set color")
+    yield 0.3
     yield from user.press("RET")
     colored = _shown()
     yield from user.hover()
     yield from user.search("move to pool box")
     assert (len(herd), pp.get_pool("box").stats.members) == (12, 6)
-    yield from user.picture("moved")
     yield from user.undo()
     assert (len(herd), pp.get_pool("box").stats.members, _shown()) == (18, 0, colored)
 
-    yield from Form(user).click("promote_members(")
+    yield from user.search("members promote")
     assert (bpy.context.mode, people.stats.live, len(herd)) == ("OBJECT", 6, 12)
     yield from user.picture("promoted")
     yield from user.hover()
