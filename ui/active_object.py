@@ -4,10 +4,9 @@ from bpy.types import Context, UILayout
 
 from ..operators import messages
 from ..operators.offline_data import KIND_ITEMS
-from ..pool.editor import overview, tint
+from ..pool.editor import member_tools, overview, tint
 from ..pool.editor.overview import PrefabStatus
 from ..pool.errors import Message
-from ..pool.storage.crowd_record import input_of
 from . import status
 from .widgets import SidebarPanel, figure, paragraph
 
@@ -22,7 +21,7 @@ class PREFAB_POOL_PT_object(SidebarPanel):
     @classmethod
     def poll(cls, context: Context) -> bool:
         obj = context.view_layer.objects.active
-        if obj is None or input_of(obj, "Models"):
+        if obj is None or member_tools.viewport_fields(obj):
             return False
         found = status.of(obj)
         return bool(overview.role(obj) or (found and found.prefab))

@@ -4,9 +4,7 @@ from bpy.types import Context, Menu, UILayout
 
 from ..operators import messages
 from ..operators.members import edited_crowds, shared_clips
-from ..pool.blender import compat
 from ..pool.editor import member_tools, overview
-from ..pool.storage.crowd_record import PROXY, VIEWPORT_AMOUNT, input_of
 from .widgets import SidebarPanel, paragraph
 
 
@@ -61,7 +59,7 @@ class PREFAB_POOL_PT_members(SidebarPanel):
     @classmethod
     def poll(cls, context: Context) -> bool:
         obj = context.view_layer.objects.active
-        return bool(obj and (input_of(obj, PROXY) or member_tools.crowds_among([obj])))
+        return bool(obj and (member_tools.viewport_fields(obj) or member_tools.crowds_among([obj])))
 
     def draw(self, context: Context) -> None:
         layout, obj = self.layout, context.view_layer.objects.active
@@ -79,10 +77,10 @@ class PREFAB_POOL_PT_members(SidebarPanel):
         elif member_tools.crowds_among([obj]):
             paragraph(layout, context, "Move, delete and change single members in Edit Mode.")
             layout.operator("prefab_pool.edit_members", icon="EDITMODE_HLT")
-        if found := input_of(obj, VIEWPORT_AMOUNT):
-            layout.prop(*compat.node_input_property(*found), text="Viewport Amount", slider=True)
-        if found := input_of(obj, PROXY):
-            layout.prop(*compat.node_input_property(*found), text="Boxes in Viewport")
+        if fields := member_tools.viewport_fields(obj):
+            amount, proxy = fields
+            layout.prop(*amount, text="Viewport Amount", slider=True)
+            layout.prop(*proxy, text="Boxes in Viewport")
 
 
 classes = (

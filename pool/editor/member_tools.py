@@ -6,11 +6,11 @@ from itertools import count
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Object
+from bpy.types import Collection, Object, bpy_struct
 from mathutils import Matrix
 
 from .. import validate
-from ..blender import context, datablocks, hierarchy
+from ..blender import compat, context, datablocks, hierarchy
 from ..copies import plans
 from ..crowds import drawing, model_parts, models, placing, restyling
 from ..crowds.crowd import Crowd
@@ -24,7 +24,7 @@ from ..prefab import clips
 from ..prefab.clips import ClipKey, Mode, Playback
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, points
-from ..storage.crowd_record import CrowdRecord
+from ..storage.crowd_record import PROXY, VIEWPORT_AMOUNT, CrowdRecord, input_of
 from ..storage.entries import PoolState
 from ..storage.points import Column
 
@@ -44,6 +44,12 @@ def crowds_among(objects: Iterable[Object]) -> list[Crowd]:
         for record in pool.record.crowds()
         if record.stored_object in wanted and record.object and not record.take
     ]
+
+
+def viewport_fields(obj: Object) -> list[tuple[bpy_struct, str]]:
+    """Return the properties of Viewport Amount and Proxy, if it is a crowd, a bake or a copy."""
+    found = [input_of(obj, name) for name in (VIEWPORT_AMOUNT, PROXY)]
+    return [compat.node_input_property(*each) for each in found if each] if all(found) else []
 
 
 def selected(crowds: Iterable[Crowd]) -> Selection:
