@@ -12,6 +12,8 @@ from .. import validate
 Json = None | bool | int | float | str | list["Json"] | dict[str, "Json"]
 Class = TypeVar("Class", bound=type)
 
+_SCALARS = {type(None), bool, int, float, str}
+
 
 def encode(data: object) -> str | None:
     """Return `data` as JSON, or None for None."""
@@ -50,7 +52,7 @@ def _storing(*names: str) -> Callable[[Class], Class]:
                 raise
             self.fill(self.copy())
             # What `setdefault` has put in is watched by now.
-            return self[args[0]] if method is dict.setdefault else result  # type: ignore[index, call-overload]
+            return self[args[0]] if method.__name__ == "setdefault" else result  # type: ignore[index, call-overload]
 
         return storing
 
@@ -60,6 +62,22 @@ def _storing(*names: str) -> Callable[[Class], Class]:
         return cls
 
     return decorate
+
+
+def _key(key: object) -> object:
+    """Return the text that JSON makes of a key that is a number or None."""
+    return json.dumps(key) if key is None or isinstance(key, (int, float)) else key
+
+
+def _with_text_keys(cls: Class) -> Class:
+    """Let a number find its item in a dict, though the file keeps each key as text."""
+
+    def wrap(method: Callable[..., object]) -> Callable[..., object]:
+        return wraps(method)(lambda self, key, *rest: method(self, _key(key), *rest))
+
+    for name in ("__getitem__", "__delitem__", "__contains__", "get", "pop", "setdefault"):
+        setattr(cls, name, wrap(getattr(cls, name)))
+    return cls
 
 
 @_storing("__iadd__", "__imul__", "append", "extend", "insert", "remove", "reverse", "sort")
@@ -74,6 +92,7 @@ class _List(list[Json]):
         return list, (self.copy(),)
 
 
+@_with_text_keys
 @_storing("__ior__", "popitem", "setdefault", "update")
 class _Dict(dict[str, Json]):
     store: Callable[[], None]
@@ -81,7 +100,7 @@ class _Dict(dict[str, Json]):
     def fill(self, items: list[Json] | dict[str, Json]) -> None:
         assert isinstance(items, dict)
         dict.clear(self)
-        dict.update(self, {key: _watched(item, self.store) for key, item in items.items()})
+        dict.update(self, {_key(k): _watched(item, self.store) for k, item in items.items()})  # type: ignore[misc]
 
     def __reduce__(self) -> tuple[type, tuple[object]]:
         """A copy is a plain dict."""
@@ -89,8 +108,11 @@ class _Dict(dict[str, Json]):
 
 
 def _watched(value: Json, store: Callable[[], None]) -> Json:
-    if not isinstance(value, (list, dict)) or getattr(value, "store", None) is store:
+    """Return `value` as the file would give it back, so that an undo changes no type."""
+    if type(value) in _SCALARS or getattr(value, "store", None) is store:
         return value
+    if not isinstance(value, (list, dict)):
+        return _watched(json.loads(json.dumps(value, default=_plain)), store)
     watched = _List() if isinstance(value, list) else _Dict()
     watched.store = store
     watched.fill(value)

@@ -37,6 +37,29 @@ def test_changes_to_data_are_in_the_file(ship, tmp_path):
     assert [shot.data for shot in pp.get_pool("ship").instances] == [expected, 7]
 
 
+def test_data_is_at_once_what_the_file_gives_back(ship, tmp_path):
+    shot = pp.spawn("ship", ship, data={})
+    shot.data.update(way=Vector((1, 0)), pair=(1, [2]), count=np.int64(3))
+    shot.data["way"][0] += 1
+    shot.data["pair"][1].append(3)
+    expected = "{'way': [2.0, 0.0], 'pair': [1, [2, 3]], 'count': 3}"
+    assert repr(shot.data) == expected
+    reopen(tmp_path)
+    assert repr(pp.get_pool("ship").instances[0].data) == expected
+
+
+def test_number_finds_its_item_in_data(ship, tmp_path):
+    damage = pp.spawn("ship", ship, data={1: 10, 2: 20, 3: 30}).data
+    damage[1] += 1
+    damage.setdefault(4, []).append(40)
+    del damage[2]
+    assert damage.pop(3) == 30
+    reopen(tmp_path)
+    damage = pp.get_pool("ship").instances[0].data
+    assert (damage[1], damage.get(4), 4 in damage, 2 in damage) == (11, [40], True, False)
+    assert list(damage) == ["1", "4"]
+
+
 def test_data_is_the_same_through_every_handle_and_copies_are_plain(ship):
     shot = pp.spawn("ship", ship, data={"hits": [1]})
     pp.find_instance(shot.root).data["hits"].append(2)
