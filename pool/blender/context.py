@@ -1,12 +1,13 @@
 """What the pool reads from Blender's context, and evaluating the scene."""
 
 import threading
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
-from bpy.types import Area, Collection, Scene, ViewLayer, Window
+from bpy.types import Area, Collection, Operator, Scene, ViewLayer, Window
 
 is_unobserved = False
 """True while the add-on's own code evaluates the scene, which its handlers then ignore."""
@@ -65,6 +66,21 @@ def is_rendering() -> bool:
     """Whether a render runs beside the interface. Timers fire even then."""
     app: Any = bpy.app
     return not app.background and app.is_job_running("RENDER")
+
+
+def is_exporting() -> bool:
+    """Return whether an exporter that is written in Python calls, as those of glTF and FBX are."""
+    frames = (frame for frame, _line in traceback.walk_stack(None))
+    owners = (type(f.f_locals.get("self")) for f in frames if f.f_code.co_name == "execute")
+    return any(issubclass(c, Operator) and c.bl_idname.startswith("export_") for c in owners)
+
+
+def is_starting_a_lap(played: Scene) -> bool:
+    """Return whether the scene plays in the interface, and is on the first frame of its range."""
+    first = played.frame_preview_start if played.use_preview_range else played.frame_start
+    screens = [window.screen for window in windows() if window.scene == played]
+    plays = any(screen.is_animation_playing and not screen.is_scrubbing for screen in screens)
+    return plays and played.frame_current == first
 
 
 @contextmanager

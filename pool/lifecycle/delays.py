@@ -46,6 +46,8 @@ countdowns: dict[Key, Countdown] = {}
 frame_deadlines: dict[Key, tuple[int, int | None]] = {}
 # The uids of the pools whose crowds have members with a last frame.
 timed_crowds: set[str] = set()
+# The `session_uid` of the scene whose frame changed last, and that frame.
+_last_seen = 0, 0
 
 
 def schedule(entry: Entry, delay: Delay) -> None:
@@ -91,6 +93,18 @@ def advance(seconds: float | None = None) -> list[Entry]:
 def due_by_frame(scene: Scene) -> list[Entry]:
     now, here = scene.frame_current, (None, scene.session_uid)
     return _live([key for key, (at, uid) in frame_deadlines.items() if at <= now and uid in here])
+
+
+def follow_playback(scene: Scene) -> None:
+    """Give lives the frames that they had left when playback starts over, or they would not end."""
+    global _last_seen
+    (uid, last), _last_seen = _last_seen, (scene.session_uid, scene.frame_current)
+    # A step of one frame is playback in reverse.
+    if uid != scene.session_uid or last - scene.frame_current < 2:
+        return
+    for entry, frame in last_frames(scene) if context.is_starting_a_lap(scene) else ():
+        entry.row.add_delay().frame = moved = frame - (last + 1) + scene.frame_current
+        frame_deadlines[entry.pool.uid, entry.life] = moved, uid
 
 
 def last_frames(scene: Scene) -> list[tuple[Entry, int]]:

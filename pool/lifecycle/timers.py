@@ -64,6 +64,10 @@ def _on_timer() -> float | None:
 def end_frame_delays(scene: Scene) -> None:
     if _paused or context.is_unobserved or context.is_rendering() or context.is_job_thread():
         return
+    # An exporter comes back from the frames that it visits, and holds the objects meanwhile.
+    if (delays.frame_deadlines or delays.timed_crowds) and context.is_exporting():
+        return
+    delays.follow_playback(scene)
     delays.end_members(scene)
     if due := delays.due_by_frame(scene):
         with _logged(), batch.opened():

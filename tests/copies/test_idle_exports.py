@@ -59,3 +59,15 @@ def test_life_that_a_delay_has_ended_is_not_exported(ship, route, delay, tmp_pat
     bpy.context.scene.frame_set(5)
     pp.tick(2)
     assert exported(tmp_path / "scene.glb") == (6, 0)
+
+
+def test_frames_that_the_gltf_exporter_visits_end_no_life(ship, tmp_path):
+    # The surplus would be deleted at its end, while the exporter holds it.
+    pool = pp.get_pool("ship", ship, max_size=1)
+    shots = pool.spawn_many([(0, 0, 0)] * 2, frames=2)
+    scene = bpy.context.scene
+    scene.frame_end = 4
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "scene.glb"), export_animation_mode="SCENE")
+    assert (scene.frame_current, pool.instances) == (1, shots)
+    scene.frame_set(3)
+    assert pool.instances == []

@@ -120,3 +120,17 @@ def the_shooter_survives_undo(user):
         assert bpy.context.scene.frame_current < frame
         yield from user.until(lambda: counts("blast")[0] > 2)
     assert pp.audit() == []
+
+
+def frames_count_on_when_playback_starts_over(user):
+    scene, seen = bpy.context.scene, []
+    scene.frame_end = 6
+    scene.frame_set(5)
+    shot = pp.spawn("Cube", bpy.data.objects["Cube"], frames=4)
+    bpy.app.handlers.frame_change_post.append(
+        lambda *_args: seen.append((scene.frame_current, shot.alive))
+    )
+    yield from user.hover()
+    yield from user.press("SPACE")
+    yield from user.until(lambda: (3, False) in seen)
+    assert [frame for frame, alive in seen if alive][-3:] == [6, 1, 2]
