@@ -3,7 +3,7 @@
 import threading
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, cast
 
 import bpy
@@ -92,6 +92,18 @@ def unobserved() -> Iterator[None]:
         yield
     finally:
         is_unobserved = before
+
+
+@contextmanager
+def without_refresh() -> Iterator[None]:
+    """Write drivers without the interface setting its frame again afterwards.
+
+    That would drop changes that are not keyed, and run frame handlers twice for one frame. A window
+    does it only if the write was made in its scene, which the evaluated copy is not taken for.
+    """
+    graph = None if bpy.app.background else view_layer().depsgraph
+    with bpy.context.temp_override(scene=graph.scene_eval) if graph else nullcontext():
+        yield
 
 
 @contextmanager

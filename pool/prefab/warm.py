@@ -9,7 +9,7 @@ from typing import cast
 
 from bpy.types import ID, Driver, Light, Object, PointLight
 
-from ..blender import datablocks
+from ..blender import context, datablocks
 from ..blender.datablocks import PREFIX
 from .aspects.base import Builtin, Check
 from .aspects.objects import HIDE_FLAGS
@@ -48,15 +48,20 @@ def switch(obj: Object, flags: tuple[int, ...]) -> None:
     drivers = _drivers(obj)
     # Those of release 1.0 lack the second term.
     if not drivers or len(drivers[0].variables) < 2:
-        for position, path in enumerate(HIDE_FLAGS):
-            obj.driver_remove(path)
-            driver = cast(Driver, obj.driver_add(path).driver)
-            for term in (f'["{SWITCH}"][{position}]', *[_ZERO] * (path == "hide_viewport")):
-                target = driver.variables.new().targets[0]
-                target.id, target.data_path = obj, term
-            # Last, because it is what makes a driver count as ours.
-            driver.type = "SUM"
+        _add_drivers(obj)
     obj.update_tag(refresh={"OBJECT"})
+
+
+@context.without_refresh()
+def _add_drivers(obj: Object) -> None:
+    for position, path in enumerate(HIDE_FLAGS):
+        obj.driver_remove(path)
+        driver = cast(Driver, obj.driver_add(path).driver)
+        for term in (f'["{SWITCH}"][{position}]', *[_ZERO] * (path == "hide_viewport")):
+            target = driver.variables.new().targets[0]
+            target.id, target.data_path = obj, term
+        # Last, because it is what makes a driver count as ours.
+        driver.type = "SUM"
 
 
 def can_vanish(obj: Object, own_data: Callable[[], list[ID]]) -> bool:

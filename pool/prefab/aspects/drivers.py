@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from bpy.types import ID, FCurve
 
-from ...blender import compat
+from ...blender import compat, context
 from .. import rna
 from .base import Builtin, Check
 
@@ -33,4 +33,5 @@ class Drivers(Builtin[list[rna.Tree]]):
         for curve in self._curves(obj):
             if (curve.data_path, curve.array_index) not in wanted:
                 obj.animation_data_create().drivers.remove(curve)
-        rna.restore_list(self._curves(obj), value)
+        with context.without_refresh():
+            rna.restore_list(self._curves(obj), value)
