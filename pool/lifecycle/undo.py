@@ -13,6 +13,7 @@ Ctrl+Z takes back the loop and no more.
 """
 
 import inspect
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ _SHARE = 0.02
 # A loop has ended when it has rested for this many of its own steps.
 _REST = 3
 # After an undo a loop that goes on waits this long, so that the next Ctrl+Z gets further back.
-_SECONDS_AFTER_UNDO = 1.0
+_SECONDS_AFTER_UNDO = 3.0
 
 
 class PREFAB_POOL_OT_undo_step(Operator):
@@ -66,6 +67,7 @@ class _History:
     ends_at: float = 0.0
     """When the loop counts as ended, unless it goes on."""
     next_push: float = 0.0
+    undone_at: float = -math.inf
 
 
 _history = _History()
@@ -132,7 +134,8 @@ def _push_when_due() -> float | None:
         history.ends_at = now + _REST * max(now - history.seen_at, _POLL_SECONDS)
         history.seen, history.seen_at = history.edits, now
     is_busy = bpy.context.mode != "OBJECT" or context.is_rendering() or context.is_dragging()
-    if is_busy or now < min(history.next_push, history.ends_at):
+    due = max(min(history.next_push, history.ends_at), history.undone_at + _SECONDS_AFTER_UNDO)
+    if is_busy or now < due:
         return _POLL_SECONDS
     _push(windows[0])
     history.next_push = now + (time.monotonic() - now) / _SHARE
@@ -172,7 +175,7 @@ def before_undo(*, is_redo: bool) -> None:
 
 
 def after_undo() -> None:
-    _history.next_push = time.monotonic() + _SECONDS_AFTER_UNDO
+    _history.undone_at = time.monotonic()
     groups = _shared_groups()
     _history.has_moved_for_redo |= not _history.groups <= groups
     # One that comes back, as after a purge, has a new address.

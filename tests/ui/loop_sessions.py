@@ -70,7 +70,12 @@ def from_the_queue(user, step):
     yield
 
 
+def wait_less_after_undo():
+    pp.pool.lifecycle.undo._SECONDS_AFTER_UNDO = 0
+
+
 def a_loop_is_one_undo_step(user):
+    wait_less_after_undo()
     yield from user.hover()
     ways = from_a_timer, from_a_frame_handler, from_a_modal_operator, from_the_queue
     for number, way in enumerate(ways):
@@ -108,6 +113,7 @@ def the_shooter_survives_undo(user):
 
     # Without a graphics card, drawing the whole level takes most of the time.
     shooter.CRATES, shooter.RANGE = 20, 4
+    wait_less_after_undo()
     shooter.play_on(None)
     yield
     yield from user.until(lambda: counts("blast")[0] > 2)
@@ -134,3 +140,47 @@ def frames_count_on_when_playback_starts_over(user):
     yield from user.press("SPACE")
     yield from user.until(lambda: (3, False) in seen)
     assert [frame for frame, alive in seen if alive][-3:] == [6, 1, 2]
+    yield from user.press("SPACE")
+
+
+def new_copies_do_not_set_the_frame_again(user):
+    light, calls = bpy.data.objects["Light"], []
+    light.keyframe_insert("scale")
+    cube = bpy.data.objects["Cube"]
+    rider = bpy.data.objects.new("Rider", None)
+    bpy.context.collection.objects.link(rider)
+    rider.parent = cube
+    target = rider.driver_add("location", 0).driver.variables.new().targets[0]
+    target.id, target.data_path = cube, "location.x"
+    yield 0.1
+    light.scale.x = 77
+    bpy.app.handlers.frame_change_pre.append(lambda *_args: calls.append(True))
+    pool = pp.get_pool("warm", cube, warm=True)
+    shown, idle = pool.spawn(), pool.spawn()
+    roots = shown.root, idle.root
+    idle.recycle()
+    yield 0.1
+    yield
+    assert (light.scale.x, calls) == (77, [])
+    assert [root.visible_get() for root in roots] == [True, False]
+
+
+def undo_gets_past_a_loop_that_pauses(user):
+    pool, x = pp.get_pool("warm"), move_the_light(user)
+    move_the_light(user)
+    move_the_light(user)
+    for _ in range(2):
+        with user.at():
+            bpy.ops.ed.undo()
+        pool.spawn()
+        yield 0.1
+        pool.spawn()
+        yield 0.7
+    assert bpy.data.objects["Light"].location.x == x
+
+
+def a_loop_leaves_the_user_in_charge(user):
+    yield from frames_count_on_when_playback_starts_over(user)
+    bpy.app.handlers.frame_change_post.clear()
+    yield from new_copies_do_not_set_the_frame_again(user)
+    yield from undo_gets_past_a_loop_that_pauses(user)

@@ -41,7 +41,10 @@ def test_table_is_described_and_imported(blender, tmp_path):
     play(blender, SESSIONS.with_name("table_session.py"), "import_a_table", tmp_path)
 
 
-@pytest.mark.parametrize("name", ["a_loop_is_one_undo_step", "the_shooter_survives_undo"])
+@pytest.mark.parametrize(
+    "name",
+    ["a_loop_is_one_undo_step", "a_loop_leaves_the_user_in_charge", "the_shooter_survives_undo"],
+)
 def test_loop(blender, tmp_path, name):
     play(blender, SESSIONS.with_name("loop_sessions.py"), name, tmp_path)
 
