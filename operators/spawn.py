@@ -22,6 +22,8 @@ from ..pool.editor import actions, overview, scattering, tint
 from ..pool.emitters.settings import Emitter
 from ..pool.errors import Message, PoolError
 from ..pool.geometry import scatter
+from ..pool.geometry.areas import Area
+from ..pool.geometry.rows import Floats
 from ..pool.geometry.scatter import Places
 from .base import KeyedOperator, Result, render_warnings, select_only, selected
 from .emitter_properties import PREFAB_POOL_PG_share, clips_to_offer, draw_share, shares_of
@@ -50,12 +52,15 @@ _SETTINGS = {
 
 
 _NUMBERS = "radius", "spacing", "offset", "turn", "turn_random", "size_random", "color_random"
-_FITTED = {
-    "name": "Fitted",
-    "description": "The length that was last fitted to the prefab",
-    "default": -1,
-    "options": {"HIDDEN", "SKIP_SAVE"},
-}
+
+
+def _fitted() -> object:
+    return FloatProperty(
+        name="Fitted",
+        description="The length that was last fitted to the prefab",
+        default=-1,
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
 
 
 def _search_clips(self: "PREFAB_POOL_OT_spawn", context: Context, text: str) -> list[str]:
@@ -135,8 +140,8 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         default=True,
         options={"SKIP_SAVE"},
     )
-    fitted_radius: FloatProperty(**_FITTED)
-    fitted_spacing: FloatProperty(**_FITTED)
+    fitted_radius: _fitted()
+    fitted_spacing: _fitted()
     use_selection: BoolProperty(
         name="Selected Faces",
         description="Use only the faces that were selected in Edit Mode, if any were",
@@ -346,26 +351,22 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         width = 0.0
         if spacing is None or (is_disc and radius is None):
             width = scattering.width(list(self._looks().shares)) * (1 + self.size_random)
-        cursor, graph = context.scene.cursor.location, context.evaluated_depsgraph_get()
-        area = (
-            scattering.disc(cursor, radius, self.count, spacing or width, taken)
-            if is_disc
-            else scattering.faces(
-                selected(context), graph, self.density, selected=self.use_selection
-            )
-        )
-        if is_disc:
-            self._fit("radius", area.box[1, 0] - cursor.x)
-        seed, wanted = (
-            scattering.new_seed(area, self.seed, there),
-            width if spacing is None else spacing,
-        )
-        is_firm = spacing is not None
+        area = self._area(context, radius, spacing or width, taken)
+        seed, is_firm = scattering.new_seed(area, self.seed, there), spacing is not None
+        wanted = width if spacing is None else spacing
         places, kept = scattering.on(
             area, self.count, wanted, seed, taken, firm=is_firm, align=self.align
         )
         self._fit("spacing", kept)
         return places, seed
+
+    def _area(self, context: Context, radius: float | None, step: float, taken: Floats) -> Area:
+        if self.placement == "SURFACE":
+            chosen, graph = selected(context), context.evaluated_depsgraph_get()
+            return scattering.faces(chosen, graph, self.density, selected=self.use_selection)
+        disc = scattering.disc(context.scene.cursor.location, radius, self.count, step, taken)
+        self._fit("radius", disc.radius)
+        return disc
 
     def _given(self, name: str) -> float | None:
         """Return a length that the user chose, or None for one that is fitted to the prefab."""

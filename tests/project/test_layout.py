@@ -18,7 +18,7 @@ ENTRY_POINTS = (
     "pool.editor pool.errors pool.validate pool.settings pool.pools pool.blender.context "
     "pool.lifecycle.handlers pool.offline pool.lifecycle.queue pool.emitters "
     "pool.timeline.takes pool.timeline.tables.importing "
-    "pool.blender.console pool.geometry.scatter "
+    "pool.blender.console pool.geometry "
     "pool.exports.run pool.lifecycle.hidden_prefabs"
 ).split()
 
