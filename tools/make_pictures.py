@@ -84,6 +84,26 @@ def street(folder: Path) -> None:
     both.save(IMAGES / "street.jpg", quality=88)
 
 
+def _crowd_shot(folder: Path, name: str, frame: int) -> None:
+    import bpy
+    import stage
+
+    _play(SHOTS.with_name("crowd_sessions.py"), name, folder)
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "shot.blend"))
+    bpy.context.scene.cycles.use_denoising = True
+    bpy.context.scene.frame_set(frame)
+    stage.render(folder / "shot.png")
+    Image.open(folder / "shot.png").convert("RGB").save(IMAGES / f"{name}.jpg", quality=88)
+
+
+def grandstand(folder: Path) -> None:
+    _crowd_shot(folder, "grandstand", 20)
+
+
+def volley(folder: Path) -> None:
+    _crowd_shot(folder, "volley", 27)
+
+
 def herd(folder: Path) -> None:
     import stage
     from crowd import build
@@ -160,7 +180,8 @@ def chart(_folder: Path) -> None:
 
 def main() -> None:
     makers = {
-        make.__name__: make for make in (panel, flights, walkers, street, herd, turret, chart)
+        make.__name__: make
+        for make in (panel, flights, walkers, street, grandstand, volley, herd, turret, chart)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", nargs="*", help="default: all")
