@@ -1,6 +1,7 @@
 """The labels of the lives of a take that are seen on the current frame."""
 
 import math
+import warnings
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,7 +10,7 @@ import numpy as np
 from .. import labels
 from ..blender import context, datablocks
 from ..copies.copying import part_name
-from ..errors import PoolError
+from ..errors import Message, PoolError
 from ..storage.take_record import TakeRecord
 from . import baking, crowd_bake, players, posing
 from .clock import Clock
@@ -24,6 +25,11 @@ def of(name: str, record: TakeRecord | None) -> list[LifeLabel]:
     if not record or not baking.is_baked(record.uid):
         raise PoolError('The take "{}" is not baked. Bake it before asking for labels.', name)
     scene, lives, ids = baking.scene_of(record), record.lives(), record.ids
+    if scene != context.scene():
+        message = (
+            'The take "{}" plays in the scene "{}", so the labels are of its frame and camera.'
+        )
+        warnings.warn(Message(message, name, scene.name), stacklevel=3)
     # A later change of Time Stretching moves a bake, as it does all keys.
     clock = Clock.of(scene)._replace(stretch=record.baked_stretch or 1)
     frame = math.floor(scene.frame_float * Clock.of(scene).stretch / clock.stretch + 0.5)

@@ -82,7 +82,8 @@ def test_labels_follow_the_scene(take, crowd):
     take.spawn("buoy", 1, 99)
     bpy.data.objects.remove(take.objects(1)[0])
     assert seen(take, 8, "id") == [("b",)]
-    with bpy.context.temp_override(scene=bpy.data.scenes.new("Other")):
+    other = bpy.data.scenes.new("Other")
+    with bpy.context.temp_override(scene=other), pytest.warns(UserWarning, match="plays in the"):
         assert len(take.manifest()) == 1
     bpy.data.collections["harbour"].hide_render = True
     assert seen(take, 8, "id") == []
