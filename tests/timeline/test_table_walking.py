@@ -66,10 +66,31 @@ def test_heading_keeps_upright_what_a_delta_rotation_stands_up():
 
 def test_gaits_leave_the_tables_angles_unless_told_to_face(people):
     table = north(heading=[90, 90])
-    take = baked(table, people, gaits=GAITS)
+    take = baked(table, people, gaits=GAITS, columns={"heading": "heading"})
     assert way(labels(take, 9)[0], 0, -1, 0) == (1, 0, 0)
     take.clear()
     assert way(labels(baked(table, people, face=True), 9)[0], 0, -1, 0) == (0, 1, 0)
+
+
+@pytest.mark.parametrize(("kind", "heading"), [("yaw", 90), ("bearing", 0)])
+def test_heading_that_is_the_way_of_travel_does_not_make_people_go_sideways(people, kind, heading):
+    with pytest.warns(UserWarning, match=f"read as a {kind}"):
+        take = baked(north(heading=[heading] * 2), people, gaits=GAITS)
+    assert way(labels(take, 9)[0], 0, -1, 0) == (0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("table", "gaits", "front"),
+    [
+        (north(heading=[180, 180]), GAITS, (0, 1, 0)),
+        (north(heading=[270, 270]), GAITS, (-1, 0, 0)),
+        (north(heading=[90, 90], speed=0), GAITS, (1, 0, 0)),
+        (north(heading=[90, 90]), None, (1, 0, 0)),
+    ],
+    ids=["fits the model", "is no way of travel", "stands", "front not known"],
+)
+def test_any_other_heading_is_the_turn_about_z(people, table, gaits, front):
+    assert way(labels(baked(table, people, gaits=gaits), 9)[0], 0, -1, 0) == front
 
 
 def test_person_whose_head_sways_while_waiting_does_not_spin(people):
@@ -113,7 +134,7 @@ def test_action_changes_as_if_played_on_the_frame_of_its_row(people, crowd):
     by_hand.add_table(north([0, 3]), people, action="Idle")
     by_hand.play([0, 0], [25, 49], ["Run", "Walk"], loop=True)
     by_hand.bake(crowd=crowd)
-    for frame, clip in {1: "Idle", 26: "Idle", 36: "Run", 51: "Run", 73: "Walk"}.items():
+    for frame, clip in {1: "Idle", 26: "Idle", 36: "Run", 50: "Run", 73: "Walk"}.items():
         (label,), (expected,) = labels(take, frame), by_hand.manifest()
         assert label["clip"] == clip
         np.testing.assert_allclose(label["bounding_box"], expected["bounding_box"], atol=1e-4)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from ...blender import transform
 from ...copies import plans, strides
-from ...errors import PoolError
-from ...geometry.rows import Ints
+from ...errors import Message, PoolError
+from ...geometry.rows import Floats, Ints
+from ...geometry.runs import firsts_of
 from ...prefab import clips
 from ...prefab.clips import ClipKey, Mode
 from ...storage.cues import NO_PHASE, Cues, Played
@@ -19,9 +20,14 @@ from ...storage.entries import PoolState
 from ...storage.lives import LifeVariant, Lives, joined
 from .. import recording, walkers
 from ..walkers import Walk
-from . import cells
+from . import cells, columns
 from .casting import Cast
 from .reading import Reading
+
+# The mean cosine between an angle and the way that is gone: above this it is that way,
+_ALONG = 0.9
+# and below this a model that is turned by it goes sideways or backwards.
+_ASTRAY = 0.5
 
 
 class Role(NamedTuple):
@@ -129,6 +135,8 @@ def turned(lives: Lives, found: Reading, roles: Sequence[Role], role_of: Ints) -
     if (name := found.angle_column()) is None:
         return lives
     angles, counts = found.angles(name), lives.sample_counts
+    if name == "heading":
+        name = _kind_of_heading(found, lives, angles, roles, role_of)
     if name != "heading":
         return walkers.turned(lives, angles if name == "yaw" else np.pi / 2 - angles)
     defaults = [plans.plan_of(role.pool).default_transform for role in roles]
@@ -141,6 +149,50 @@ def turned(lives: Lives, found: Reading, roles: Sequence[Role], role_of: Ints) -
     rotation[:, 2] = angles
     rotation[np.isnan(angles)] = np.nan
     return replace(lives, rotation=rotation)
+
+
+def _kind_of_heading(
+    found: Reading, lives: Lives, angles: Floats, roles: Sequence[Role], role_of: Ints
+) -> str:
+    """Return "yaw" or "bearing" for a heading that is plainly one, as most data sets have it.
+
+    That takes a model whose front is known, and which would else go sideways or backwards.
+    """
+    offsets = np.array([_known_front(role) for role in roles])
+    is_named = any(columns.split(name or "")[0] == "heading" for name in found.options.columns)
+    if is_named or np.isnan(offsets).all():
+        return "heading"
+    counts = lives.sample_counts
+    fronts = angles + np.repeat(offsets[role_of], counts)
+    x, y = (np.gradient(lives.location[:, axis]) for axis in (0, 1))
+    is_counted = ~np.isnan(fronts)
+    is_counted[firsts_of(counts)] = is_counted[np.cumsum(counts) - 1] = False
+    x, y, fronts, angles = (values[is_counted] for values in (x, y, fronts, angles))
+    distance = np.hypot(x, y).sum()
+
+    def gone_along(ways: Floats) -> float:
+        return float(x @ np.cos(ways) + y @ np.sin(ways))
+
+    if gone_along(fronts) >= _ASTRAY * distance:
+        return "heading"
+    for kind, ways in (("yaw", angles), ("bearing", np.pi / 2 - angles)):
+        if gone_along(ways) > _ALONG * distance:
+            message = (
+                '"{}": its heading points where the ids go, so it was read as a {}. '
+                "Name it in the option columns to choose."
+            )
+            found.notes.append(Message(message, found.table.source.place.name, kind))
+            return kind
+    return "heading"
+
+
+def _known_front(role: Role) -> float:
+    """Return the angle from X at which a heading of 0 has a model look, or NaN if that is open."""
+    pool, walk = role
+    if walk.face or not (walk.gaits or pool.settings.forward):
+        return np.nan
+    turn = transform.rotation_of(plans.plan_of(pool).default_transform).to_euler().z
+    return float(strides.FORWARD_ANGLES[strides.forward(pool)] - turn)
 
 
 def walking(lives: Lives, roles: Sequence[Role], role_of: Ints) -> Lives:
