@@ -78,6 +78,30 @@ def test_height_of_a_head_counts_only_where_columns_names_it(path):
     assert recorded(path)[1].location[0].tolist() == [2, 3, 4]
 
 
+@pytest.mark.parametrize(
+    ("head", "columns"),
+    [
+        ("# id frame x/cm y/cm\n# framerate: 12 fps\n", None),
+        ("# fps: 12\n# id frame x/cm y/cm\n", None),
+        ("# framerate: 12 fps\n# id frame x/cm y/cm\n", ["id", "frame", "x", "y"]),
+    ],
+)
+def test_rate_and_unit_count_wherever_the_comments_have_them(path, head, columns):
+    path.write_text(f"{head}1 0 0 0\n{head}1 1 50 0\n")
+    assert recorded(path, columns=columns)[1].location[:3, 0].tolist() == [0, 0.25, 0.5]
+
+
+def test_plain_table_with_a_rate_keeps_its_heights(path):
+    path.write_text("# fps: 12\nid,frame,x,y,z\n1,0,2,3,4\n1,1,2,3,4\n")
+    assert recorded(path)[1].location.tolist() == [[2, 3, 4]] * 4
+
+
+def test_petrack_without_a_rate_is_reported(path):
+    path.write_text("# id frame x/m y/m\n1 0 0 0\n")
+    with pytest.warns(UserWarning, match="states no rate"):
+        recorded(path)
+
+
 def test_orientation_of_zero_keeps_the_nearest_heading(path):
     rows = [(0, 1, 0, 0, 0, 0), (1, 1, 0, 0, 1, 0), (2, 1, 0, 0, 0, 0), (3, 1, 0, 0, 0, 2)]
     found = played(*layouts.jupedsim(path, rows, 24)[:1])
@@ -118,6 +142,9 @@ BROKEN = {
     "frame,id,x,y\n1,1,1,1\n".encode("utf-16"): "line 1: it is not text in UTF-8",
     "frame,id,x,y\n1,1,1,9\N{DEGREE SIGN}\n".encode("latin-1"): r'line 2: y is "9\\xb0"',
     b"# framerate: 0\n# id frame x y\n1 1 1 1\n": "line 1: the frame rate",
+    b"\x89HDF\r\n\x1a\n\0\0\0": "line 1: it is not text",
+    b"# id frame x/m y/m\n1 1 1 1\n# id frame x/cm y/cm\n2 1 1 1": "line 3: .* rate or unit",
+    b"#framerate: 8\n#ID FR X Y\n1 1 1 1\n#framerate: 16\n2 1 1 1": "line 4: .* another rate",
     b"# id frame x/m y/m z/m\n1 1 1 1 1\n1 2 1 1\n": "line 3: it has 4 values under 5",
     b"100.0\t1.0\t2.50\t3.10\n": "line 1: the columns frame, id, x, y are missing.*option columns",
 }

@@ -11,10 +11,10 @@ from .source import Place
 # Its z is the height of a head, and JuPedSim's COLOR is a speed.
 USUAL = {"id": ("id", "persid"), "frame": ("frame", "fr"), "z": (), "color": ()}
 
-_RATE = re.compile(r"#\W*frame ?rate\b[^\w.-]*(.*)", re.IGNORECASE)
+_RATE = re.compile(r"#\W*(frame[ _]?rate\b|fps(?=\W+\d))[^\w.-]*(.*)", re.IGNORECASE)
 _RATE_VALUE = re.compile(r"(?:\D*\W)?(?<![-.])(\d+(?:[.,]\d+)?)(?: ?/ ?([1-9]\d*))?")
-# As in "#X,Y,Z: the agents coordinates (in metres)".
-_UNIT = re.compile(r"#\W*x\W+y\b.*\bin (\w+)", re.IGNORECASE)
+# As in "#X,Y,Z: the agents coordinates (in metres)", or in the header "# id frame x/cm y/cm".
+_UNIT = re.compile(r"#(?:\W*x\W+y\b.*\bin |\W*\w+\W+\w+\W+x/(?=\w+\W+y/))(\w+)", re.IGNORECASE)
 
 
 @dataclass
@@ -23,15 +23,28 @@ class Notes:
 
     fps: float | None = None
     unit: str = ""
+    has_own_rate: bool = False
+    """Whether the rate is worded as these programs word it."""
 
     def add(self, place: Place, line: int, comment: str) -> None:
         if match := _RATE.match(comment.strip()):
-            value = _RATE_VALUE.match(match[1])
+            value = _RATE_VALUE.match(match[2])
             self.fps = float(value[1].replace(",", ".")) / int(value[2] or 1) if value else None
             if value and not self.fps:
-                raise place.error(line, 'the frame rate is "{}". Give one above zero.', match[1])
+                raise place.error(line, 'the frame rate is "{}". Give one above zero.', match[2])
+            self.has_own_rate = bool(self.fps) and match[1].casefold() != "fps"
         elif match := _UNIT.match(comment.strip()):
             self.unit = columns.unit_named(match[1])
+
+    def require_same(self, place: Place, line: int, comment: str) -> None:
+        """Refuse a comment among the rows that states another rate or unit, as in joined files."""
+        (later := Notes()).add(place, line, comment)
+        if later.fps not in (None, self.fps) or later.unit not in ("", self.unit):
+            cause = (
+                '"{}" states another rate or unit than the top of the file. '
+                "Move it there, or give the rows below it a file of their own."
+            )
+            raise place.error(line, cause, comment.strip()[:80])
 
 
 def has_order(names: Sequence[str]) -> bool:
@@ -45,7 +58,7 @@ def is_header(names: Sequence[str], notes: Notes) -> bool:
     if not has_order(names):
         return False
     is_plain = [columns.split(name)[0] for name in names[:2]] == ["id", "frame"]
-    return bool(notes.fps) or not is_plain or "/" in names[2]
+    return notes.has_own_rate or not is_plain or "/" in names[2]
 
 
 def with_unit(found: Columns, notes: Notes) -> Columns:

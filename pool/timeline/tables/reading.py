@@ -181,6 +181,9 @@ def _notes(table: Table, options: Options) -> list[str]:
     elif options.fps and source.fps and not math.isclose(options.fps, source.fps, rel_tol=1e-6):
         message = '"{}" states {} frames a second, so the option fps was not used.'
         notes.append(Message(message, name, f"{source.fps:g}"))
+    elif source.format == "PeTrack" and not rate_of(source, options):
+        message = '"{}" states no rate, so its frames are the scene\'s. Give the option fps.'
+        notes.append(Message(message, name))
     if options.unit and unit and options.unit != unit:
         notes.append(Message('"{}" states "{}", so the option unit was not used.', name, unit))
     return notes

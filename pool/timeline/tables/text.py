@@ -61,6 +61,7 @@ class _Layout(NamedTuple):
     separator: str
     width: int
     columns: Columns
+    notes: petrack.Notes
 
 
 def read(place: Place, file: TextIO, naming: Naming) -> Source:
@@ -68,22 +69,31 @@ def read(place: Place, file: TextIO, naming: Naming) -> Source:
     header, separator, names = _header(place, lines, naming, notes)
     number, is_named = lines.number, isinstance(naming, Mapping)
     if is_named and sumo.is_header(names):
-        rows = _rows(_Layout(place, separator, len(names), {}), lines, number)
+        rows = _rows(_Layout(place, separator, len(names), {}, notes), lines, number)
         return sumo.from_rows(place, names, rows, naming)
+    first = _next_row(place, lines, notes) if is_named else header
     is_petrack = is_named and petrack.is_header(names, notes)
     kind = "PeTrack" if is_petrack else "CSV"
     found = place.match(number, names, naming, petrack.USUAL if is_petrack else None)
     found = petrack.with_unit(found, notes)
 
-    first = next((line for line in lines if not _is_blank(line)), "") if is_named else header
     if stated := pathfinder.with_units(found, _split(first, separator)):
         kind, found = "Pathfinder", stated
     elif first:
         lines.put_back(first)
         if is_named and separator.isspace():
             separator = _separator_below(len(names), first, is_petrack=is_petrack)
-    blocks = _blocks(_Layout(place, separator, len(names), found), lines)
+    blocks = _blocks(_Layout(place, separator, len(names), found, notes), lines)
     return Source(place, kind, found, blocks, notes.fps, number, separator)
+
+
+def _next_row(place: Place, lines: _Lines, notes: petrack.Notes) -> str:
+    """Take the first line below the header that is not blank, and note the comments before it."""
+    for line in lines:
+        if not _is_blank(line):
+            return line
+        notes.add(place, lines.number, line)
+    return ""
 
 
 def _separator_below(width: int, row: str, *, is_petrack: bool) -> str:
@@ -125,8 +135,9 @@ def _header(
     """
     # How near each line comes to a header: what it lacks, then earlier, then whether it splits.
     nearest: tuple[tuple[int, int, bool], list[str]] = (len(columns.NAMES), 1, True), []
-    titles = 0
+    titles, is_binary = 0, False
     for line in lines:
+        is_binary |= "\0" in line
         if _is_comment(line):
             notes.add(place, lines.number, line)
         elif (titles := titles + 1) > _TITLE_LINES:
@@ -144,12 +155,12 @@ def _header(
                 nearest = distance, names
     if not lines.number:
         raise place.error(1, "the file is empty. Write it again.")
+    if is_binary:
+        raise place.error(1, "it is not text in UTF-8. Save the table as CSV in UTF-8.")
     if not isinstance(naming, Mapping):
         cause = "no row has {} values, with numbers for its place. Check the option columns."
         raise place.error(1, cause, len(naming))
     (_count, number, _is_whole), names = nearest
-    if any("\0" in name for name in names):
-        raise place.error(number, "it is not text in UTF-8. Save the table as CSV in UTF-8.")
     raise place.error(number, columns.lack(_missing(names, naming), names))
 
 
@@ -225,15 +236,18 @@ def _rows(
     layout: _Layout, lines: Iterable[str], before: int, count: int | None = None
 ) -> Iterator[Row]:
     """Read the rows that begin in the first `count` lines, each as wide as the header."""
-    place, separator, width, _columns = layout
+    place, separator, width, _columns, notes = layout
     taken = begun = 0
 
     def counted() -> Iterator[str]:
         nonlocal taken
         for line in lines:
             taken += 1
-            is_remark = taken == begun + 1 and _is_comment(line) and _is_remark(line, layout)
-            yield "" if is_remark else line
+            if taken == begun + 1 and _is_comment(line) and _is_remark(line, layout):
+                notes.require_same(place, before + taken, line)
+                yield ""
+            else:
+                yield line
 
     try:
         for row in _reader(counted(), separator, strict=True):
