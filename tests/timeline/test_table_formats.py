@@ -142,6 +142,7 @@ BROKEN = {
     "frame,id,x,y\n1,1,1,1\n".encode("utf-16"): "line 1: it is not text in UTF-8",
     "frame,id,x,y\n1,1,1,9\N{DEGREE SIGN}\n".encode("latin-1"): r'line 2: y is "9\\xb0"',
     b"# framerate: 0\n# id frame x y\n1 1 1 1\n": "line 1: the frame rate",
+    b"id,time,x,y\n1,0,1,1\n1,1,2,2\nTotal,1,3,3\n": "line 4: .* a row of totals",
     b"\x89HDF\r\n\x1a\n\0\0\0": "line 1: it is not text",
     b"# id frame x/m y/m\n1 1 1 1\n# id frame x/cm y/cm\n2 1 1 1": "line 3: .* rate or unit",
     b"#framerate: 8\n#ID FR X Y\n1 1 1 1\n#framerate: 16\n2 1 1 1": "line 4: .* another rate",

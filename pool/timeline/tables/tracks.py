@@ -19,6 +19,7 @@ _REGULAR_STEPS = 3
 _JITTER = 0.35
 # A time this near to a frame, in frames, is on it.
 _ON_FRAME = 0.02
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 Id = int | str
 
@@ -78,7 +79,10 @@ def _ids(table: Table) -> list[Id]:
     """Return numbers if all ids are different whole numbers, and else text."""
     if not (codes := table.codes["id"]).all():
         raise table.error(int(codes.argmin()), "it has no id. Give one.")
-    words = table.words["id"][1:]
+    words, last = table.words["id"][1:], len(codes) - 1
+    if table.word("id", last).casefold().rstrip(":") in _TOTALS and codes[last] not in codes[:last]:
+        cause = 'the id "{}" is that of a row of totals. Remove that row.'
+        raise table.error(last, cause, table.word("id", last))
     numbers = [number for word in words if (number := cells.whole(word)) is not None]
     return [*numbers] if len(set(numbers)) == len(words) else [*words]
 
