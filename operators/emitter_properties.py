@@ -180,6 +180,12 @@ class PREFAB_POOL_PG_event(Spawner, PropertyGroup):
     )
     bounce: _fixed(BoolProperty, "Bounce", "Bounce off the emitter's colliders")
     inherit_color: _fixed(BoolProperty, "Shot's Color", "Take the random color of the shot")
+    inherit_transform: _fixed(
+        BoolProperty,
+        "Shot's Heading and Size",
+        "Be turned as the shot was at its end, and take its size as a factor",
+        default=True,
+    )
     stream: IntProperty(
         name="Seed", description="Another number gives another scatter", min=0, options={"HIDDEN"}
     )

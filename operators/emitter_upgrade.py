@@ -18,6 +18,7 @@ def upgrade(group: PropertyGroup) -> None:
             "life": event.life,
             "spread": 0.0,
             "stream": event.stream,
+            "inherit_transform": event.inherit_transform,
         }
         others = [other.to_dict() for other in group.get("events", ())]
         group["events"] = [stored, *others]

@@ -213,6 +213,7 @@ class PREFAB_POOL_PT_emitter_events(EmitterPart):
         flight = ["speed", *["spread"] * bool(event.speed), "gravity"]
         moves = bool(event.speed or event.gravity or event.bounce)
         switches = ["upright", *["bounce"] * moves, *["inherit_color"] * has_color]
+        switches += ["inherit_transform"] * (event.on == "END")
         playing = ["action", "loop"] * bool(event.action or overview.clips(event.pool))
         _fields(box, event, amounts, flight, playing, _text_fields(event), switches)
         if inherits or event.color_random:

@@ -725,7 +725,7 @@ STRINGS = {
     "Also in place of the table's angles": "即使表格有角度也取而代之",
     "Never": "从不",
     "Keep the table's angles, or the prefab's rotation": "保留表格的角度或预制体的旋转",
-    "Move the idle instances of warm pools out of the scene": "将保温对象池的空闲实例移出场景",
+    "Move the idle instances of warm pools out of the scene": "将保持就绪的对象池的空闲实例移出场景",
     "Give each name once, in pairs such as {}, with commas between them.": "每个名称只给一次，写成 {} 这样的配对，并用逗号分隔。",
     'There is no object or collection "{}" for the ground. Check it.': "没有名为“{}”的物体或集合可作为地面。请检查名称。",
     "Give numbers, with commas between them.": "请给出数字，并用逗号分隔。",
@@ -935,4 +935,7 @@ STRINGS = {
     'the id "{}" is that of a row of totals. Remove that row.': "id“{}”属于合计行。请删除该行。",
     "gaits came with action. Give one, and change to the other with play.": "同时给出了 gaits 和 action。请只给一个，再用 play 切换到另一个。",
     "or": "或",
+    "Shot's Heading and Size": "沿用射击的朝向和大小",
+    "Be turned as the shot was at its end, and take its size as a factor": "朝向与射击结束时相同，并以其大小为系数",
+    '"{}" has no text of its own. Give it a text object, and generate it as UI.': "“{}”没有自己的文本。请为它添加文本物体，并生成为 UI。",
 }

@@ -122,7 +122,7 @@ def _set_off(
     elif event.on == "START":
         own = replace(own, axis=emitter.axis)
     shots = variation.shots(own, origins, dice)
-    if event.on == "END":
+    if event.on == "END" and event.inherit_transform:
         turns = shots.rotation if event.upright else flown.headings[origins.shot]
         shots = replace(shots, size=shots.size * sizes[origins.shot], rotation=turns)
     pieces = _fly(own, looks.groups(own, dice, own_hues), shots, scenery, lambda _share: None)[0]

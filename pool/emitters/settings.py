@@ -50,6 +50,7 @@ class Event(Spawner):
     upright: bool = False
     bounce: bool = False
     inherit_color: bool = False
+    inherit_transform: bool = True
     random: float = 0
     stream: int = 0
     """The number of its random numbers, or 0 to take that from its place in the list."""
@@ -160,7 +161,8 @@ class Emitter(Spawner):
 
 def at_end(pool: str, life: int | None) -> Event:
     """Return the event that stands first in place of a stored `end_pool` and `end_life`."""
-    return Event(on="END", pool=pool, life=Event.life if life is None else life, stream=1)
+    life = Event.life if life is None else life
+    return Event(on="END", pool=pool, life=life, stream=1, inherit_transform=False)
 
 
 def plain(spawner: Spawner | Share) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from helpers import ROOT, reopen
+from helpers import ROOT, reopen, visible
 from shots import bake, close, places
 
 import prefab_pool as pp
@@ -38,6 +38,16 @@ def test_at_end_becomes_an_event_that_bakes_as_before(addon, is_enabled_first, t
     assert shown()[0] == names
     for found, wanted in zip(shown()[1], before, strict=True):
         close(found, wanted)
+
+
+def test_at_end_takes_neither_the_heading_nor_the_size_of_its_shot(addon):
+    bpy.ops.wm.open_mainfile(filepath=PATH)
+    obj = bpy.data.objects["Gun"]
+    obj.prefab_pool_emitter.size, obj.prefab_pool_emitter.align = 3, True
+    bake(obj)
+    bpy.context.scene.frame_set(8)
+    flashes = [o for o in visible() if o.name.startswith("flash.")]
+    assert {o.matrix_world.to_3x3().is_identity for o in flashes} == {True}
 
 
 @pytest.mark.parametrize("link", [True, False])
