@@ -3,10 +3,10 @@
 import inspect
 import os
 import re
+import shutil
 import sys
 
 import bpy
-import numpy as np
 import pytest
 from helpers import ROOT, add, run
 
@@ -20,15 +20,16 @@ PAGES = {
 INSTALL = """
 import bpy, runpy, sys
 bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default")
-runpy.run_path("fill.py")
+runpy.run_path("loop.py")
 """
+NOT_DOWNLOADED = shutil.ignore_patterns(".*", "__pycache__", "build", "dist", "output")
 
 
 def examples(name):
     return re.findall(r"```python\n(.*?)```", PAGES[name][1], re.DOTALL)
 
 
-@pytest.mark.parametrize("name", [n for n in PAGES if n != "README.md" and examples(n)])
+@pytest.mark.parametrize("name", [n for n in PAGES if examples(n)])
 def test_examples_of_a_page_run_in_order(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     props = tmp_path / "props"
@@ -44,30 +45,26 @@ def test_examples_of_a_page_run_in_order(name, tmp_path, monkeypatch):
 
 @pytest.fixture
 def readme_script(tmp_path):
-    _herd, script = examples("README.md")
-    assert len(list(filter(None, script.splitlines()))) <= 10
-    (tmp_path / "fill.py").write_text(script)
-    return tmp_path / "fill.py"
+    """All its examples, with the import that it gives for Blender."""
+    (own_import,) = re.findall(r"`(from bl_ext.*)`", PAGES["README.md"][1])
+    script = "".join(examples("README.md")).replace("import prefab_pool as pp", own_import)
+    (tmp_path / "loop.py").write_text(script)
+    return tmp_path / "loop.py"
 
 
 @pytest.mark.slow
-def test_readme_script_with_the_zip(readme_script, archive, tmp_path):
+def test_readme_script_with_a_zip_of_the_folder(readme_script, tmp_path):
+    folder = shutil.copytree(ROOT, tmp_path / "download", ignore=NOT_DOWNLOADED)
+    archive = shutil.make_archive(folder, "zip", tmp_path, folder.name)
     variables = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path)}
     output = run(sys.executable, "-c", INSTALL, archive, cwd=tmp_path, env=variables).stdout
-    assert "created=100, reused=900" in output
+    assert "created=20, reused=79" in output
 
 
 @pytest.mark.executable
 def test_readme_script_in_the_executable(readme_script, blender):
     output = blender("-b", "--python-exit-code", 1, "--python", readme_script).stdout
-    assert "created=100, reused=900" in output
-
-
-def test_readme_herd(prefabs, monkeypatch):
-    monkeypatch.chdir(prefabs)
-    names = {"pp": pp, "places": np.zeros((300, 3)), "phases": np.arange(300)}
-    exec(examples("README.md")[0], names)
-    assert (len(names["herd"]), names["hero"].alive) == (199, True)
+    assert "created=20, reused=79" in output
 
 
 def test_ci_runs_the_test_command_of_the_readme():
