@@ -56,6 +56,7 @@ def _export_frame(frame: int) -> None:
         TemporaryDirectory() as folder,
         open(os.devnull, "w") as nowhere,
         console.redirected(nowhere, console.STDOUT, console.STDERR),
+        context.in_window(),
         _keeping_mode(),
     ):
         bpy.ops.wm.obj_export(
