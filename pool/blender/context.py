@@ -153,7 +153,9 @@ def windows() -> list[Window]:
 
 def is_dragging() -> bool:
     """Return whether a modal operator with undo, such as Move, is in the middle of its work."""
-    return any("UNDO" in op.bl_options for window in windows() for op in window.modal_operators)
+    return not bpy.app.background and any(
+        "UNDO" in op.bl_options for window in windows() for op in window.modal_operators
+    )
 
 
 def views() -> list[Area]:

@@ -4,12 +4,28 @@ An object remembers being selected when it leaves a scene, and `copy()` passes t
 here makes Blender bring the view layer up to date, which costs a pass if anything was linked.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from bpy.types import Object, Scene
 
 from . import context
+
+# The `session_uid` of each object that was deselected in the middle of a drag.
+_let_go: set[int] = set()
+
+
+def dragged(objects: Iterable[Object]) -> list[Object]:
+    """Return those that a drag, such as Move, goes on writing to until it ends."""
+    if not context.is_dragging():
+        _let_go.clear()
+        return []
+    return [obj for obj in objects if obj.session_uid in _let_go or obj.select_get()]
+
+
+def note_dragged(objects: Iterable[Object]) -> None:
+    """Have `dragged` know objects that are about to lose their selection."""
+    _let_go.update([obj.session_uid for obj in dragged(objects)])
 
 
 def clear(objects: list[Object], scene: Scene) -> None:
@@ -19,6 +35,7 @@ def clear(objects: list[Object], scene: Scene) -> None:
             if obj.hide_get(view_layer=layer):
                 obj.hide_set(False, view_layer=layer)
             if obj.select_get(view_layer=layer):
+                note_dragged([obj])
                 obj.select_set(False, view_layer=layer)
         if layer.objects.active in objects:
             layer.objects.active = None

@@ -5,11 +5,11 @@ from typing import TypeVar, cast
 
 from bpy.types import ID, Light, Object
 
-from ..blender import datablocks, hierarchy, rigid, scene_scan
+from ..blender import datablocks, hierarchy, rigid, scene_scan, selection
 from ..blender.datablocks import PART_KEY
 from ..prefab import warm
 from ..storage.entries import Entry
-from . import children, prototype_copies
+from . import cache, children, prototype_copies
 
 deleted_children: list[str] | None = None
 """While this is a list, it receives the name of each extra child that is deleted."""
@@ -78,7 +78,11 @@ class Trash:
         return {block for block in datablocks.existing(self.blocks) if isinstance(block, Object)}
 
     def empty(self) -> None:
-        """Delete it all. What hangs on an object that goes is detached first."""
+        """Delete it all. What hangs on an object that goes is detached first.
+
+        Blender would crash on an object that is being dragged, so that waits in no collection.
+        """
+        waiting: list[Object] = []
         if self.blocks or self.if_unused:
             going = self.objects()
             children.detach([obj for obj in scene_scan.children_of(going) if obj not in going])
@@ -88,8 +92,15 @@ class Trash:
                 *prototype_copies.held_by(self.if_unused),
             ]
             rigid.prepare_to_delete(going)
-            datablocks.delete(self.blocks, map(recast, datablocks.existing(self.if_unused)))
-        self.blocks, self.if_unused, self._lives = [], [], {}
+            selection.note_dragged(going)
+            waiting = selection.dragged(going)
+            for obj in waiting:
+                for collection in obj.users_collection:
+                    cache.unlink(obj, collection)
+            now = [block for block in datablocks.existing(self.blocks) if block not in waiting]
+            datablocks.delete(now, map(recast, datablocks.existing(self.if_unused)))
+        self.blocks, self._lives = [*waiting], {}
+        self.if_unused = [*datablocks.existing(self.if_unused)] if waiting else []
 
 
 def _hangs_on(obj: Object, entry: Entry, going: set[Object]) -> bool:

@@ -6,7 +6,7 @@ from itertools import repeat
 
 from bpy.types import ID, Collection, Object
 
-from ..blender import context, datablocks, hierarchy, rigid
+from ..blender import context, datablocks, hierarchy, rigid, selection
 from ..blender.transform import Placement
 from ..copies import cache, copying, plans, shared_materials
 from ..errors import CannotRestoreError, PoolError
@@ -197,6 +197,8 @@ def _link_to_scene(
     target: Collection,
     playback: Playback | None,
 ) -> None:
+    if entry.used and selection.dragged(filter(datablocks.exists, entry.objects)):
+        raise CannotRestoreError("its last life is being dragged")
     objects, places = entry.objects, batch.pending.places.pop(entry, None)
     home = cache.cache_of(entry.pool) if entry.status is Status.CACHED else None
     was_warm = entry.status is Status.WARM

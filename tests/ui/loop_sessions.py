@@ -179,8 +179,35 @@ def undo_gets_past_a_loop_that_pauses(user):
     assert bpy.data.objects["Light"].location.x == x
 
 
+def a_drag_reaches_no_later_life(user):
+    cube = bpy.data.objects["Cube"]
+    for key, settings in (("idle", {"warm": True}), ("surplus", {"max_size": 1})):
+        pool = pp.get_pool(key, cube, **settings)
+        pool.spawn((9, 9, 9))
+        shot = pool.spawn((0, 3, 0))
+        name = shot.root.name
+        with user.at():
+            bpy.ops.object.select_all(action="DESELECT")
+        shot.root.select_set(True)
+        yield from user.press("G")
+        yield from user.move(user.x + 30, user.y + 20)
+        shot.recycle()
+        later = pool.spawn((5, 5, 5))
+        yield from user.move(user.x - 60, user.y - 20)
+        assert name not in bpy.context.scene.objects
+        yield from user.press("ESC")
+        assert later.root.location[:] == (5, 5, 5)
+        later.recycle()
+        assert (name in bpy.data.objects, pp.audit()) == (False, [])
+
+
 def a_loop_leaves_the_user_in_charge(user):
     yield from frames_count_on_when_playback_starts_over(user)
     bpy.app.handlers.frame_change_post.clear()
     yield from new_copies_do_not_set_the_frame_again(user)
     yield from undo_gets_past_a_loop_that_pauses(user)
+    yield from a_drag_reaches_no_later_life(user)
+    # After a file was opened, the context of a timer has no window.
+    bpy.ops.wm.read_homefile()
+    assert pp.get_pool("sized", bpy.data.objects["Cube"], size=3).bounds[1][0] == 1.5
+    yield
