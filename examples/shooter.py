@@ -115,6 +115,7 @@ def play_on(model: Path | None) -> None:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
                 area.spaces.active.region_3d.view_perspective = "CAMERA"
+                area.spaces.active.overlay.show_overlays = False
         with bpy.context.temp_override(window=window):
             bpy.ops.ed.undo_push(message="Start of the Game")
         bpy.app.timers.register(tick)
