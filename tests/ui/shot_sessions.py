@@ -1,6 +1,7 @@
 """The shots of the walk-through. The sets are modelled by script, and the rest is buttons."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -12,6 +13,7 @@ HERE = Path(__file__).resolve().parent
 sys.modules["prefab_pool"] = pp
 sys.path += [str(HERE), str(HERE.parent.parent / "examples")]
 
+import herd  # noqa: E402
 import stage  # noqa: E402
 import turret  # noqa: E402
 from form import Form  # noqa: E402
@@ -53,7 +55,8 @@ def turret_shot(user):
     dome = turret.make_set()
     yield 0.5
     with user.at():
-        makers = turret.make_rocket, turret.make_blast, turret.make_casing, turret.make_number
+        blast = partial(stage.make_blast, turret.BLAST_FRAMES)
+        makers = turret.make_rocket, blast, turret.make_casing, turret.make_number
         prefabs = [make() for make in makers]
     yield from _open(user, "motion", "collision", "events")
     for prefab in prefabs:
@@ -97,22 +100,24 @@ def turret_shot(user):
 
 
 def herd_shot(user):
-    stage.new_scene((11, -9, 3.5), (1.5, 2, 0.5), resolution=(800, 400), samples=16)
+    hills, path = herd.landscape()
     yield 0.5
     with user.at():
-        bpy.ops.curve.primitive_bezier_curve_add(radius=14, rotation=(0, 0, -0.9))
-        path = bpy.context.object
-        path.scale.y = 1.6
         pp.get_pool("Walker", pp.sample_prefab())
-    yield from _open(user, "motion", "animation", "variation")
+    yield from _open(user, "motion", "animation")
     yield from _add_emitter(user, "Walker")
-    herd, form = bpy.context.object.prefab_pool_emitter, Form(user)
-    yield from form.fill(herd, rate=10, life=250, output="CROWD", path=path.name, speed=2.4)
-    yield from form.fill(herd, path_width=5, action="Run, Walk", gaits=True)
-    yield from form.fill(herd, size_random=0.2, speed_random=0.5, color_random=1)
+    walkers, form = bpy.context.object.prefab_pool_emitter, Form(user)
+    # Other sessions fill in these fields.
+    walkers.mode, walkers.count, walkers.life, walkers.output = "BURST", 30, 120, "CROWD"
+    walkers.emit_from, walkers.speed_random = "PATH", 0.5
+    yield 0.5
+    yield from form.fill(walkers, path=path.name, speed=3, path_width=8)
+    yield from form.fill(walkers, spacing=1, at_end="STOP", ground=hills.name)
+    yield from user.picture("settings")
+    yield from form.fill(walkers, gaits=True)
     yield from form.click("bake(")
-    bpy.context.scene.frame_set(250)
+    bpy.context.scene.frame_set(120)
     yield from user.picture("herd")
-    assert pp.all_takes()[0].lives == 105
-    assert len(_shown("Walker Body")) > 50
-    _save(user)
+    places = _shown("Walker Body")
+    assert len(places) == 30
+    assert max(abs(place.z - herd.height(*place.xy)) for place in places) < 0.05
