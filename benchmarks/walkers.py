@@ -1,8 +1,8 @@
 """Walkers: how their feet slide, and a herd on hills beside real objects."""
 
+import ctypes
 import sys
 import tempfile
-import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -188,6 +188,17 @@ def a_herd() -> Figures:
     yield "bake, in frames of real foxes", bake / times["real"]
 
 
+def _peak() -> float:
+    """The most resident memory in MB, as Linux reports it."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def _forget_peak() -> float:
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return _peak()
+
+
 def ten_times_the_herd() -> Figures:
     """20,000 foxes against 2,000, on a path ten times as long."""
     if not _has_models():
@@ -196,16 +207,12 @@ def ten_times_the_herd() -> Figures:
     found = []
     for count in (2000, 20_000):
         _herd(count)
+        before = _forget_peak()
         bake = cpu_time(bpy.ops.prefab_pool.bake)
-        frame = np.median(_frame_times())
-        _herd(count)
-        tracemalloc.start()
-        bpy.ops.prefab_pool.bake()
-        found.append((bake, frame, tracemalloc.get_traced_memory()[1] / 1e6))
-        tracemalloc.stop()
+        found.append((bake, np.median(_frame_times()), _peak() - before))
     pp.unregister()
     for name, small, large in zip(
-        ("bake, ms", "frame, ms", "peak of arrays, MB"), *found, strict=True
+        ("bake, ms", "frame, ms", "added peak memory, MB"), *found, strict=True
     ):
         yield f"20,000 foxes, {name}", large
         yield f"20,000 foxes, {name.partition(',')[0]}, times that of 2,000", large / small

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import ROOT, add, key, put_aside
+from helpers import ROOT, add, key, put_aside, select
 from walkers import GAITS, add_clip, bodies, character, film, path_at, people, slide
 
 import prefab_pool as pp
@@ -274,3 +274,44 @@ def test_take_of_an_earlier_format_can_play():
     take.play(2, 23, phase=4)
     assert (take._record().format, take._lives().cues.life.tolist()) == (3, [2])
     np.testing.assert_array_equal(take._lives().location, before.location)
+
+
+def test_duplicate_of_a_baked_crowd_walks_on_when_the_take_is_cleared():
+    take = walker(OUTING[:60])
+    before, crowd = film([5, 22, 58]), take.objects(0)[0]
+    select(crowd)
+    bpy.ops.object.duplicate()
+    take.play(0, 2, "Run")
+    take.bake(crowd=True)
+    take.clear()
+    np.testing.assert_allclose(film([5, 22, 58]), before, atol=1e-5)
+    assert pp.audit() == []
+
+
+@both
+def test_interrupted_bake_leaves_the_last(crowd):
+    take = walker([1] * 20, crowd)
+    before, actions = film([5, 18]), set(bpy.data.actions)
+    take.play(0, 2, "Run")
+
+    def interrupt(share):
+        if share == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        take.bake(crowd=crowd, progress=interrupt)
+    np.testing.assert_allclose(film([5, 18]), before, atol=1e-6)
+    assert set(bpy.data.actions) == actions
+
+
+def test_lives_with_and_without_gaits_share_a_crowd():
+    pool, take = people(), pp.Take("mixed")
+    take.spawn(pool, 3, 20, location=(0, 0, 0), action="Run")
+    take.spawn(pool, 1, 20, location=(0, 3, 0), velocity=(1, 0, 0), gaits=GAITS, color=(0, 1, 0))
+    take.spawn(pool, 2, 20, location=(0, 6, 0), velocity=(3, 0, 0), gaits=GAITS)
+    take.spawn(pool, 1, 20, location=path_at([1] * 20, start=(0, 9, 0)), action="Walk", loop=True)
+    found = []
+    for crowd in (False, True):
+        take.bake(crowd=crowd)
+        found.append([sorted(bodies(frame), key=lambda body: body[0, 1]) for frame in (3, 20)])
+    np.testing.assert_allclose(*found, atol=1e-4)
