@@ -15,6 +15,7 @@ from ..copies import cache, crowd_cleanup, measuring, plans, ties
 from ..copies.trash import Trash
 from ..errors import Message, PoolError
 from ..files import loading
+from ..prefab.clips import ClipKey
 from ..prefab.restore_plan import RestorePlan
 from ..storage import index, origins
 from ..storage.entries import IDLE, Entry, PoolState, Status
@@ -74,7 +75,7 @@ class Batch:
             scan.look_at_all()
         self.places |= ties.cut_loose(entries, scan)
 
-    def next_to_reuse(self, pool: PoolState) -> Entry | None:
+    def next_to_reuse(self, pool: PoolState, clip: ClipKey) -> Entry | None:
         """Return the cheapest idle instance, or None to make one.
 
         Where a batch keeps linking or tying, each reuse of a recycled instance needs a scan. After
@@ -82,11 +83,11 @@ class Batch:
         """
         held = pool.entries[Status.HELD]
         if self.scans < 100 or not held:
-            return pool.next_idle()
+            return pool.next_idle(clip=clip)
         oldest = next(iter(held.values()))
         if oldest in self.places or len(held) >= 2 ** (self.scans // 100):
             return oldest
-        return pool.next_idle(IDLE[1:])
+        return pool.next_idle(IDLE[1:], clip)
 
 
 pending = Batch()

@@ -151,7 +151,7 @@ def take_out(
 ) -> tuple[Entry, bool]:
     """A restored instance in the scene, and whether it is a reused one. It is left busy."""
     target = collection or context.scene().collection
-    while entry := batch.pending.next_to_reuse(pool):
+    while entry := batch.pending.next_to_reuse(pool, playback.clip if playback else None):
         plan = plans.plan_of(pool)
         if entry not in batch.pending.places:
             batch.pending.resolve([entry])

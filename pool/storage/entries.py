@@ -5,13 +5,14 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import islice
 
 from bpy.types import ID, Object, Text
 
 from ..blender import datablocks
 from ..blender.datablocks import PART_KEY
 from ..errors import Message, PoolError
-from ..prefab.clips import Playback
+from ..prefab.clips import ClipKey, Playback
 from ..prefab.restore_plan import Binding, RestorePlan
 from ..settings import Stats
 from . import records
@@ -42,6 +43,7 @@ class Status(IntEnum):
 IDLE = (Status.HELD, Status.WARM, Status.CACHED)
 # What release 1.0 stored for an instance that a timer had hidden.
 _HIDDEN = 4
+_MOST_TO_SEARCH = 1000
 
 # Besides these, any status can become BUSY.
 _TRANSITIONS = {
@@ -73,6 +75,8 @@ class Entry:
     born: int = 0
     """The `datablocks.clock` at the start of its last life, or when the file was read."""
     has_playback: bool = False
+    clip: ClipKey = None
+    """What its last life played, as far as this index has seen."""
     origin: int = 0
     given: int = 0
     life_data: str | None = None
@@ -148,7 +152,7 @@ class Entry:
             self.row.playback = playback
         elif self.has_playback:
             del self.row.playback
-        self.has_playback = playback is not None
+        self.has_playback, self.clip = playback is not None, playback.clip if playback else None
 
     def set_life_data(self, text: str | None) -> None:
         if text is None and self.life_data is not None:
@@ -280,11 +284,16 @@ class PoolState:
             for number in sorted(entries, reverse=True):
                 entries.move_to_end(number)
 
-    def next_idle(self, statuses: Sequence[Status] = IDLE) -> Entry | None:
-        """The idle instance that is cheapest to reuse."""
+    def next_idle(self, statuses: Sequence[Status] = IDLE, clip: ClipKey = None) -> Entry | None:
+        """Return the idle instance that is cheapest to reuse for a life that plays `clip`."""
         for status in statuses:
             if entries := self.entries[status]:
-                return next(reversed(entries.values()))
+                latest = next(reversed(entries.values()))
+                if status is not Status.WARM or latest.clip == clip:
+                    return latest
+                # Giving it another action would rebuild the graph.
+                nearest = islice(reversed(entries.values()), _MOST_TO_SEARCH)
+                return next((entry for entry in nearest if entry.clip == clip), latest)
         return None
 
     def add(self, objects: list[Object], data: list[ID]) -> Entry:

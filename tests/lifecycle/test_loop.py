@@ -60,6 +60,14 @@ def test_warm_effect_starts_again_without_a_rebuild():
     assert pool.stats.created == 1
 
 
+def test_warm_spawn_takes_an_instance_that_has_played_its_clip():
+    pool = pp.get_pool("walker", pp.sample_prefab(), warm=True)
+    shots = {clip: pool.spawn(action=clip) for clip in ("Walk", "Run", "Idle")}
+    roots = {clip: shot.root for clip, shot in shots.items()}
+    pool.recycle_all()
+    assert {clip: pool.spawn(action=clip).root for clip in roots} == roots
+
+
 def test_updated_instance_has_the_size_and_pose_of_a_fresh_one(ship):
     fin = bpy.data.objects["Fin"]
     key(fin, "scale", (1, (1, 1, 1)), (5, (1, 1, 3)))
