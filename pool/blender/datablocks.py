@@ -11,6 +11,8 @@ from bpy.types import ID, BlendData, Collection, Object
 PREFIX = "prefab_pool"
 # On each object and object data that a pool made, and so also on the user's duplicates of them.
 PART_KEY = f"{PREFIX}_part"
+# On the parts of a warm instance: what the drivers of its two hide flags read.
+SWITCH = f"{PREFIX}_hide"
 # On the collections that pools keep outside the scenes.
 PRIVATE = f"{PREFIX}_private"
 # What Blender adds to a name that is taken.

@@ -22,6 +22,7 @@ from ..storage.entries import IDLE, Entry, PoolState, Status
 from . import budget, destroying, undo
 
 _log = logging.getLogger(__name__)
+_MANY_ANSWERS = 20
 
 
 @dataclass
@@ -37,6 +38,8 @@ class Batch:
     """The last scan. It outlasts the batch, for as long as Blender's signals say that it holds."""
     scans: int = 0
     """How many scans were made since the last commit."""
+    answers: int = 0
+    """How many calls the last scan has served."""
     in_object_mode: bool = False
     is_open: bool = False
     index_is_stale: bool = False
@@ -52,8 +55,13 @@ class Batch:
         scan = self.scan
         if scan is None or not scan.is_current(blocks):
             scan = self.scan = WatchedScan(pool.record.text)
+            # A step is likely to be as busy as the last.
+            if self.answers > _MANY_ANSWERS:
+                scan.look_at_all()
             scan.add(blocks)
+            self.answers = 0
         elif scan.knows(blocks):
+            self.answers += 1
             return scan
         else:
             # One question is often all that a step has, but a second is seldom the last.
@@ -104,8 +112,9 @@ def editing(pool: PoolState, action: str, *, reuses: bool = True) -> Iterator[Re
         if pool.plan is None:
             origins.adopt(pool)
         elif reuses and not pool.is_compared:
-            # One scan serves to compare the prefab, and to resolve the next instance to reuse.
-            blocks = ties.blocks_of(filter(None, [pool.next_idle()]))
+            # One scan serves to compare the prefab, and to resolve what this call may reuse.
+            idle = filter(None, [pool.next_idle(), *_recycled()])
+            blocks = ties.blocks_of(entry for entry in idle if entry not in pending.places)
             blocks += datablocks.existing(pool.plan.snapshot.objects)
             plans.plan_of(pool, pending.current_scan(pool, blocks))
         measuring.remeasure(pool)

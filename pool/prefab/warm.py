@@ -10,11 +10,10 @@ from typing import cast
 from bpy.types import ID, Driver, Light, Object, PointLight
 
 from ..blender import context, datablocks
-from ..blender.datablocks import PREFIX
+from ..blender.datablocks import SWITCH
 from .aspects.base import Builtin, Check
 from .aspects.objects import HIDE_FLAGS
 
-SWITCH = f"{PREFIX}_hide"
 HIDDEN = (1, 1)
 # Blender updates the matrix of a hidden object, which exporters read, only if its visibility
 # depends on that. This corner of a matrix adds nothing to a sum.

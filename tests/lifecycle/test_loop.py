@@ -19,7 +19,7 @@ def scans(monkeypatch):
 
 
 @pytest.mark.parametrize(("warm", "block"), [(True, nullcontext), (False, pp.batch)])
-def test_a_step_scans_the_file_twice_whatever_its_calls(ship, scans, warm, block):
+def test_a_step_scans_the_file_at_most_twice(ship, scans, warm, block):
     pool = pp.get_pool("ship", ship, warm=warm, prewarm=20)
     shots = pool.spawn_many([(0, 0, 0)] * 20)
     bpy.context.view_layer.update()

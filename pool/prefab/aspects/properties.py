@@ -5,11 +5,14 @@ from typing import Any
 from bpy.types import ID
 
 from ...blender import compat
-from ...blender.datablocks import PART_KEY, PREFIX
+from ...blender.datablocks import PART_KEY, PREFIX, SWITCH
 from ...errors import CannotRestoreError
 from .. import idprops
 from ..idprops import Captured
 from .base import ALWAYS, Builtin, Check
+
+# Those that most parts have, and that a capture leaves out.
+_OURS = frozenset({PART_KEY, SWITCH, f"{PREFIX}_offline"})
 
 
 class Properties(Builtin[Captured]):
@@ -20,7 +23,7 @@ class Properties(Builtin[Captured]):
 
     def check(self, value: Captured) -> Check:
         slow = super().check(value)
-        return slow if value else lambda obj: idprops.keys(obj) == [PART_KEY] or slow(obj)
+        return slow if value else lambda obj: _OURS.issuperset(idprops.keys(obj)) or slow(obj)
 
     def restore(self, obj: ID, value: Captured) -> None:
         idprops.restore(obj, value)
