@@ -65,7 +65,7 @@ class Herd(Pacer):
         self._has_stopped = np.zeros(count, bool)
         self._stretch, self._stretched_at = np.ones(count), np.full(count, np.nan)
         self._asked: object = None
-        self._answer = np.zeros((0, 3)), np.zeros((0, 4))
+        self._answer: tuple[Floats, Floats] = np.zeros((0, 3)), np.zeros((0, 4))
         self._obstacles: list[Obstacles] = []
         self._random = np.random.default_rng(emitter.seed)
 

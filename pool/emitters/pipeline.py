@@ -14,7 +14,7 @@ from ..geometry.rows import Floats, Ints
 from ..lifecycle import batch
 from ..storage import index, lives
 from ..storage.lives import Lives
-from ..timeline import motion, recording
+from ..timeline import motion, posing, recording
 from ..timeline.baking import Progress
 from ..timeline.walkers import Walk
 from . import aiming, firing, flights, looks, sources, variation
@@ -138,6 +138,8 @@ def _fly(
     for group, walk in zip(groups, walks, strict=True):
         # Before the flights, which take a while.
         strides.of_gaits(group.pool, walk.gaits)
+    if emitter.gaits:
+        posing.require_few(int(shots.frames.sum()))
     if emitter.topples:
         shots = replace(shots, flat_axes=_flat_axes(emitter, groups))
     flown = flights.fly(emitter, shots, scenery, progress)

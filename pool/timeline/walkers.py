@@ -21,12 +21,13 @@ from ..prefab.clips import ClipKey, Mode
 from ..storage import index
 from ..storage.cues import NO_PHASE, Cues
 from ..storage.entries import PoolState
-from ..storage.lives import Lives
+from ..storage.lives import Lives, joined
 from . import grounding, motion, recording
 from .grounding import GroundLike
 from .walking import gaits, heading
 
 MAX_GAITS = 32
+_BLOCK_SAMPLES = 500_000
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,21 @@ class Walk:
         if not len(lives) or not (self.face or self.gaits or self.ground):
             return lives
         with batch.opened():
-            lives = self._placed(lives, bearings)
+            lives = self._placed_in_blocks(lives, bearings)
         if not self.gaits:
             return lives
         phase = lives.phase if has_phase else NO_PHASE
         own = Cues.of([self.gaits], np.arange(len(lives)), lives.frame, 0, phase, Mode.LOOP)
         return replace(lives, cues=Cues.joined([own, lives.cues]))
+
+    def _placed_in_blocks(self, lives: Lives, bearings: Floats | None) -> Lives:
+        """Place few at once, as working out a sample takes ten times the memory that it has."""
+        sizes = np.bincount(runs.firsts_of(lives.sample_counts) // _BLOCK_SAMPLES)
+        if len(sizes := sizes[sizes > 0]) == 1:
+            return self._placed(lives, bearings)
+        own = [None] * len(sizes) if bearings is None else np.split(bearings, sizes.cumsum()[:-1])
+        blocks = map(self._placed, lives.split(sizes.tolist()), own)
+        return replace(joined(list(blocks)), cues=lives.cues)
 
     def _placed(self, lives: Lives, bearings: Floats | None) -> Lives:
         fps = recording.fps_of(context.scene())

@@ -315,3 +315,17 @@ def test_lives_with_and_without_gaits_share_a_crowd():
         take.bake(crowd=crowd)
         found.append([sorted(bodies(frame), key=lambda body: body[0, 1]) for frame in (3, 20)])
     np.testing.assert_allclose(*found, atol=1e-4)
+
+
+@both
+def test_undo_brings_the_last_bake_back(crowd):
+    take = walker([1] * 20, crowd)
+    before = film([5, 18])
+    bpy.ops.ed.undo_push()
+    take.play(0, 2, "Run")
+    take.bake(crowd=crowd)
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    np.testing.assert_allclose(film([5, 18]), before, atol=1e-6)
+    take.bake(crowd=crowd)
+    np.testing.assert_allclose(film([5, 18]), before, atol=1e-6)

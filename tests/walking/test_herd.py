@@ -89,6 +89,18 @@ def test_walkers_that_stop_or_never_start_look_along_the_path():
     assert noses[:, 0].min() > np.cos(np.radians(45))
 
 
+def test_herd_is_the_same_when_it_is_placed_in_blocks(monkeypatch):
+    hills = terrain(lambda x, _y: np.sin(x / 3), location=(105, 50, 2))
+    people()
+    obj = herd(4, pool="people", count=6, life=20, at_end="STOP", gaits=True, ground=hills, tilt=1)
+    whole = bake(obj)._lives()
+    monkeypatch.setattr("prefab_pool.pool.timeline.walkers._BLOCK_SAMPLES", 50)
+    blocks = bake(obj)._lives()
+    close(blocks.location, whole.location)
+    close(abs((blocks.rotation * whole.rotation).sum(axis=1)), np.ones(len(whole.rotation)), 1e-6)
+    assert blocks.cues.life.tolist() == list(range(6))
+
+
 def test_walkers_cross_hills_and_stand_when_they_stop():
     hills = terrain(lambda x, _y: np.sin(x / 3), cuts=80, location=(105, 50, 2))
     people()
@@ -107,6 +119,7 @@ def test_walkers_cross_hills_and_stand_when_they_stop():
         ({"path_width": 60}, 'leaves the ground "Ground"'),
         ({"action": "Walk, Fly"}, 'cannot play "Fly"'),
         ({"count": 400}, "no room for 400 shots"),
+        ({"count": 9000, "life": 1000}, "9,000,000 poses"),
         ({"pool": "shot"}, "is known to walk"),
     ],
 )
