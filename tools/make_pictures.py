@@ -58,16 +58,20 @@ def flights(folder: Path) -> None:
 def walkers(folder: Path) -> None:
     import bpy
     import herd
+    import stage
 
     import prefab_pool
 
     prefab_pool.register()
     herd.build(Path(os.environ["SAMPLES"], "Fox.glb"))
     scene = bpy.context.scene
-    scene.render.resolution_percentage, scene.cycles.samples = 70, 16
-    # Bounced light would change the noise everywhere, and make the file several times as large.
-    scene.cycles.max_bounces = 0
-    _animation(folder, range(1, herd.FRAMES, 2), "walkers.gif")
+    scene.render.resolution_percentage, scene.cycles.samples = 65, 4
+    # Two suns in place of the sky give no noise, which would make the file several times as large.
+    scene.world, scene.cycles.max_bounces, scene.cycles.use_light_tree = None, 0, False
+    fill = stage.add("Fill", bpy.data.lights.new("Fill", "SUN"))
+    fill.rotation_euler, fill.data.energy = scene.camera.rotation_euler, 1.6
+    bpy.data.objects["Sun"].data.energy = 3.2
+    _animation(folder, range(1, herd.FRAMES - 24, 2), "walkers.gif", colors=40)
 
 
 def street(folder: Path) -> None:
@@ -127,7 +131,7 @@ def turret(folder: Path) -> None:
     _animation(folder, range(101, 151, 2), "turret.gif")
 
 
-def _animation(folder: Path, frames: range, name: str) -> None:
+def _animation(folder: Path, frames: range, name: str, colors: int = 128) -> None:
     import bpy
     import stage
 
@@ -136,7 +140,7 @@ def _animation(folder: Path, frames: range, name: str) -> None:
         bpy.context.scene.frame_set(frame)
         stage.render(folder / f"{frame}.png")
         pictures.append(Image.open(folder / f"{frame}.png").convert("RGB"))
-    palette = pictures[0].quantize(128, Image.Quantize.FASTOCTREE)
+    palette = pictures[0].quantize(colors, Image.Quantize.FASTOCTREE)
     first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
     first.save(IMAGES / name, save_all=True, append_images=rest, duration=80, loop=0)
 
