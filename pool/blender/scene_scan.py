@@ -21,8 +21,9 @@ class SceneScan:
     The answers hold until someone else changes the file.
     """
 
-    def __init__(self, objects: Iterable[ID | None] = (), types: set[str] = USER_TYPES) -> None:
-        self._types = types
+    _TYPES = USER_TYPES
+
+    def __init__(self, objects: Iterable[ID | None] = ()) -> None:
         self._users: dict[ID, set[ID]] = {}
         self._wanted: list[ID] = []
         self.add(objects)
@@ -33,7 +34,7 @@ class SceneScan:
     def users(self, obj: ID) -> set[ID]:
         if obj not in self._users:
             wanted, self._wanted = [obj, *self._wanted], []
-            self._note(datablocks.users(datablocks.existing(wanted), self._types))
+            self._note(datablocks.users(datablocks.existing(wanted), self._TYPES))
         return self._users[obj]
 
     def _note(self, found: dict[ID, set[ID]]) -> None:
@@ -74,6 +75,17 @@ class SceneScan:
         return {inner for outer in read for inner in (outer, *outer.children_recursive)}
 
 
+class HierarchyScan(SceneScan):
+    """A scan that knows only the children and the collections, in less than half the time."""
+
+    _TYPES = {"COLLECTION"}  # noqa: RUF012
+
+    def _note(self, found: dict[ID, set[ID]]) -> None:
+        for child in children_of(found):
+            found[child.parent].add(child)  # type: ignore[index]
+        super()._note(found)
+
+
 def _holds(collection: Any, obj: Object) -> bool:
     # A custom property makes a collection a user too. Only then is its list worth walking.
     return (
@@ -95,6 +107,6 @@ def is_placed(obj: Object) -> bool:
     return obj.visible_get() or any(map(datablocks.is_public, obj.users_collection))
 
 
-def children_of(parents: Iterable[Object]) -> list[Object]:
+def children_of(parents: Iterable[ID]) -> list[Object]:
     wanted = set(parents)
     return [obj for obj in listed(bpy.data.objects) if obj.parent in wanted] if wanted else []

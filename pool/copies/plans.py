@@ -6,7 +6,7 @@ from bpy.types import Collection, Object
 
 from ..blender import datablocks, hierarchy, visibility
 from ..blender.hierarchy import Prefab
-from ..blender.scene_scan import SceneScan
+from ..blender.scene_scan import HierarchyScan, SceneScan
 from ..blender.visibility import HiddenBy
 from ..errors import PoolError
 from ..files import names, pool_files
@@ -252,8 +252,7 @@ def _outline(prefab: Prefab) -> tuple[object, tuple[float, ...]]:
 
 def _is_current(plan: RestorePlan, pool: PoolState, scan: SceneScan | None) -> bool:
     prefab, parts, seen = pool.record.prefab, plan.snapshot.objects, plan.observation
-    # Only objects and collections say which parts there are.
-    scan = scan or SceneScan(parts, {"OBJECT", "COLLECTION"})
+    scan = scan or HierarchyScan(parts)
     if prefab is not plan.prefab or pool.settings != plan.settings:
         return False
     if prefab and not (

@@ -1,8 +1,8 @@
 """The `Crowd` handle."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from numbers import Real
 from typing import cast
@@ -55,6 +55,8 @@ class Crowd:
     name: str
     """The name that `Pool.crowd` finds it by."""
     _uid: str
+    _last_key: str = field(default="", compare=False)
+    """The key under which its record was last found."""
 
     @property
     def object(self) -> Object | None:
@@ -258,10 +260,17 @@ class Crowd:
         return pool
 
     def _record(self, pool: PoolState | None = None) -> CrowdRecord | None:
-        for crowd in (pool or self._pool()).record.crowds_named(self.name):
+        stored = (pool or self._pool()).record
+        last = self._choose(filter(None, [stored.crowd(self._last_key)]))
+        return last or self._choose(stored.crowds_named(self.name))
+
+    def _choose(self, records: Iterable[CrowdRecord]) -> CrowdRecord | None:
+        """Return the one that is no bake and has not been deleted."""
+        for crowd in records:
             if not crowd.take and (obj := crowd.object):
                 if obj.mode == "EDIT":
                     obj.update_from_editmode()
+                self._last_key = crowd.key
                 return crowd
         return None
 
@@ -273,16 +282,21 @@ class Crowd:
 
     def _prepare(self, collection: Collection | None = None) -> CrowdRecord:
         """Return its record. A crowd without an object gets one, by default in the scene."""
-        if record := self._record():
+        named = (pool := self._pool()).record.crowds_named(self.name)
+        if record := self._choose(named):
             return record
-        with batch.editing(pool := self._pool(), _CHANGE, reuses=False) as plan:
-            model_parts.require_shareable(pool, plan)
-            for deleted in pool.record.crowds_named(self.name):
+        with batch.opened(_CHANGE):
+            # Each spawn checks the prefab, which takes a pass over the file. This refuses earlier.
+            if not pool.record.last_crowd():
+                with batch.editing(pool, _CHANGE, reuses=False) as plan:
+                    model_parts.require_shareable(pool, plan)
+            for deleted in named:
                 pool.note_spare_models(deleted.key)
             made = drawing.create(pool, self.name, collection or context.scene().collection)
             if made.stored_object and self.name == "Crowd":
                 made.stored_object.name = f"{self.key} Crowd"
-        return self._prepare()
+            self._last_key = made.key
+        return made
 
     def _remove(self) -> None:
         with self._editing() as pool:
