@@ -10,7 +10,7 @@ import bpy
 from bpy.types import ID, Collection, FCurve, Object
 
 from . import validate
-from .blender import compat, datablocks, hierarchy, rigid
+from .blender import compat, datablocks, hierarchy, keyed, rigid
 from .blender.hierarchy import Prefab
 from .copies import plans
 from .copies.copying import part_name
@@ -282,5 +282,4 @@ def animated_names(blocks: Iterable[ID | None]) -> set[str]:
     for item in blocks:
         if item and (data := getattr(item, "animation_data", None)):
             curves += [*animation.curves(animation.Animation().capture(item)), *data.drivers]
-    paths = {curve.data_path for curve in curves}
-    return {p[:-2].rpartition('["')[2] if p.endswith('"]') else p.rpartition(".")[2] for p in paths}
+    return {keyed.split(curve.data_path)[1] for curve in curves}

@@ -1,6 +1,6 @@
 """Keyed and driven properties, whose values each change of frame writes over."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,8 +10,9 @@ from bpy.utils import unescape_identifier
 
 from . import compat, datablocks
 
-# By data-block and data path.
-Values = dict[tuple[ID, str], object]
+# A data path, and an index in the property there.
+Channel = tuple[str, int]
+Values = dict[tuple[ID, Channel], object]
 
 
 def curves(block: ID) -> Iterator[FCurve]:
@@ -23,22 +24,46 @@ def curves(block: ID) -> Iterator[FCurve]:
             yield from compat.fcurves(action, handle)
 
 
+def read(block: ID, channels: Iterable[Channel]) -> dict[Channel, object]:
+    """Return the values of those channels that a data-block has."""
+    found: dict[Channel, object] = {}
+    for path, index in channels:
+        with suppress(ValueError, IndexError):
+            held: Any = block.path_resolve(path)
+            found[path, index] = held[index] if _is_array(held) else held
+    return found
+
+
+def write(block: ID, wanted: Mapping[Channel, object]) -> None:
+    """Write those of the values that the data-block has, and that differ."""
+    for (path, index), value in read(block, wanted).items():
+        if value != wanted[path, index]:
+            _set(block, path, index, wanted[path, index])
+
+
 def values(blocks: Iterable[ID]) -> Values:
     """Return what is keyed on those data-blocks, their shape keys and their nodes."""
     found: Values = {}
     for block in blocks:
         for owner in (block, *(inner for _name, inner in datablocks.inner_blocks(block))):
-            for path in {curve.data_path for curve in curves(owner)}:
-                with suppress(ValueError):
-                    found[owner, path] = _read(owner, path)
+            channels = {(curve.data_path, curve.array_index) for curve in curves(owner)}
+            found |= {(owner, channel): value for channel, value in read(owner, channels).items()}
     return found
 
 
 def put_back(saved: Values) -> None:
     """Write those of the values that have changed."""
-    for (block, path), value in saved.items():
-        if _read(block, path) != value:
-            _write(block, path, value)
+    for (block, channel), value in saved.items():
+        write(block, {channel: value})
+
+
+def split(path: str) -> tuple[str, str]:
+    """Return the path to the owner of a property, and the property's name."""
+    if path.endswith('"]'):
+        owner, _bracket, key = path[:-2].rpartition('["')
+        return owner, unescape_identifier(key)
+    owner, _dot, name = path.rpartition(".")
+    return owner, name
 
 
 def with_blocked_driver() -> ID | None:
@@ -62,15 +87,16 @@ def _has_stopped_driver(block: ID) -> bool:
     )
 
 
-def _read(block: Any, path: str) -> object:
-    value = block.path_resolve(path)
-    return value[:] if hasattr(value, "__len__") else value
+def _is_array(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, (str, set))
 
 
-def _write(block: Any, path: str, value: object) -> None:
-    if path.endswith('"]'):
-        parent, _bracket, key = path[:-2].rpartition('["')
-        (block.path_resolve(parent) if parent else block)[unescape_identifier(key)] = value
+def _set(block: Any, path: str, index: int, value: object) -> None:
+    owner_path, name = split(path)
+    owner = block.path_resolve(owner_path) if owner_path else block
+    if _is_array(held := block.path_resolve(path)):
+        held[index] = value
+    elif path.endswith('"]'):
+        owner[name] = value
     else:
-        parent, _dot, name = path.rpartition(".")
-        setattr(block.path_resolve(parent) if parent else block, name, value)
+        setattr(owner, name, value)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import ID, Action, FCurve
 
-from ..blender import compat, datablocks
-from ..prefab import channels, clips, rna
+from ..blender import compat, datablocks, keyed
+from ..blender.keyed import Channel
+from ..prefab import clips, rna
 from ..prefab.aspects import animation
-from ..prefab.channels import Channel
 from ..prefab.clip_names import animated_blocks
 from ..prefab.restore_plan import RestorePlan
 from ..storage.pose_table import ClipUse
@@ -69,13 +69,14 @@ def _layers(value: animation.Animated | None, begin: float) -> list[Layer]:
 
 
 def _matched(block: ID, stacks: list[list[Layer]], uses: Sequence[ClipUse]) -> list[list[Layer]]:
-    keyed = [{c for layer in stack for c in layer.curves()} for stack in stacks]
+    channels = [{c for layer in stack for c in layer.curves()} for stack in stacks]
     # Where its clip has no keys, an instance shows the prefab's values.
-    still = channels.read(block, set.union(*keyed))
+    values = keyed.read(block, set.union(*channels))
+    still = {channel: value for channel, value in values.items() if isinstance(value, int | float)}
     first = next(filter(None, stacks))[0]
     turns: dict[str, list[float]] = {}
     found = []
-    for use, own, stack in zip(uses, keyed, stacks, strict=True):
+    for use, own, stack in zip(uses, channels, stacks, strict=True):
         lowest = stack[0] if stack else _emptied(first)
         if missing := sorted(still.keys() - own):
             lowest = lowest.editable()

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from bpy.types import ID
 
-from ..blender import datablocks
+from ..blender import datablocks, keyed
 from ..copies import plans
 from ..errors import PoolError
-from ..prefab import channels, clips, rna
+from ..prefab import clips, rna
 from ..prefab.aspects import ANIMATION, animation
 from ..prefab.aspects.animation import TRACK_NAME, Animated
 from ..prefab.clip_names import animated_blocks
@@ -53,7 +53,7 @@ def _switch(block: ID, original: ID, own: Animated | None, wanted: Animated | No
             {(curve.data_path, curve.array_index) for curve in animation.curves(value)}
             for value in (now, wanted)
         )
-        channels.write(block, channels.read(original, before - after))
+        keyed.write(block, keyed.read(original, before - after))
         ANIMATION.restore(block, wanted)
 
 
