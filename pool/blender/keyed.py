@@ -24,12 +24,12 @@ def curves(block: ID) -> Iterator[FCurve]:
             yield from compat.fcurves(action, handle)
 
 
-def read(block: ID, channels: Iterable[Channel]) -> dict[Channel, object]:
+def read(block: Any, channels: Iterable[Channel]) -> dict[Channel, object]:
     """Return the values of those channels that a data-block has."""
     found: dict[Channel, object] = {}
     for path, index in channels:
         with suppress(ValueError, IndexError):
-            held: Any = block.path_resolve(path)
+            held = block.path_resolve(path)
             found[path, index] = held[index] if _is_array(held) else held
     return found
 

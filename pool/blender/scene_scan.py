@@ -78,7 +78,7 @@ class SceneScan:
 class HierarchyScan(SceneScan):
     """A scan that knows only the children and the collections, in less than half the time."""
 
-    _TYPES = {"COLLECTION"}  # noqa: RUF012
+    _TYPES = {"COLLECTION"}
 
     def _note(self, found: dict[ID, set[ID]]) -> None:
         for child in children_of(found):

@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 from bpy.types import ID, Action, Collection, FCurve, Mesh, Object
 
-from ..blender import compat, datablocks
+from ..blender import compat, datablocks, keyed
 from ..blender.datablocks import PART_KEY
 from ..copies import baked_tracks, plans, prototype_copies
 from ..copies.baked_tracks import TRACK_PREFIX
@@ -19,8 +19,10 @@ from ..prefab import idprops, values, warm
 from ..prefab.aspects import ANIMATION, KINDS
 from ..prefab.aspects.base import Builtin
 from ..prefab.aspects.content import Content, DataSettings
-from ..prefab.aspects.objects import HIDE_FLAGS
+from ..prefab.aspects.fields import Fields
+from ..prefab.aspects.objects import APPEARANCE, HIDE_FLAGS, LIGHT_LINKING, PARENTING, TRANSFORM
 from ..prefab.aspects.owned import Particles
+from ..prefab.aspects.pose import Pose
 from ..prefab.restore_plan import Step
 from ..storage import origins, points
 from ..storage.crowd_record import CrowdRecord
@@ -28,6 +30,7 @@ from ..storage.entries import Entry, PoolState
 from ..storage.origins import Baseline, Given
 from ..storage.points import Points
 from .change import Change
+from .keyframes import PLACEMENT, curves_of
 
 _COLLECTION = "Edited Bakes"
 _NAMED = 3
@@ -52,20 +55,20 @@ def _keyed(owner: ID) -> Iterable[FCurve]:
     return compat.fcurves(data.action, compat.slot_handle(data)) if data and data.action else ()
 
 
-def action_sum(action: Action, owner: ID) -> int:
-    """Return a number that changes when the user edits the action of a baked object."""
-    return _curves_sum(_keyed(owner), zlib.crc32(action.name.encode())) >> 1
+def action_sum(entry: Entry, obj: Object, action: Action) -> int:
+    """Return a number that changes when the user edits the baked keys of an instance's object."""
+    curves = curves_of(obj, is_root=obj == entry.objects[0]).baked
+    return _curves_sum(curves, zlib.crc32(action.name.encode())) >> 1
 
 
 def values_sum(entry: Entry) -> int:
     """Return the same for all else that a bake has set: its strips, and values without keys."""
     found, names = 0, _given_names(entry)
     for obj in entry.present():
-        keyed = {(curve.data_path, curve.array_index) for curve in _keyed(obj)}
-        placement = ["location", "rotation_euler", "rotation_quaternion", "scale"]
-        for name in [*names, *placement * (obj == entry.objects[0])]:
+        channels = {(curve.data_path, curve.array_index) for curve in _keyed(obj)}
+        for name in [*names, *PLACEMENT * (obj == entry.objects[0])]:
             value = np.ravel(getattr(obj.data if name == "body" else obj, name, ())).tolist()
-            still = [item for index, item in enumerate(value) if (name, index) not in keyed]
+            still = [item for index, item in enumerate(value) if (name, index) not in channels]
             found = zlib.crc32(repr(still).encode(), found)
         for track in baked_tracks.of(obj):
             found = zlib.crc32(bytes([track.mute]), found)
@@ -101,7 +104,8 @@ class Keeper:
 
     def __init__(self, change: Change) -> None:
         self._change = change
-        self._actions: dict[Action, None] = {}
+        self._actions: dict[Action, str] = {}
+        """With the name of the object that each was baked for."""
         self._copies: list[ID] = []
         self._names: list[str] = []
         self._collection: Collection | None = None
@@ -111,7 +115,7 @@ class Keeper:
 
     def before_new_keys(self, entry: Entry) -> None:
         """Keep what is lost when only the last bake's keys and values are replaced."""
-        self._find_actions(entry)
+        self._find_actions(entry, with_added_keys=False)
         if self._has_other_values(entry):
             self._copy(entry.present(), entry.data())
 
@@ -123,7 +127,7 @@ class Keeper:
 
     def before_restore(self, entry: Entry) -> None:
         """Keep all edits."""
-        self._find_actions(entry)
+        self._find_actions(entry, with_added_keys=True)
         edited = entry.present() if self._has_other_values(entry) else self._edited(entry)
         self._copy(edited, entry.data())
 
@@ -134,11 +138,9 @@ class Keeper:
             self._copy([obj], [mesh])
 
     def before_deleting(self, crowd: CrowdRecord) -> None:
-        """Keep that too, and one whose object the user has added to."""
+        """Keep that too, and one whose object the user has moved, set up or added to."""
         obj = crowd.object
-        if obj and (
-            obj.modifiers[1:] or obj.constraints or obj.animation_data or idprops.capture(obj)
-        ):
+        if obj and (_has_additions(obj) or _has_settings(obj)):
             self._copy([obj], [crowd.mesh])
         else:
             self.before_new_points(crowd)
@@ -161,18 +163,19 @@ class Keeper:
         is_whole = bool(entry.given & Given.BAKED) and all(map(datablocks.exists, entry.objects))
         return is_whole and values_sum(entry) not in entry.row.checksums
 
-    def _find_actions(self, entry: Entry) -> None:
+    def _find_actions(self, entry: Entry, *, with_added_keys: bool) -> None:
         sums = set(entry.row.checksums)
         for obj in entry.present():
             action = obj.animation_data.action if obj.animation_data else None
-            if action and action_sum(action, obj) not in sums:
-                self._actions[action] = None
+            has_added = with_added_keys and curves_of(obj, is_root=obj == entry.objects[0]).added
+            if action and (has_added or action_sum(entry, obj, action) not in sums):
+                self._actions[action] = obj.name
 
     def _keep_actions(self) -> None:
         for action in filter(datablocks.is_local, self._actions):
             action.use_fake_user = True
             if _is_ours(action.name):
-                action.name = f"Edited {action.name.removeprefix(TRACK_PREFIX)}"
+                action.name = f"Edited {self._actions[action]}"
 
     def _copy(self, objects: list[Object], owned: list[ID | None]) -> None:
         for obj in objects:
@@ -193,10 +196,11 @@ class Keeper:
         """Return the objects that differ from what they were baked from, or whose data does."""
         members = self._steps(entry)
         failed = [(m, s) for m, steps in members.items() for s in steps if _is_changed(m, s)]
-        own = _animated_names(members) | {*HIDE_FLAGS, "rotation_mode"} if failed else set()
-        own |= {*_given_names(entry), "body_format", "rna_type"}
+        own = {keyed.split(path)[1] for path in _animated_paths(members if failed else ())}
+        own |= {*_given_names(entry), *HIDE_FLAGS, "rotation_mode", "body_format", "rna_type"}
         edited = {m for m, step in failed if not own.issuperset(_differences(m, step))}
         root = entry.objects[0]
+        edited |= {m for m, step in failed if _is_moved(m, step, is_root=m == root)}
         return [
             obj
             for obj in entry.present()
@@ -259,8 +263,38 @@ def _differences(member: Any, step: Step) -> Iterator[str]:
     return values.differences(step.value, now)
 
 
-def _animated_names(members: Iterable[ID]) -> set[str]:
-    """Return the last word of each data path that keys or drivers write to."""
+def _is_moved(obj: Any, step: Step, *, is_root: bool) -> bool:
+    """Return whether a part, or one of its bones, has another placement that nothing animates."""
+    if isinstance(step.aspect, Pose) and obj.pose:
+        pairs = list(zip(obj.pose.bones, step.value or (), strict=False))
+    elif isinstance(step.aspect, Fields) and "location" in (step.value or ()) and not is_root:
+        pairs = [(obj, step.value)]
+    else:
+        return False
+    paths = _animated_paths([obj])
+    return any(
+        getattr(owner, name)[:] != tuple(then[name]) and owner.path_from_id(name) not in paths
+        for owner, then in pairs
+        for name in PLACEMENT
+    )
+
+
+def _has_additions(obj: Object) -> bool:
+    return bool(obj.modifiers[1:] or obj.constraints or obj.animation_data or idprops.capture(obj))
+
+
+def _has_settings(obj: Object) -> bool:
+    """Return whether a crowd's object stands or shows otherwise than a new one."""
+    data: Any = bpy.data
+    with data.temp_data() as scratch:
+        new = scratch.objects.new("", scratch.meshes.new(""))
+        new.color = obj.color
+        aspects = TRANSFORM, PARENTING, APPEARANCE, LIGHT_LINKING
+        return any(aspect.capture(obj) != aspect.capture(new) for aspect in aspects)
+
+
+def _animated_paths(members: Iterable[ID]) -> set[str]:
+    """Return each data path that keys or drivers write to."""
     curves: list[FCurve] = []
     for member in members:
         if data := compat.animation_data(member):
@@ -268,8 +302,7 @@ def _animated_names(members: Iterable[ID]) -> set[str]:
             for strip in (strip for track in data.nla_tracks for strip in track.strips):
                 handle = compat.slot_handle(strip)
                 curves += compat.fcurves(strip.action, handle) if strip.action else ()
-    paths = {curve.data_path for curve in curves}
-    return {p[:-2].rpartition('["')[2] if p.endswith('"]') else p.rpartition(".")[2] for p in paths}
+    return {curve.data_path for curve in curves}
 
 
 def _data_of(obj: Object) -> list[ID]:

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import ID, Action, FCurve, Object
 from numpy.typing import ArrayLike
 
-from ..blender import compat, context
+from ..blender import compat, context, datablocks
 from ..copies import baked_tracks, posed_tracks, prototype_copies
 from ..copies.baked_tracks import CONSTANT, LINEAR, TRACK_PREFIX
 from ..geometry.rows import Floats
@@ -22,6 +22,9 @@ from ..storage.pose_table import PoseTable
 from . import motion, strips
 from .clock import Clock
 from .strips import Timing
+
+PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "scale")
+_OF_ANY_PART = (*HIDE_FLAGS, "color", "pass_index")
 
 
 class _Keys(NamedTuple):
@@ -71,16 +74,20 @@ class Keyer:
         self._key_motion(members[0])
 
     def write(self, spare: Container[Action] = ()) -> None:
-        """Put the keys into actions. An object keeps the one that it has, if that is `spare`."""
+        """Put the keys into actions, beside the user's own. Only a `spare` action is written to."""
         for obj, name, value in self._values:
             setattr(obj, name, value)
         for obj, curves in self._keys.items():
             data: Any = obj.animation_data_create()
+            is_root, handle = obj == self._binding.blocks[0], compat.slot_handle(data)
             # Blender takes longer to make, name and delete an action with each that is there.
-            if data.action in spare:
-                compat.fcurve_list(data.action, compat.slot_handle(data)).clear()
-            else:
-                data.action = bpy.data.actions.new(action_name(obj))
+            if data.action not in spare:
+                if curves_of(obj, is_root=is_root).added:
+                    compat.assign_action(data, datablocks.plain_copy(data.action), handle)
+                else:
+                    data.action = bpy.data.actions.new(action_name(obj))
+            for curve in curves_of(obj, is_root=is_root).baked:
+                compat.fcurve_list(data.action, handle).remove(curve)
             self.actions[obj] = data.action
             for path, component, *keys in curves:
                 curve = compat.new_fcurve(data.action, obj, path, component)
@@ -212,6 +219,25 @@ class Keyer:
                     self._switch(obj, path, np.array([start]), [shown], np.array([end]), off=False)
                 obj.modifiers.move(len(obj.modifiers) - 1, obj.modifiers.find(name))
             obj.modifiers[name].show_viewport = obj.modifiers[name].show_render = False
+
+
+class Curves(NamedTuple):
+    baked: list[FCurve]
+    """Those of the properties that a bake keys."""
+    added: list[FCurve]
+    """The others, which are the user's."""
+
+
+def curves_of(obj: Object, *, is_root: bool) -> Curves:
+    """Return the curves in the action of a baked object."""
+    found, data = Curves([], []), obj.animation_data
+    paths = (*_OF_ANY_PART, *PLACEMENT * is_root)
+    if data and data.action:
+        for curve in compat.fcurves(data.action, compat.slot_handle(data)):
+            path = curve.data_path
+            is_baked = path in paths or path.startswith(f'modifiers["{TRACK_PREFIX}')
+            (found.baked if is_baked else found.added).append(curve)
+    return found
 
 
 def action_name(obj: Object) -> str:

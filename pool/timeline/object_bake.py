@@ -221,7 +221,7 @@ class ObjectBake:
         entry.set_origin(origins.number_of(entry.pool, work.plan), work.given)
         row = entry.row
         row.take, row.lives = self._uid, work.lane.lives
-        sums = [edits.action_sum(action, obj) for obj, action in keyer.actions.items()]
+        sums = [edits.action_sum(entry, obj, action) for obj, action in keyer.actions.items()]
         row.checksums = [work.look, edits.values_sum(entry), *sums]
 
     def _cache_particles(self, lives: Lives, *, is_late: bool) -> None:

@@ -435,3 +435,14 @@ def test_undo_reads_the_whole_step_only_where_a_stage_was_freed(then):
         """,
         then,
     )
+
+
+def test_second_crowd_follows_a_part_that_the_prefab_has_gained(pool):
+    pool.crowd("first").spawn(ROW[:1])
+    second = pool.crowd("second")
+    put_aside(hat := add("Hat", parent=pool.prefab))
+    second.spawn(ROW[:1])
+    assert len(shown(second.object)) == 2
+    hat.modifiers.new("Cloth", "CLOTH")
+    with pytest.raises(pp.PoolError, match="cannot share"):
+        pool.crowd("third").spawn(ROW)

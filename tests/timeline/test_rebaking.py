@@ -5,6 +5,7 @@ import signal
 import sys
 
 import bpy
+import numpy as np
 import pytest
 from helpers import add, census, key, linear, make_rig, put_aside, reopen, visible
 
@@ -179,6 +180,58 @@ def test_edited_keys_and_a_moved_root_are_named_by_the_button(take, addon, capfd
     assert 'kept in: "Edited Hopper.001"' in said and '"Edited Bakes"' in said
     assert bpy.data.actions["Edited Hopper.001"].use_fake_user
     assert bpy.data.objects["Edited Hopper.002"].location.y == 6
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_keys_on_other_properties_play_on_until_the_bake_is_freed(take, is_shared):
+    take.bake()
+    root = take.objects(0)[0]
+    key(root, "delta_location", (1, (0, 0, 0)), (4, (0, 3, 0)))
+    if is_shared:
+        root.copy()
+    before = picture()
+    for _ in range(2):
+        take.bake()
+        assert picture() == before and [0, 3, 3] in before[1]
+    with pytest.warns(UserWarning, match=f'kept in: "Edited {root.name}"'):
+        take.unbake()
+    assert bpy.data.actions[f"Edited {root.name}"].use_fake_user
+
+
+def test_edited_baked_keys_do_not_take_the_added_ones_along(take):
+    take.bake()
+    root = take.objects(0)[0]
+    key(root, "delta_location", (1, (0, 0, 0)), (4, (0, 3, 0)))
+    before = picture()
+    key(root, "scale", (4, (4, 4, 4)))
+    with pytest.warns(UserWarning, match="keys that you edited"):
+        take.bake()
+    assert picture() == before
+
+
+@pytest.mark.parametrize("moved", ["part", "bone"])
+def test_moved_part_or_bone_is_kept_though_another_is_keyed(moved):
+    rig, take = make_rig(), pp.Take("shot")
+    key(rig.pose.bones[1], "location", (1, (0, 0, 0)), (9, (0, 4, 0)))
+    take.spawn(pp.get_pool("rig", rig), 1, 9)
+    take.bake()
+    rig, skin = take.objects(0)
+    (skin if moved == "part" else rig.pose.bones[0]).location.x = 2
+    with pytest.warns(UserWarning, match="Edited Bakes"):
+        take.unbake()
+    (kept,) = bpy.data.collections["Edited Bakes"].objects
+    assert (kept if moved == "part" else kept.pose.bones[0]).location.x == 2
+
+
+@pytest.mark.parametrize(("name", "value"), [("delta_scale", (2, 2, 2)), ("is_holdout", True)])
+def test_crowd_that_was_moved_or_set_up_is_kept(take, name, value):
+    take.bake(crowd=True)
+    setattr(take.objects(0)[0], name, value)
+    take.bake(crowd=True)
+    with pytest.warns(UserWarning, match="Edited Bakes"):
+        take.bake()
+    (kept,) = bpy.data.collections["Edited Bakes"].objects
+    assert np.array_equal(getattr(kept, name), value)
 
 
 @pytest.mark.parametrize("warm", [False, True])
