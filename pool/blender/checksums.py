@@ -26,7 +26,7 @@ _IGNORED = frozenset(
     "paint_active_slot paint_clone_slot texture_paint_images texture_paint_slots output_node "
     # Results of evaluation.
     "matrix_world matrix_local matrix_basis dimensions bound_box texspace_location texspace_size "
-    "is_valid execution_time storage_type".split()
+    "is_valid execution_time storage_type id_root".split()
 )
 _IGNORED_IN = {
     # Views of the attributes. Reading a UV map that way adds attributes, and moves the others.

@@ -51,9 +51,16 @@ def slots(action: Any) -> list[tuple[int, str, str]]:
     found = (
         [(slot.handle, slot.target_id_type, slot.name_display) for slot in action.slots]
         if SLOTTED_ACTIONS
-        else [(0, action.id_root, "")]
+        else [(0, _id_root(action), "")]
     )
     return [(handle, kind.replace("UNSPECIFIED", ""), name) for handle, kind, name in found]
+
+
+def _id_root(action: Any) -> str:
+    # An action that nothing has played has none, and reading that by name prints a warning.
+    actions: Any = bpy.data.actions
+    actions.foreach_get("id_root", codes := [0] * len(actions))
+    return action.id_root if codes[actions.values().index(action)] else ""
 
 
 def slot_identifier(action: Any, handle: int) -> str:

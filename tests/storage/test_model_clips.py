@@ -135,3 +135,9 @@ def test_what_a_gltf_clip_does_not_key_stands_as_in_the_file(is_skinned, tmp_pat
             hook = rig.pose.bones["Hook"].matrix if rig else shot.parts["Hook"].matrix_world
             found.append(hook.translation.z)
     assert found == pytest.approx([2, -3, 2], abs=1e-5)
+
+
+def test_takes_that_nothing_has_played_load_without_warnings(tmp_path, capfd):
+    path = write_hero(tmp_path / "hero.fbx", {"Duck": -1, "Hop": 1})
+    assert pp.get_pool("hero", path).clips == ["Duck", "Hop"]
+    assert "id_root" not in "".join(capfd.readouterr())
