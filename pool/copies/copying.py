@@ -9,9 +9,9 @@ import bpy
 from bpy.types import ID, Collection, Object
 
 from ..blender import context, datablocks, rigid, selection
-from ..blender.datablocks import PART_KEY, Block
+from ..blender.datablocks import PART_KEY, SWITCH, Block
 from ..errors import CannotRestoreError
-from ..prefab import clips, values, warm
+from ..prefab import clips, values
 from ..prefab.aspects import ANIMATION
 from ..prefab.aspects.base import Timed
 from ..prefab.clips import Mode, Playback
@@ -145,9 +145,9 @@ def restore(
         # An earlier release pointed at all of it.
         entry.set_data(entry.data())
     entry.set_playback(playback)
-    if entry.used and not plan.warm and warm.SWITCH in blocks[0]:
+    if entry.used and not plan.warm and SWITCH in blocks[0]:
         for obj in entry.objects:
-            obj.pop(warm.SWITCH, None)
+            obj.pop(SWITCH, None)
 
 
 def _bind(entry: Entry, plan: RestorePlan) -> Binding:

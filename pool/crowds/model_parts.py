@@ -98,6 +98,6 @@ def _hide_guides(obj: Object, *, is_hidden: bool) -> None:
         obj.empty_display_size = 0
     elif is_hidden or (obj.type in _GUIDES and obj.empty_display_type != "IMAGE"):
         if warm.has_drivers(obj):
-            warm.switch(obj, (1, obj[warm.SWITCH][1]))
+            warm.switch(obj, (1, obj[datablocks.SWITCH][1]))
         else:
             obj.hide_viewport = True
