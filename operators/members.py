@@ -12,6 +12,7 @@ from ..pool.editor.member_tools import Selection
 from ..pool.errors import Message
 from . import messages, properties
 from .base import PoolOperator, Result, nothing_selected, select_only, selected
+from .emitter_properties import clips_to_offer
 from .messages import CONTEXT
 
 
@@ -126,11 +127,9 @@ class PREFAB_POOL_OT_scale_members(MemberTool):
         return Message("Scaled {} member(s)", _count(selection))
 
 
-def shared_clips(context: Context) -> list[str]:
-    """Return the clips that all crowds with selected members have."""
-    crowds = edited_crowds(context, with_selection=True)
-    lists = [overview.clips(crowd.key) for crowd in crowds]
-    return [name for name in lists[0] if all(name in other for other in lists)] if lists else []
+def offered_clips(context: Context) -> list[str]:
+    """Return the clips that any crowd with selected members has."""
+    return clips_to_offer((crowd.key for crowd in edited_crowds(context, with_selection=True)), "")
 
 
 class PREFAB_POOL_OT_set_member_clip(MemberTool):
@@ -141,7 +140,7 @@ class PREFAB_POOL_OT_set_member_clip(MemberTool):
     action: StringProperty(
         name="Clip",
         description="The animation to play. Empty for the one that the prefab plays",
-        search=lambda _self, context, _text: shared_clips(context),
+        search=lambda _self, context, _text: offered_clips(context),
         translation_context=CONTEXT,
     )
     loop: BoolProperty(
@@ -154,8 +153,13 @@ class PREFAB_POOL_OT_set_member_clip(MemberTool):
     )
 
     def change(self, _context: Context, selection: Selection) -> str:
-        member_tools.set_clip(selection, self.action or None, loop=self.loop, in_step=self.in_step)
-        return Message("Set the clip of {} member(s)", _count(selection))
+        able = {c: ids for c, ids in selection.items() if self.action in overview.clips(c.key)}
+        able = able or selection
+        member_tools.set_clip(able, self.action or None, loop=self.loop, in_step=self.in_step)
+        message = '"{}" has no clip "{}", so its members keep theirs'
+        spared = dict.fromkeys(crowd.key for crowd in selection if crowd not in able)
+        self.warnings = [Message(message, key, self.action) for key in spared]
+        return Message("Set the clip of {} member(s)", _count(able))
 
 
 class PREFAB_POOL_OT_set_member_color(MemberTool):

@@ -3,7 +3,7 @@
 from bpy.types import Context, Menu, UILayout
 
 from ..operators import messages
-from ..operators.members import edited_crowds, shared_clips
+from ..operators.members import edited_crowds, offered_clips
 from ..pool.editor import member_tools, overview
 from .widgets import SidebarPanel, paragraph
 
@@ -24,7 +24,7 @@ class PREFAB_POOL_MT_member_clips(Menu):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        for name in shared_clips(context):
+        for name in offered_clips(context):
             layout.operator("prefab_pool.set_member_clip", text=name, translate=False).action = name
         layout.operator("prefab_pool.set_member_clip", text="As the Prefab").action = ""
 

@@ -10,6 +10,7 @@ from looks import in_render, in_viewport
 from mathutils import Euler, Matrix
 
 import prefab_pool as pp
+from prefab_pool.operators.members import offered_clips
 from prefab_pool.pool.blender import compat
 from prefab_pool.pool.storage.crowd_record import input_of
 
@@ -101,6 +102,17 @@ def test_set_clip_works_on_all_crowds_in_edit_mode_or_on_none(addon, herd):
     assert (bpy.context.mode, heights()) == ("EDIT_MESH", [0, 1, 2, 3, 6])
     addon.set_member_clip(action="Hop", in_step=True)
     assert heights(2) == [1, 1, 3, 4, 2]
+
+
+def test_set_clip_offers_the_clips_of_any_pool_and_spares_those_without(addon, herd, capfd):
+    other = hopper("frog", Hop=16).crowd()
+    other.spawn([(20, 0, 0)], action="Hop", phase=3, loop=True)
+    other.object.data.vertices[0].select = True
+    pick(herd, 1, others=[other.object])
+    assert sorted(offered_clips(bpy.context)) == ["Hop", "Leap"]
+    addon.set_member_clip(action="Leap", in_step=True)
+    assert heights(2) == [1, 10, 3, 4, 8]
+    assert '"frog" has no clip "Leap"' in capfd.readouterr().out
 
 
 def test_set_color_keeps_the_clips_and_shows_in_materials(addon, herd):
