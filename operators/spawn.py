@@ -52,6 +52,8 @@ _SETTINGS = {
 
 
 _NUMBERS = "radius", "spacing", "offset", "turn", "turn_random", "size_random", "color_random"
+# Not the spacing or the density: the next place may refuse those, and then has no redo panel.
+_LOOKS = "align", "turn", "turn_random", "size_random", "color_random"
 
 
 def _fitted() -> object:
@@ -254,7 +256,26 @@ class PREFAB_POOL_OT_spawn(KeyedOperator):
         # A script means the very place that it gives.
         if not self.properties.is_property_set("beside"):
             self.beside = True
+        if self.placement in ("SCATTER", "SURFACE"):
+            self._look_like_last(context)
         return self.execute(context)
+
+    def _look_like_last(self, context: Context) -> None:
+        """Take the mix, turns, colours and clips of the last spawn, if this adds more of those."""
+        last = context.window_manager.operator_properties_last(self.bl_idname)
+        kind = self.key or active_key(context), self.output, self.placement
+        if (last.key, last.output, last.placement) != kind:
+            return
+        mix = [entry for entry in last.mix if entry.pool in overview.pools()]
+        known = clips_to_offer([last.key, *(entry.pool for entry in mix)], "")
+        listed = {name.strip().casefold() for name in last.action.split(",")}
+        has_clips = listed <= {"", *map(str.casefold, known)}
+        for name in (*_LOOKS, *("action", "loop") * has_clips):
+            if not self.properties.is_property_set(name):
+                setattr(self, name, getattr(last, name))
+        for entry in () if self.mix else mix:
+            added = self.mix.add()
+            added.pool, added.share = entry.pool, entry.share
 
     def run(self, context: Context) -> str:
         pool = self.pool(context)

@@ -93,8 +93,22 @@ def grandstand(user):
     assert distances.min() > 0.599
     assert pp.get_pool("Fan").stats.models > 10
     _save(user)
+    yield from _add_more(user)
     yield from user.undo()
     assert [pool.stats.members for pool in pp.all_pools()] == [0, 0, 0]
+
+
+def _add_more(user):
+    """The same button gives more of the same mix. This is undone again."""
+    _pick(bpy.data.objects["Stand"])
+    before = [pool.stats.members for pool in pp.all_pools()]
+    yield from Form(user).click("spawn(output='CROWD', count=100, placement='SURFACE'")
+    added = np.array([pool.stats.members for pool in pp.all_pools()]) - before
+    assert (added.sum(), added.min() > 15) == (100, True), added
+    again = bpy.context.active_operator
+    assert (again.action, again.loop, round(again.color_random, 3)) == ("Idle, Walk", True, 0.9)
+    for _step in ("spawn", "selection"):
+        yield from user.undo()
 
 
 def volley(user):
