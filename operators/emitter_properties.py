@@ -182,7 +182,7 @@ class PREFAB_POOL_PG_event(Spawner, PropertyGroup):
     inherit_color: _fixed(BoolProperty, "Shot's Color", "Take the random color of the shot")
     inherit_transform: _fixed(
         BoolProperty,
-        "Shot's Heading and Size",
+        "Match Shot",
         "Be turned as the shot was at its end, and take its size as a factor",
         default=True,
     )

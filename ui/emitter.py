@@ -48,7 +48,7 @@ def _ground_field(layout: UILayout, owner: Spawner) -> None:
     if not isinstance(ground, Collection):
         layout.prop_search(owner, "ground", bpy.data, "objects", icon="OBJECT_DATA")
     if not isinstance(ground, Object):
-        text = "Ground" if ground else "or"
+        text = "Ground" if ground else "or Collection"
         layout.prop_search(
             owner, "ground", bpy.data, "collections", text=text, icon="OUTLINER_COLLECTION"
         )
