@@ -207,7 +207,7 @@ class PREFAB_POOL_OT_move_members(MemberTool):
         if (obj := target.object) and obj.visible_get():
             obj.select_set(True)
         moved = {crowd: ids for crowd, ids in selection.items() if crowd.key != self.key}
-        return Message('Moved {} member(s) to "{}"', _count(moved), target.name)
+        return Message('Moved {} member(s) to "{}"', _count(moved), (obj or target).name)
 
 
 class PREFAB_POOL_OT_promote_members(MemberTool):

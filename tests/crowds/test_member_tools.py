@@ -115,6 +115,14 @@ def test_set_clip_offers_the_clips_of_any_pool_and_spares_those_without(addon, h
     assert '"frog" has no clip "Leap"' in capfd.readouterr().out
 
 
+def test_move_to_pool_names_the_object_that_has_the_members(addon, herd, capfd):
+    other = hopper("frog", Hop=16).crowd()
+    other.spawn([(20, 0, 0)])
+    pick(herd, 1)
+    addon.move_members(key="frog")
+    assert 'Moved 1 member(s) to "frog Crowd"' in capfd.readouterr().out
+
+
 def test_set_color_keeps_the_clips_and_shows_in_materials(addon, herd):
     pick(herd, 2)
     addon.set_member_color(color=(0, 1, 0, 1))
