@@ -79,15 +79,7 @@ class Keyer:
             setattr(obj, name, value)
         for obj, curves in self._keys.items():
             data: Any = obj.animation_data_create()
-            is_root, handle = obj == self._binding.blocks[0], compat.slot_handle(data)
-            # Blender takes longer to make, name and delete an action with each that is there.
-            if data.action not in spare:
-                if curves_of(obj, is_root=is_root).added:
-                    compat.assign_action(data, datablocks.plain_copy(data.action), handle)
-                else:
-                    data.action = bpy.data.actions.new(action_name(obj))
-            for curve in curves_of(obj, is_root=is_root).baked:
-                compat.fcurve_list(data.action, handle).remove(curve)
+            _clear_baked_keys(obj, spare, is_root=obj == self._binding.blocks[0])
             self.actions[obj] = data.action
             for path, component, *keys in curves:
                 curve = compat.new_fcurve(data.action, obj, path, component)
@@ -238,6 +230,22 @@ def curves_of(obj: Object, *, is_root: bool) -> Curves:
             is_baked = path in paths or path.startswith(f'modifiers["{TRACK_PREFIX}')
             (found.baked if is_baked else found.added).append(curve)
     return found
+
+
+def _clear_baked_keys(obj: Object, spare: Container[Action], *, is_root: bool) -> None:
+    """Leave an object with an action to write to, which has only the keys that the user added."""
+    data: Any = obj.animation_data
+    handle = compat.slot_handle(data)
+    if curves_of(obj, is_root=is_root).added:
+        if data.action not in spare:
+            compat.assign_action(data, datablocks.plain_copy(data.action), handle)
+        for curve in curves_of(obj, is_root=is_root).baked:
+            compat.fcurve_list(data.action, handle).remove(curve)
+    elif data.action in spare:
+        # Blender takes longer to make, name and delete an action with each that is there.
+        compat.fcurve_list(data.action, handle).clear()
+    else:
+        data.action = bpy.data.actions.new(action_name(obj))
 
 
 def action_name(obj: Object) -> str:
