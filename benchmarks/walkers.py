@@ -15,10 +15,10 @@ from measure import SAMPLES, Figures, cpu_time, in_turns, new_file
 
 import prefab_pool as pp
 
-# The longest side of each model, and its clips that stand, walk and run.
+# The longest side of each model, its clips that stand, walk and run, and its legs.
 MODELS = {
-    "Fox.glb": (1.55, ["Survey", "Walk", "Run"]),
-    "Male_Casual.fbx": (1.8, ["Man_Idle", "Man_Walk", "Man_Run"]),
+    "Fox.glb": (1.55, ["Survey", "Walk", "Run"], 4),
+    "Male_Casual.fbx": (1.8, ["Man_Idle", "Man_Walk", "Man_Run"], 2),
 }
 FRAMES, WIDTH, SPACING = 250, 30, 1.5
 
@@ -58,27 +58,37 @@ def _film(pool: pp.Pool, gaits: list[str], speeds: np.ndarray, *, crowd: bool) -
     return found - path[:, None]
 
 
-def _slides(poses: np.ndarray, speed: float) -> np.ndarray:
-    """The median and the mean velocity of the vertices near the floor, in percent of the speed.
+def _slides(poses: np.ndarray, speed: float, legs: int) -> np.ndarray:
+    """The net velocity of the feet in their stance, and of all vertices on the floor, in percent.
 
-    The mean also counts a foot that swings close to the floor.
+    Each foot is followed by its lowest vertex. It is in its stance while that is on the floor and
+    goes backwards under the body. The second figure also counts a foot that drags as it swings.
     """
-    heights = poses[..., 2] - np.quantile(poses[..., 2].min(axis=1), 0.25)
+    heights = np.maximum(poses[1:, :, 2], poses[:-1, :, 2])
     is_down = heights <= 0.02 * np.ptp(poses[0, :, 2])
-    steps = np.diff(poses[..., :2], axis=0)[is_down[1:] & is_down[:-1]] * 24 + (speed, 0)
-    return 100 * np.linalg.norm([np.median(steps, axis=0), steps.mean(axis=0)], axis=1) / speed
+    steps = np.diff(poses[..., :2], axis=0) * 24 + (speed, 0)
+    soles = np.flatnonzero(is_down.any(axis=0))
+    places = poses[:, soles].mean(axis=0)
+    is_front, is_left, _is_high = (places > (places.min(axis=0) + places.max(axis=0)) / 2).T
+    feet, stances = is_left + 2 * is_front * (legs == 4), []
+    for foot in range(legs):
+        own = soles[feet == foot]
+        lowest = np.arange(len(steps)), own[heights[:, own].argmin(axis=1)]
+        stances.append(steps[lowest][is_down[lowest] & (steps[lowest][:, 0] < speed)])
+    nets = np.concatenate(stances).mean(axis=0), steps[is_down].mean(axis=0)
+    return 100 * np.linalg.norm(nets, axis=1) / speed
 
 
 def planted_feet() -> Figures:
     """The slide at eight speeds, and a life that stands, walks, runs and stops."""
-    for name, (_size, gaits) in MODELS.items() if _has_models() else ():
+    for name, (_size, gaits, legs) in MODELS.items() if _has_models() else ():
         pool = _pool(name)
         walk, run = (pool.speeds[clip] for clip in gaits[1:])
         film = partial(_film, pool, gaits)
         speeds = np.linspace(0.6 * walk, 1.3 * run, 8)
-        slides = [_slides(film(np.full(120, speed), crowd=True), speed) for speed in speeds]
-        yield f"{name}, slide by the median, %", np.array(slides)[:, 0]
-        yield f"{name}, slide by the mean, %", np.array(slides)[:, 1]
+        slides = [_slides(film(np.full(120, speed), crowd=True), speed, legs) for speed in speeds]
+        yield f"{name}, slide of the feet in their stance, %", np.array(slides)[:, 0]
+        yield f"{name}, slide of all vertices on the floor, %", np.array(slides)[:, 1]
         outing = np.interp(range(200), [20, 40, 80, 100, 140, 170], [0, walk, walk, run, run, 0])
         members, objects = film(outing, crowd=True), film(outing, crowd=False)
         steps = np.linalg.norm(np.diff(members, axis=0), axis=2).max(axis=1)
