@@ -2,18 +2,18 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
 from bpy.types import Scene
+from mathutils import Vector
 
-from ..blender import context
+from ..blender import context, transform
 from ..errors import PoolError
 from ..geometry import footfalls
-from ..geometry.footfalls import Stride
+from ..geometry.footfalls import Stride, Way
 from ..prefab import clips
 from ..prefab.clip_names import actions_of
 from ..prefab.clips import Clip, ClipKey, Mode, Playback
@@ -21,9 +21,9 @@ from ..prefab.restore_plan import RestorePlan
 from ..storage.entries import Entry, PoolState
 from . import copying, measuring, plans
 
-FORWARD_ANGLES = {"-Y": -math.pi / 2, "Y": math.pi / 2, "X": 0.0, "-X": math.pi}
-"""In radians from X."""
-
+_AXES = {"-Y": (0.0, -1.0), "Y": (0.0, 1.0), "X": (1.0, 0.0), "-X": (-1.0, 0.0)}
+# Cosines: of two ways that count as one, and of a way that is taken to be an axis of the root.
+_ALIKE, _ALIGNED = math.cos(math.radians(30)), math.cos(math.radians(5))
 _POSES = 48
 _MAX_VERTICES = 20_000
 _STANDS = re.compile("idle|stand|survey", re.IGNORECASE)
@@ -45,16 +45,28 @@ def speeds(pool: PoolState) -> dict[str, float | None]:
 
 
 def forward(pool: PoolState) -> str:
-    """Return the axis along which a plain spawn looks."""
-    return pool.settings.forward or _commonest_axis(s for _name, s in _of_all_clips(pool))
+    """Return the axis that is nearest to where a plain spawn looks."""
+    return pool.settings.forward or _axis(_measured_way(pool))
+
+
+def forward_angle(pool: PoolState) -> float:
+    """Return the angle from X at which a plain spawn looks, as its prefab may stand askew."""
+    measured = None if pool.settings.forward else _measured_way(pool)
+    way = Vector((*(measured or _AXES[pool.settings.forward or "-Y"]), 0))
+    default = plans.plan_of(pool).default_transform
+    axes = (transform.delta_rotation(default) @ transform.rotation_of(default)).to_matrix().col
+    nearest = max((sign * axis for axis in axes for sign in (1, -1)), key=way.dot)
+    if not measured or way.dot(nearest) >= _ALIGNED:
+        way = nearest
+    return math.atan2(way.y, way.x)
 
 
 def likely_gaits(pool: PoolState) -> list[str]:
     """Return the clips that seem to stand, walk and run, or none if no clip moves."""
-    known, strides, axis = speeds(pool), dict(_of_all_clips(pool)), forward(pool)
+    known, strides = speeds(pool), dict(_of_all_clips(pool))
     # The shortest name is the plain clip: "Walk" rather than "Walk Carry".
     names = sorted(known, key=len)
-    moving = [name for name in names if known[name] and not _is_astray(pool, strides[name], axis)]
+    moving = [name for name in names if known[name] and not _is_astray(pool, strides[name])]
     standing = [name for name in names if known[name] == 0]
     named = ([name for name in moving if word in name.casefold()][:1] for word in ("walk", "run"))
     chosen = [name for found in named for name in found] or moving[:1]
@@ -75,11 +87,11 @@ def of_gaits(pool: PoolState, keys: Iterable[ClipKey]) -> list[Stride]:
                 "planted. Give it in the Clips panel, or as speeds to get_pool.",
                 *(name, pool.key),
             )
-        elif stride.speed and _is_astray(pool, stride, axis := forward(pool)):
+        elif _is_astray(pool, stride):
             raise PoolError(
                 'The clip "{}" of "{}" does not walk along {}, where the model looks. '
                 "Leave it out of the gaits, or set Forward in the Clips panel or with get_pool.",
-                *(name, pool.key, axis),
+                *(name, pool.key, forward(pool)),
             )
         found.append(stride)
     return found
@@ -100,20 +112,32 @@ def _set_speed(pool: PoolState, plan: RestorePlan, key: ClipKey) -> float | None
     return next((own[n] for n in own if n in known and actions_of(plan, n)[0] == wanted), None)
 
 
-def _axis(stride: Stride) -> str:
-    x, y = stride.direction
-    return ("X" if x > 0 else "-X") if abs(x) > abs(y) else ("Y" if y > 0 else "-Y")
+def _axis(way: Way | None) -> str:
+    return max(_AXES, key=lambda name: _cosine(_AXES[name], way)) if way else "-Y"
 
 
-def _is_astray(pool: PoolState, stride: Stride, axis: str) -> bool:
-    return bool(stride.speed) and not pool.settings.forward and _axis(stride) != axis
+def _cosine(first: Way, second: Way) -> float:
+    return first[0] * second[0] + first[1] * second[1]
 
 
-def _commonest_axis(strides: Iterable[Stride]) -> str:
+def _is_astray(pool: PoolState, stride: Stride) -> bool:
+    if not stride.speed or pool.settings.forward:
+        return False
+    return _cosine(stride.direction, _measured_way(pool) or _AXES["-Y"]) < _ALIKE
+
+
+def _measured_way(pool: PoolState) -> Way | None:
+    return _commonest_way(stride for _name, stride in _of_all_clips(pool))
+
+
+def _commonest_way(strides: Iterable[Stride]) -> Way | None:
     """Return the way of most clips. Of equally many the faster win, as backing is slow."""
     moving = sorted((s for s in strides if s.speed), key=lambda s: -round(s.speed or 0, 4))
-    votes = Counter(map(_axis, moving))
-    return max(votes, key=votes.__getitem__, default="-Y")
+    ways = [stride.direction for stride in moving]
+    groups = ([other for other in ways if _cosine(way, other) >= _ALIKE] for way in ways)
+    if not (most := max(groups, key=len, default=None)):
+        return None
+    return max(most, key=lambda way: sum(_cosine(way, other) for other in most))
 
 
 def _of_all_clips(pool: PoolState) -> list[tuple[str, Stride]]:
@@ -125,7 +149,7 @@ def _of_all_clips(pool: PoolState) -> list[tuple[str, Stride]]:
         factor = pool.record.factor or 1
         plain = [stride.speed and stride.speed / factor for stride in found]
         pool.record.measured_speeds = dict(zip(names, plain, strict=True))
-        pool.record.measured_forward = _commonest_axis(found)
+        pool.record.measured_forward = _axis(_commonest_way(found))
     return list(zip(names, found, strict=True))
 
 

@@ -146,7 +146,9 @@ def turned(lives: Lives, angles: Floats) -> Lives:
     with batch.opened():
         turns = _in_the_world(lives)
         for pool, rows in _by_pool(lives):
-            turns[rows] = heading.turned(turns[rows], _nose(pool), angles[rows])
+            # A scale that mirrors a life can turn its nose round.
+            noses = _nose(pool) * np.where(_factors(pool, lives.scale[rows]) < 0, -1, 1)
+            turns[rows] = heading.turned(turns[rows], noses, angles[rows])
         found = _with_rotations(lives, turns)
     is_left = np.isnan(angles)
     found.rotation[is_left] = lives.rotation[is_left]
@@ -155,18 +157,22 @@ def turned(lives: Lives, angles: Floats) -> Lives:
 
 def sizes(pool: PoolState, scale: Floats) -> Floats:
     """Return how many times as long as a plain spawn a life of each scale is, nose to tail."""
-    default = np.array(plans.plan_of(pool).default_transform["scale"])
     if np.isnan(scale).all():
         return np.ones(len(scale), np.float32)
-    factors = motion.filled(scale, default) / np.where(default, default, 1)
-    return np.maximum(rotations.lengths(factors * _nose(pool)), 1e-9)
+    return np.maximum(rotations.lengths(_factors(pool, scale) * _nose(pool)), 1e-9)
+
+
+def _factors(pool: PoolState, scale: Floats) -> Floats:
+    """Return each scale as factors on that of a plain spawn."""
+    default = np.array(plans.plan_of(pool).default_transform["scale"])
+    return np.asarray(motion.filled(scale, default) / np.where(default, default, 1))
 
 
 def _nose(pool: PoolState) -> Floats:
     """Return where the model looks, in the axes of its root."""
     default = plans.plan_of(pool).default_transform
     plain = transform.delta_rotation(default) @ transform.rotation_of(default)
-    angle = strides.FORWARD_ANGLES[strides.forward(pool)]
+    angle = strides.forward_angle(pool)
     return rotated(np.array(plain.inverted()), np.array([np.cos(angle), np.sin(angle), 0]))
 
 

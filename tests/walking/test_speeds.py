@@ -3,10 +3,12 @@
 import math
 
 import bpy
+import numpy as np
 import pytest
 from walkers import GAITS, add_clip, character, film, people, slide
 
 import prefab_pool as pp
+from prefab_pool.pool.geometry import footfalls
 
 
 def flailing():
@@ -30,14 +32,41 @@ def test_speeds_follow_the_size_and_the_frame_rate():
     assert pool.speeds["Walk"] == pytest.approx(4, rel=0.03)
 
 
-def test_turned_prefab_looks_another_way_and_still_walks_forwards():
-    rig, take = character(), pp.Take("walk")
-    rig.rotation_euler.z = math.pi
-    pool = people(rig)
-    assert pool.forward == "Y"
-    take.spawn(pool, 1, 30, velocity=(1, 0, 0), gaits=GAITS)
+def test_foot_that_sinks_as_it_pushes_off_is_measured_over_its_whole_stance():
+    steps = np.repeat([0.02, 0.05, -0.045], [21, 6, 16])
+    heights = np.repeat([0, -0.04, 0.2, 0], [21, 7, 15, 1])
+    foot = np.column_stack([0 * heights, np.cumsum([0, *steps]), heights])
+    other = np.roll(foot[:-1], 21, axis=0)[[*range(43), 0]]
+    points = np.stack([foot, other, np.broadcast_to((0, 0, 1), foot.shape)], axis=1)
+    assert footfalls.stride_of(points, 43).speed == pytest.approx(0.02)
+
+
+def slide_of(pool, **options):
+    take = pp.Take("walk")
+    take.spawn(pool, 1, 30, velocity=(1, 0, 0), gaits=GAITS, **options)
     take.bake(crowd=True)
-    assert slide(film(range(1, 31))) < 0.05
+    return slide(film(range(1, 31)))
+
+
+@pytest.mark.parametrize(
+    ("degrees", "given", "axes"),
+    [(180, None, ["Y"]), (30, None, ["-Y"]), (45, None, ["-Y", "X"]), (70, "X", ["X"])],
+)
+def test_turned_prefab_looks_another_way_and_still_walks_forwards(degrees, given, axes):
+    (rig := character()).rotation_euler.z = math.radians(degrees)
+    pool = people(rig, forward=given)
+    assert pool.forward in axes
+    assert slide_of(pool) < 0.05
+
+
+def test_model_that_is_askew_below_its_root_walks_forwards():
+    rig = character()
+    rig.parent, rig.rotation_euler.z = bpy.data.objects.new("root", None), 0.5
+    assert slide_of(people(rig.parent)) < 0.05
+
+
+def test_mirrored_life_walks_forwards():
+    assert slide_of(people(), scale=(1, -1, 1)) < 0.05
 
 
 def test_clip_that_cannot_be_measured_needs_its_speed():

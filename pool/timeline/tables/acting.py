@@ -143,7 +143,7 @@ def turned(lives: Lives, found: Reading, roles: Sequence[Role], role_of: Ints) -
     own = np.array([(*transform.rotation_of(d).to_euler()[:], np.nan) for d in defaults])
     if any((transform.delta_rotation(d) @ Vector((0, 0, 1))).z < 1 - 1e-6 for d in defaults):
         # Under a delta rotation that stands it up, the root's own Z is not the world's.
-        noses = [strides.FORWARD_ANGLES[strides.forward(role.pool)] for role in roles]
+        noses = [strides.forward_angle(role.pool) for role in roles]
         return walkers.turned(lives, angles + np.repeat((noses - own[:, 2])[role_of], counts))
     rotation = np.repeat(own.astype(np.float32)[role_of], counts, axis=0)
     rotation[:, 2] = angles
@@ -192,7 +192,7 @@ def _known_front(role: Role) -> float:
     if walk.face or not (walk.gaits or pool.settings.forward):
         return np.nan
     turn = transform.rotation_of(plans.plan_of(pool).default_transform).to_euler().z
-    return float(strides.FORWARD_ANGLES[strides.forward(pool)] - turn)
+    return float(strides.forward_angle(pool) - turn)
 
 
 def walking(lives: Lives, roles: Sequence[Role], role_of: Ints) -> Lives:
