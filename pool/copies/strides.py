@@ -2,7 +2,9 @@
 
 import math
 import re
+import zlib
 from collections.abc import Iterable
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import bpy
@@ -15,6 +17,7 @@ from ..errors import PoolError
 from ..geometry import footfalls
 from ..geometry.footfalls import Stride, Way
 from ..prefab import clips
+from ..prefab.aspects import animation
 from ..prefab.clip_names import actions_of
 from ..prefab.clips import Clip, ClipKey, Mode, Playback
 from ..prefab.restore_plan import RestorePlan
@@ -27,9 +30,18 @@ _ALIKE, _ALIGNED = math.cos(math.radians(30)), math.cos(math.radians(5))
 _POSES = 48
 _MAX_VERTICES = 20_000
 _STANDS = re.compile("idle|stand|survey", re.IGNORECASE)
+_WALKS = re.compile("walk", re.IGNORECASE)
+_RUNS = re.compile("run|sprint|gallop", re.IGNORECASE)
+
+
+class _Measured(NamedTuple):
+    stride: Stride
+    checksum: int
+    """Of the keys that the clip had."""
+
 
 # A pool's plan is made anew when its prefab changes, but not when only keys or vertices do.
-_measured: WeakKeyDictionary[RestorePlan, dict[ClipKey, Stride]] = WeakKeyDictionary()
+_measured: WeakKeyDictionary[RestorePlan, dict[ClipKey, _Measured]] = WeakKeyDictionary()
 
 
 def forget(pool: PoolState) -> None:
@@ -37,8 +49,19 @@ def forget(pool: PoolState) -> None:
     _measured.pop(plans.plan_of(pool), None)
 
 
+def update(pool: PoolState) -> None:
+    """Measure the clips again whose keys were edited. That reads them all, too slow for a spawn."""
+    known, plan = _measured.get(plans.plan_of(pool), {}), plans.plan_with_clocks(pool)
+    edited = [key for key, measured in known.items() if _is_edited(plan, key, measured)]
+    for key in edited:
+        del known[key]
+    if edited:
+        _of_all_clips(pool)
+
+
 def speeds(pool: PoolState) -> dict[str, float | None]:
     """Return each clip's units a second, or None for one that cannot be measured and is not set."""
+    update(pool)
     fps, own = _fps(), pool.settings.speeds
     found = _of_all_clips(pool)
     return {name: own.get(name, stride.speed and stride.speed * fps) for name, stride in found}
@@ -68,7 +91,7 @@ def likely_gaits(pool: PoolState) -> list[str]:
     names = sorted(known, key=len)
     moving = [name for name in names if known[name] and not _is_astray(pool, strides[name])]
     standing = [name for name in names if known[name] == 0]
-    named = ([name for name in moving if word in name.casefold()][:1] for word in ("walk", "run"))
+    named = ([*filter(words.search, moving)][:1] for words in (_WALKS, _RUNS))
     chosen = [name for found in named for name in found] or moving[:1]
     return chosen and ([*filter(_STANDS.search, standing), *standing][:1] + chosen)
 
@@ -95,6 +118,11 @@ def of_gaits(pool: PoolState, keys: Iterable[ClipKey]) -> list[Stride]:
             )
         found.append(stride)
     return found
+
+
+def require_walk_speeds(pool: PoolState) -> None:
+    """Ask for the speed of a clip that is named as a walk but cannot be measured."""
+    of_gaits(pool, [name for name in sorted(speeds(pool), key=len) if _WALKS.search(name)])
 
 
 def require_clips(pool: PoolState, names: Iterable[str]) -> None:
@@ -159,8 +187,27 @@ def _measure(pool: PoolState, keys: list[ClipKey]) -> list[Stride]:
     if missing := [key for key in keys if key not in known]:
         plan = plans.plan_to_play(pool)
         with measuring.trial_spawn(pool, plan) as entry:
-            known |= {key: _walk(entry, plan, key) for key in missing}
-    return [known[key] for key in keys]
+            for key in missing:
+                known[key] = _Measured(_walk(entry, plan, key), _checksum(clips.of(plan, key)))
+    return [known[key].stride for key in keys]
+
+
+def _is_edited(plan: RestorePlan, key: ClipKey, measured: _Measured) -> bool:
+    try:
+        return measured.checksum != _checksum(clips.of(plan, key))
+    except (PoolError, ReferenceError):
+        # The clip was renamed or deleted.
+        return True
+
+
+def _checksum(clip: Clip) -> int:
+    found = 0
+    for value, _start in clip.values.values():
+        for curve in animation.curves(value):
+            points = np.empty(2 * len(curve.keyframe_points), np.float32)
+            curve.keyframe_points.foreach_get("co", points)
+            found = zlib.crc32(points.tobytes(), found + curve.mute)
+    return found
 
 
 def _walk(entry: Entry, plan: RestorePlan, key: ClipKey) -> Stride:

@@ -83,6 +83,7 @@ def _playing(
 
 def _likely_gaits(pool: PoolState) -> list[str | None]:
     if not (likely := strides.likely_gaits(pool)):
+        strides.require_walk_speeds(pool)
         message = 'No clip of "{}" is known to walk. Name the gaits in Clips, or turn Gaits off.'
         raise PoolError(message, pool.key)
     return list(likely)

@@ -108,6 +108,7 @@ def of(pool: PoolState, lives: Lives, clock: Clock) -> Posed | None:
     is_own = np.array([style.pool == pool.key for style in lives.styles])
     if not len(numbers := numbers[is_own[lives.style[numbers]]]):
         return None
+    strides.update(pool)
     uses, timing, found = _exact(pool, lives, numbers, clock)
     counts = lives.frames[numbers].astype(np.int64)
     frame = runs.spans(lives.frame[numbers], counts)

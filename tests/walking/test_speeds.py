@@ -5,9 +5,11 @@ import math
 import bpy
 import numpy as np
 import pytest
+from shots import bake, gun
 from walkers import GAITS, add_clip, character, film, people, slide
 
 import prefab_pool as pp
+from prefab_pool.pool.blender import compat
 from prefab_pool.pool.geometry import footfalls
 
 
@@ -67,6 +69,32 @@ def test_model_that_is_askew_below_its_root_walks_forwards():
 
 def test_mirrored_life_walks_forwards():
     assert slide_of(people(), scale=(1, -1, 1)) < 0.05
+
+
+@pytest.mark.parametrize("is_asked", [False, True])
+def test_clip_is_measured_again_once_its_keys_are_edited(addon, is_asked):
+    pool, walk, take = people(), bpy.data.actions["Walk"], pp.Take("walk")
+    take.spawn(pool, 1, 9, velocity=(1, 0, 0), gaits=["Walk"])
+    for curve in compat.fcurves(walk, compat.slots(walk)[0][0]):
+        for key in curve.keyframe_points:
+            key.co.y *= 0.7
+    if is_asked:
+        assert pool.speeds["Walk"] == pytest.approx(0.7, rel=0.15)
+    take.bake()
+    before = film([9])
+    addon.measure_clips()
+    take.bake()
+    assert film([9]) == pytest.approx(before)
+
+
+def test_emitter_asks_for_the_speed_of_a_walk_that_cannot_be_measured(addon):
+    rig = flailing()
+    for old, new in {"Walk": "Sit", "Run": "Lie", "Twist": "walk"}.items():
+        track = rig.animation_data.nla_tracks[old]
+        track.name = track.strips[0].action.name = new
+    people(rig, speeds={"Sit": 0, "Lie": 0})
+    with pytest.raises(RuntimeError, match='"walk" of "people" cannot be measured'):
+        bake(gun(pool="people", gaits=True))
 
 
 def test_clip_that_cannot_be_measured_needs_its_speed():
