@@ -175,6 +175,7 @@ def test_hidden_prefab_that_played_keeps_its_settings_and_joints(addon):
 
 
 CHAIN = """
+import os
 from helpers import *
 def joint(first, second, parent=None):
     select(obj := add("Joint", None, parent=parent))

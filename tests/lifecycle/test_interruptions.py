@@ -67,7 +67,9 @@ def test_ctrl_c_leaves_a_pool_that_works(name):
 @pytest.mark.parametrize("name", ["prewarm", "spawn"])
 def test_ctrl_c_while_a_new_instance_is_linked(name, warm):
     # A warm instance passes many more lines there, most of which only read.
-    tries = zip(itertools.count(step=5 if warm else 1), itertools.repeat(warm))
+    tries = zip(
+        itertools.count(step=5 if warm and name == "prewarm" else 1), itertools.repeat(warm)
+    )
     assert interrupt_often(WORK[name], tries, "prefab_pool.pool.copies.cache") > 10
 
 

@@ -34,7 +34,8 @@ def repository(tmp_path):
 
 def test_zip_holds_the_addon_and_nothing_else(archive):
     names = {name for name in zipfile.ZipFile(archive).namelist() if not name.endswith("/")}
-    assert names == SOURCES | {"__init__.py", "blender_manifest.toml", "LICENSE", "README.md"}
+    papers = {"blender_manifest.toml", "CHANGELOG.md", "LICENSE", "README.md"}
+    assert names == SOURCES | papers | {"__init__.py"}
 
 
 def test_manifest_and_package_have_one_version():

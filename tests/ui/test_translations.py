@@ -36,6 +36,7 @@ _RETURNING = {"run", "poll_message", "no_pools", "nothing_selected", "_refusals"
 _RETURNING |= {"outdated", "_no_emitter", "_no_instance"}
 # What only scripts can reach stays in English, like Blender's own Python errors.
 _FOR_SCRIPTS = {"cli.py", "zh_hans.py", "episodes.py", "requests.py", "transform.py", "instance.py"}
+_UNTRANSLATED = {"X", "Y", "Z", "FBX", "USD"}
 
 
 def _texts(node):
@@ -111,7 +112,7 @@ def test_registered_labels_and_tooltips_are_among_them(addon):
         owners += [item for prop in owners for item in getattr(prop, "enum_items", ())]
         for owner in owners + [description] * bool(idname):
             assert owner.description in STRINGS, owner.name
-            assert owner.name in STRINGS or owner.name.lstrip("-") in "XYZ"
+            assert owner.name in STRINGS or owner.name.lstrip("-") in _UNTRANSLATED
 
 
 def test_translations_keep_every_value():
