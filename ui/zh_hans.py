@@ -934,8 +934,9 @@ STRINGS = {
     '"{}" states no rate, so its frames are the scene\'s. Give the option fps.': "“{}”未声明帧率，因此其帧即场景的帧。请填写“帧率”选项。",
     'the id "{}" is that of a row of totals. Remove that row.': "id“{}”属于合计行。请删除该行。",
     "gaits came with action. Give one, and change to the other with play.": "同时给出了 gaits 和 action。请只给一个，再用 play 切换到另一个。",
-    "or": "或",
-    "Shot's Heading and Size": "沿用射击的朝向和大小",
     "Be turned as the shot was at its end, and take its size as a factor": "朝向与射击结束时相同，并以其大小为系数",
     '"{}" has no text of its own. Give it a text object, and generate it as UI.': "“{}”没有自己的文本。请为它添加文本物体，并生成为 UI。",
+    "Match Shot": "匹配射击",
+    '"{}" has no clip "{}", so its members keep theirs': "“{}”没有动画片段“{}”，因此其成员保留原有片段",
+    "or Collection": "或集合",
 }
