@@ -29,7 +29,7 @@ class DataCopy:
 
 def sources(
     parts: Iterable[Object | None],
-    states: object,
+    used: Iterable[ID],
     wanted: Iterable[ID],
     shared: Container[ID],
     *,
@@ -38,7 +38,7 @@ def sources(
     """The data to copy: `wanted`, what leads back to a part, and with `animated` what is keyed."""
     found: dict[ID, DataCopy] = {}
     users: dict[ID, list[ID]] = {}
-    queue = list(map(DataCopy, values.blocks(states)))
+    queue = list(map(DataCopy, used))
     owned = [block for block in wanted if block.id_type not in _NEVER_OWNED]
     queue += map(DataCopy, owned)
     for source in queue:

@@ -132,6 +132,7 @@ class RestorePlan:
         self.left_out = {index + shift for index, part in enumerate(parts) if part.is_left_out}
         """The parts that join no rigid-body world."""
         self.objects: list[Any] = [None] * shift + snapshot.objects
+        self._used = values.blocks([part.state for part in parts])
         self.data = self.find_data()
 
         copies = {source: PartRef(len(self.objects) + i) for i, source in enumerate(self.data)}
@@ -192,7 +193,7 @@ class RestorePlan:
             wanted.append(states[-1]["data"])
         self.prototypes = prototypes.of(parts)
         shared = prototypes.unplaced(parts, self.prototypes)
-        found = owned_data.sources(parts, states, wanted, shared, animated=self._copy_keyed)
+        found = owned_data.sources(parts, self._used, wanted, shared, animated=self._copy_keyed)
         return [*found, *owned_data.further_copies(shown)]
 
     def is_copyable(self) -> bool:

@@ -22,16 +22,16 @@ class Current:
 
 
 Reference = ID | PartRef | Current
+_PLAIN = frozenset({bool, int, float, str, type(None)})
 
 
-def references(value: object) -> Iterator[Reference]:
-    """Every data-block and placeholder inside `value`."""
-    if isinstance(value, Reference):
-        yield value
-    elif isinstance(value, (dict, list, tuple)):
-        for item in value.values() if isinstance(value, dict) else value:
-            if not isinstance(item, (float, int, str)):
-                yield from references(item)
+def references(value: object) -> list[Reference]:
+    """Return every data-block and placeholder inside `value`, in order."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    elif not isinstance(value, (list, tuple)):
+        return [value] if isinstance(value, Reference) else []
+    return [found for item in value if type(item) not in _PLAIN for found in references(item)]
 
 
 def blocks(value: object) -> list[ID]:
