@@ -87,13 +87,13 @@ class Batch:
         """Return the cheapest idle instance, or None to make one.
 
         Where a batch keeps linking or tying, each reuse of a recycled instance needs a scan. After
-        each hundred scans twice as many wait for the next, so that a long batch is not quadratic.
+        a hundred scans ever more of them wait for the next, so that a long batch is not quadratic.
         """
         held = pool.entries[Status.HELD]
         if self.scans < 100 or not held:
             return pool.next_idle(clip=clip)
         oldest = next(iter(held.values()))
-        if oldest in self.places or len(held) >= 2 ** (self.scans // 100):
+        if oldest in self.places or len(held) >= 2 ** (self.scans // 20 - 4):
             return oldest
         return pool.next_idle(IDLE[1:], clip)
 
