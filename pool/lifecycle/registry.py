@@ -112,7 +112,7 @@ def _attach(
     batch.require_object_mode("make a pool")
     known, prefab, file = index.current(), source.prefab, None
     before = (pool.record.prefab, pool.record.file, pool.record.name) if pool else None
-    record = pool.record if pool else None
+    record, start = pool.record if pool else None, datablocks.clock()
     with batch.opened():
         try:
             if isinstance(prefab, (str, os.PathLike)):
@@ -127,8 +127,9 @@ def _attach(
         except BaseException:
             if record and before:
                 record.prefab, record.file, record.name = before
-            elif record:
-                datablocks.delete([record.text])
+            else:
+                # Ctrl+C can come before `record` has the new one.
+                datablocks.delete(r.text for r in PoolRecord.all() if r.text.session_uid > start)
             loading.release(file)
             raise
     loading.release(before[1] if before else None)

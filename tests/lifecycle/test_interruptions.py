@@ -10,6 +10,7 @@ import pytest
 from helpers import add, assert_same, counts, geometry, make_ship, shape, visible
 
 import prefab_pool as pp
+from prefab_pool.pool.storage.pool_record import PoolRecord
 
 
 def interrupted(work, position, module):
@@ -56,6 +57,7 @@ WORK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WORK)
 def test_ctrl_c_leaves_a_pool_that_works(name):
     # Every few lines at first, and more thinly in the long stretches that follow.
@@ -63,6 +65,7 @@ def test_ctrl_c_leaves_a_pool_that_works(name):
     assert interrupt_often(WORK[name], tries) > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("warm", [False, True])
 @pytest.mark.parametrize("name", ["prewarm", "spawn"])
 def test_ctrl_c_while_a_new_instance_is_linked(name, warm):
@@ -71,6 +74,18 @@ def test_ctrl_c_while_a_new_instance_is_linked(name, warm):
         itertools.count(step=5 if warm and name == "prewarm" else 1), itertools.repeat(warm)
     )
     assert interrupt_often(WORK[name], tries, "prefab_pool.pool.copies.cache") > 10
+
+
+def test_ctrl_c_while_a_record_is_made_leaves_no_pool(ship, monkeypatch):
+    def interrupt(*given):
+        new(*given)
+        raise KeyboardInterrupt
+
+    new = PoolRecord.new
+    monkeypatch.setattr(PoolRecord, "new", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        pp.get_pool("ship", ship)
+    assert (pp.all_pools(), len(bpy.data.texts)) == ([], 0)
 
 
 def interrupt_often(work, tries, module="prefab_pool"):

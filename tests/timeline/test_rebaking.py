@@ -77,8 +77,16 @@ def test_bake_that_fails_at_any_progress_leaves_the_last(take, first, second, is
     assert first != second or constraint.target == take.objects(0)[0] == root
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that a shell has started in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("crowd", [False, True])
-def test_ctrl_c_at_any_line_leaves_one_bake_or_the_other(crowd):
+def test_ctrl_c_at_any_line_leaves_one_bake_or_the_other(crowd, ctrl_c):
     def interrupt(frame, event, _arg):
         if "prefab_pool.pool.timeline" not in frame.f_globals.get("__name__", ""):
             return None
