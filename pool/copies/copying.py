@@ -11,7 +11,7 @@ from bpy.types import ID, Collection, Object
 from ..blender import context, datablocks, rigid, selection
 from ..blender.datablocks import PART_KEY, SWITCH, Block
 from ..errors import CannotRestoreError
-from ..prefab import clips, values
+from ..prefab import clips
 from ..prefab.aspects import ANIMATION
 from ..prefab.aspects.base import Timed
 from ..prefab.clips import Mode, Playback
@@ -131,8 +131,7 @@ def restore(
             for step in own_steps:
                 if not step[0](member):
                     if dropped is not None and entry.used:
-                        found = values.references(step.aspect.capture(member))
-                        dropped += [block for block in found if isinstance(block, ID)]
+                        dropped += step.aspect.blocks_used(member)
                     _repair(member, step, strict=strict)
         if entry.used:
             for index, position in plan.timed:

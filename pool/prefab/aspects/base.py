@@ -69,6 +69,10 @@ class Builtin(Aspect[Value]):
         """The stored value, fitted to a prefab whose structure may have changed since."""
         return cast(Value, rna.adapt(stored, current))
 
+    def blocks_used(self, obj: Object) -> list[ID]:
+        """Return the data-blocks that this side of `obj` points at now."""
+        return values.blocks(self.capture(obj))
+
     def owns(self, obj: Object) -> Iterable[ID]:
         """The data that this aspect restores, of which each instance needs a copy."""
         return ()

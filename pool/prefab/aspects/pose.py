@@ -4,10 +4,10 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from bpy.types import EnumProperty, Object, PoseBone
+from bpy.types import ID, EnumProperty, Object, PoseBone
 
 from ...blender import compat
-from .. import idprops, rna
+from .. import idprops, rna, values
 from .base import ALWAYS, Builtin, Check
 
 _BONE = rna.Schema(rna.describe(PoseBone))
@@ -16,6 +16,7 @@ _KNOWN = rna.describe(PoseBone).properties
 # `foreach_get` reads one of these from every bone in a single call.
 _NUMBERS = [name for name in _BONE.scalars + _BONE.arrays if _KNOWN[name].type in _DTYPES]
 _OTHERS = [name for name in _BONE.scalars if name not in _NUMBERS]
+_CHANNELS = "location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale"
 _EXTRAS = ("[shape bone]", "[custom]", "[custom settings]", "[add-on]")
 _KEYS = {*_NUMBERS, *_OTHERS, *_EXTRAS, "color", "constraints", "rna_type"}
 
@@ -39,7 +40,18 @@ class Pose(Builtin[list[rna.Tree] | None]):
         return _bulk_check(value) if value and value[0].keys() == _KEYS else super().check(value)
 
     def restore(self, obj: Object, value: list[rna.Tree] | None) -> None:
+        names = [tree["name"] for tree in value or () if tree.keys() == _KEYS]
+        if value and obj.pose and len(names) == len(value) and obj.pose.bones.keys() == names:
+            # A clip leaves only these changed, and bone by bone takes several times as long.
+            for name in _CHANNELS:
+                obj.pose.bones.foreach_set(name, _column(name, value))
+            obj.update_tag(refresh={"DATA"})
+            if _bulk_check(value)(obj):
+                return
         rna.restore_list(obj.pose.bones if obj.pose else (), value or [])
+
+    def blocks_used(self, obj: Object) -> list[ID]:
+        return values.blocks(list(map(_read_rest, obj.pose.bones[:]))) if obj.pose else []
 
 
 class PoseSettings(Builtin[rna.Tree | None]):
