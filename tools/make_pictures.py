@@ -19,9 +19,10 @@ IMAGES = ROOT / "docs" / "images"
 BARS = {
     "bpy.ops duplicate and delete (100 live)": ("operators", "operators"),
     "copy(), and remove() each": ("steps", "remove each"),
-    "Pool, plain calls": ("steps", "plain calls"),
+    "Pool that is not warm, plain calls": ("steps", "plain calls"),
+    "Pool, warm, plain calls, changing count": ("changing", "warm, plain calls in any order"),
+    "Pool, warm, in a batch, changing count": ("changing", "warm, in a batch"),
     "Pool, in a batch, taking turns": ("steps", "batch, taking turns"),
-    "Pool, warm batch, changing count": ("changing", "warm"),
     "Pool, in a batch": ("steps", "batch"),
     "Collection-instance empties": ("steps", "empties"),
     "Only moving the roots of real objects": ("steps", "limit"),
