@@ -7,9 +7,11 @@ from helpers import add, key, make_rig, put_aside, write_model
 
 import prefab_pool as pp
 
+# The older importer of Blender 5.0 fails on lights.
+FBX = bpy.ops.wm.fbx_import if bpy.app.version >= (5, 0) else bpy.ops.import_scene.fbx
 READERS = {
     "glb": lambda path: bpy.ops.import_scene.gltf(filepath=path, disable_bone_shape=True),
-    "fbx": lambda path: bpy.ops.import_scene.fbx(filepath=path),
+    "fbx": lambda path: FBX(filepath=path),
     "obj": lambda path: bpy.ops.wm.obj_import(filepath=path),
     "usdc": lambda path: bpy.ops.wm.usd_import(filepath=path),
 }

@@ -74,6 +74,9 @@ def test_take_keeps_its_name_whatever_its_layer_and_its_rig_are_called(tmp_path)
     assert {clip: height(pool, clip) for clip in pool.clips} == clips
 
 
+@pytest.mark.xfail(
+    bpy.app.version[:2] == (5, 0), reason="its importer reads no take of a whole scene", strict=True
+)
 def test_take_moves_all_of_its_objects(tmp_path):
     bpy.context.scene.name, bpy.context.scene.frame_end = "Dance", 11
     for name, y in ("Left", 1), ("Right", 2):
