@@ -40,6 +40,8 @@ _IGNORED_IN = {
     "Image": "pixels size resolution depth channels is_float has_data bindcode frame_duration "
     "file_format",
     "UDIMTile": "size channels",
+    # It follows from the sockets, and Blender 4.5 crashes on it in a tree that was just loaded.
+    "NodeLink": "is_hidden",
     "PoseBone": "matrix matrix_channel head tail length",
     "ParticleSystem": "child_particles",
 }

@@ -14,6 +14,7 @@ from helpers import (
     new_collection,
     put_aside,
     reopen,
+    run_python,
     select,
     visible,
 )
@@ -262,6 +263,18 @@ def test_loading_a_file_leaves_what_the_user_linked_from_it(ship, link, tmp_path
     pp.clear_all()
     assert (bpy.context.scene.background_set, len(linked.objects)) == (linked, 3)
     assert census() == before
+
+
+def test_checksum_of_nodes_that_were_just_loaded_reads_no_freed_memory(ship, tmp_path, monkeypatch):
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "kit.blend")))
+    monkeypatch.setenv("MALLOC_PERTURB_", "165")
+    code = """
+        import bpy, sys, prefab_pool as pp
+        with bpy.data.libraries.load(sys.argv[1], link=True) as (source, target):
+            target.scenes = source.scenes
+        print(len(pp.spawn("ship", sys.argv[1]).parts), "parts")
+    """
+    assert "3 parts" in run_python(code, path).stdout
 
 
 @pytest.mark.parametrize("ending", ["spawn", "trim"])
