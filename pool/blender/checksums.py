@@ -26,7 +26,10 @@ _IGNORED = frozenset(
     "paint_active_slot paint_clone_slot texture_paint_images texture_paint_slots output_node "
     # Results of evaluation.
     "matrix_world matrix_local matrix_basis dimensions bound_box texspace_location texspace_size "
-    "is_valid execution_time storage_type id_root".split()
+    "is_valid execution_time storage_type id_root "
+    # These follow from other values, through caches that data which was just loaded can lack.
+    # Blender 4 then crashes.
+    "is_in_ik_chain is_inactive is_icon_visible".split()
 )
 _IGNORED_IN = {
     # Views of the attributes. Reading a UV map that way adds attributes, and moves the others.
@@ -40,7 +43,7 @@ _IGNORED_IN = {
     "Image": "pixels size resolution depth channels is_float has_data bindcode frame_duration "
     "file_format",
     "UDIMTile": "size channels",
-    # It follows from the sockets, and Blender 4.5 crashes on it in a tree that was just loaded.
+    # It follows from the sockets, and is read through such a cache.
     "NodeLink": "is_hidden",
     "PoseBone": "matrix matrix_channel head tail length",
     "ParticleSystem": "child_particles",

@@ -10,6 +10,7 @@ from helpers import (
     counts,
     cube_mesh,
     key,
+    make_rig,
     material,
     new_collection,
     put_aside,
@@ -265,7 +266,8 @@ def test_loading_a_file_leaves_what_the_user_linked_from_it(ship, link, tmp_path
     assert census() == before
 
 
-def test_checksum_of_nodes_that_were_just_loaded_reads_no_freed_memory(ship, tmp_path, monkeypatch):
+def test_checksum_of_data_that_was_just_loaded_does_not_crash(ship, tmp_path, monkeypatch):
+    make_rig()
     bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "kit.blend")))
     monkeypatch.setenv("MALLOC_PERTURB_", "165")
     code = """
@@ -274,7 +276,7 @@ def test_checksum_of_nodes_that_were_just_loaded_reads_no_freed_memory(ship, tmp
             target.scenes = source.scenes
         print(len(pp.spawn("ship", sys.argv[1]).parts), "parts")
     """
-    assert "3 parts" in run_python(code, path).stdout
+    assert "5 parts" in run_python(code, path).stdout
 
 
 @pytest.mark.parametrize("ending", ["spawn", "trim"])
